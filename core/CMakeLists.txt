@@ -1,0 +1,17 @@
+# A library may use only those above it.
+ql_library(ql_base base USES fmt::fmt Threads::Threads PRIVATE Qt6::Core)
+target_compile_definitions(ql_base PRIVATE QUANTLENS_VERSION="${PROJECT_VERSION}")
+ql_library(ql_tensor tensor HOT USES ql_base)
+ql_library(ql_graph graph USES ql_tensor)
+
+ql_library(ql_formats formats USES ql_graph PRIVATE Qt6::Core PkgConfig::LIBZIP onnx_proto protobuf::libprotobuf)
+
+ql_library(ql_kernels kernels HOT USES ql_tensor PRIVATE ${DNNL_LIBRARY} OpenMP::OpenMP_CXX)
+ql_library(ql_runtime runtime USES ql_graph)
+ql_library(ql_lowering lowering USES ql_runtime ql_kernels)
+ql_library(ql_match match USES ql_runtime ql_kernels)
+ql_library(ql_stats stats HOT USES ql_tensor)
+
+ql_library(ql_analysis analysis USES ql_formats ql_lowering ql_match ql_stats PRIVATE Qt6::Core)
+
+ql_library(ql_report report USES ql_analysis PRIVATE Qt6::Core nlohmann_json::nlohmann_json)

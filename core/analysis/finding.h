@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/graph/graph.h"
+#include "core/stats/error_figures.h"
+#include "core/stats/histogram.h"
+
+namespace ql {
+
+enum class Severity : std::uint8_t { Error, Warning, Note };
+
+/// "error", "warning", "note": the keys of JSON. Pass them through tr() for showing.
+const char* nameOf(Severity severity);
+
+/// The one picture that shows a finding's evidence: a histogram, or one bar for each channel.
+struct Picture {
+  std::string title;
+  std::string xLabel;
+  std::string yLabel;
+  Histogram histogram;
+  std::vector<double> bars;  ///< Used when the histogram is empty.
+  /// A quantizer's range on the histogram's x axis, or a band of healthy values on the bars' y axis.
+  std::optional<std::pair<double, double>> band;
+};
+
+/// What a trial repair did to the output that it helped most. See formatDecibels() for the special values.
+struct Proof {
+  double beforeDb = kUndefined;
+  double afterDb = kUndefined;
+  std::int64_t samples = 0;
+  std::string sentence;  ///< "Widening this range lifts the output from 11.2 dB to 35.1 dB."
+};
+
+struct Finding {
+  std::string kind;  ///< "clipping", "wide-range", ...
+  Severity severity = Severity::Note;
+  std::string reference;  ///< The place, by the reference's tensor name; the model's own when it is alone.
+  int layer = kNone;      ///< In Comparison::layers.
+  NodeId node = kNone;    ///< In the quantized model.
+  std::string title;      ///< One short sentence that names the place and the fault.
+  std::string evidence;
+  std::string advice;
+  std::optional<Proof> proof;
+  std::optional<Picture> picture;
+};
+
+}  // namespace ql

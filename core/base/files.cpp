@@ -1,0 +1,85 @@
+#include "core/base/files.h"
+
+#include <QFile>
+#include <QFileInfo>
+#include <QSaveFile>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/base/error.h"
+#include "core/base/memory.h"
+#include "core/base/progress.h"
+
+namespace ql {
+namespace {
+
+constexpr std::int64_t kReadChunkBytes = 64 << 20;
+
+QFileInfo infoOf(const Path& path) { return QFileInfo(QString::fromStdString(path)); }
+
+void openForReading(QFile& file) {
+  const QFileInfo info(file);
+  require(info.exists(), "there is no such file");
+  require(!info.isDir(), "this is a folder, where a file is expected");
+  require(info.isFile(), "this is not a regular file");
+  if (!file.open(QIODevice::ReadOnly)) fail("cannot be read: {}", file.errorString().toStdString());
+}
+
+}  // namespace
+
+Bytes Bytes::part(std::int64_t offset, std::int64_t length) const {
+  require(offset >= 0 && length >= 0 && offset <= size && length <= size - offset,
+          "{} bytes are expected at offset {}, but the data ends at {}", length, offset, size);
+  return {.data = {data, data.get() + offset}, .size = length};
+}
+
+Bytes Bytes::copyOf(std::string_view text) {
+  Bytes bytes{.data = allocate(std::ssize(text)), .size = std::ssize(text)};
+  std::ranges::copy(text, reinterpret_cast<char*>(bytes.data.get()));
+  return bytes;
+}
+
+Bytes readFile(const Path& path, std::int64_t offset, std::int64_t length) {
+  QFile file(QString::fromStdString(path));
+  openForReading(file);
+  const std::int64_t size = file.size();
+  if (length < 0 && offset >= 0) length = std::max<std::int64_t>(size - offset, 0);
+  require(offset >= 0 && offset <= size && length <= size - offset,
+          "{} bytes are expected at offset {}, but the data ends at {}", length, offset, size);
+  Bytes bytes{.data = allocate(length), .size = length};
+  file.seek(offset);
+  for (std::int64_t done = 0; done < length;) {
+    throwIfCancelled();
+    const std::int64_t count =
+        file.read(reinterpret_cast<char*>(bytes.data.get()) + done, std::min(kReadChunkBytes, length - done));
+    require(count > 0, "the file shrank or became unreadable while it was being read");
+    done += count;
+  }
+  return bytes;
+}
+
+std::string readFileStart(const Path& path, std::int64_t length) {
+  QFile file(QString::fromStdString(path));
+  openForReading(file);
+  return file.read(length).toStdString();
+}
+
+void writeFileAtomically(const Path& path, std::string_view content) {
+  QSaveFile file(QString::fromStdString(path));
+  const bool written = file.open(QIODevice::WriteOnly) &&
+                       file.write(content.data(), std::ssize(content)) == std::ssize(content) &&
+                       file.commit();
+  if (!written) fail("{}: cannot be written: {}", path, file.errorString().toStdString());
+}
+
+std::string fileNameOf(const Path& path) { return infoOf(path).fileName().toStdString(); }
+Path folderOf(const Path& path) { return infoOf(path).absolutePath().toStdString(); }
+bool isFolder(const Path& path) { return infoOf(path).isDir(); }
+
+bool isSameFile(const Path& first, const Path& second) {
+  std::error_code absent;
+  return std::filesystem::equivalent(first, second, absent);
+}
+
+}  // namespace ql

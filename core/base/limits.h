@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+
+/// Every file is untrusted. Past one of these comes a quick refusal that names it.
+namespace ql::limits {
+
+constexpr std::int64_t kNodes = 1'000'000;
+constexpr std::int64_t kCheckpointVariables = 1'000'000;
+constexpr int kNesting = 64;
+constexpr int kRank = 32;
+constexpr std::int64_t kLoopTrips = 1'000'000;
+constexpr double kShareOfMachineMemory = 0.8;
+
+}  // namespace ql::limits

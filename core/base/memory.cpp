@@ -1,0 +1,49 @@
+#include "core/base/memory.h"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <new>
+
+#include "core/base/error.h"
+#include "core/base/limits.h"
+
+namespace ql {
+namespace {
+
+constexpr std::align_val_t kAlignment{64};
+
+std::atomic<std::int64_t> inUse = 0;
+
+std::atomic<std::int64_t>& limit() {
+  static std::atomic<std::int64_t> bytes =
+      static_cast<std::int64_t>(limits::kShareOfMachineMemory * static_cast<double>(sysconf(_SC_PHYS_PAGES)) *
+                                static_cast<double>(sysconf(_SC_PAGESIZE)));
+  return bytes;
+}
+
+}  // namespace
+
+void setMemoryLimit(std::int64_t bytes) { limit() = bytes; }
+std::int64_t memoryLimit() { return limit(); }
+std::int64_t memoryInUse() { return inUse; }
+
+void requireMemory(std::int64_t bytes) {
+  if (bytes < 0 || bytes > limit() - inUse) {
+    fail("another {} would pass the memory limit of {} (see --max-memory)", formatBytes(bytes),
+         formatBytes(limit()));
+  }
+}
+
+std::shared_ptr<std::byte> allocate(std::int64_t bytes) {
+  requireMemory(bytes);
+  auto* block = static_cast<std::byte*>(::operator new(bytes, kAlignment, std::nothrow));
+  if (block == nullptr) fail("the system has no room for another {}", formatBytes(bytes));
+  inUse += bytes;
+  return {block, [bytes](std::byte* released) {
+            inUse -= bytes;
+            ::operator delete(released, kAlignment);
+          }};
+}
+
+}  // namespace ql

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+namespace ql {
+
+/// Replaces the default limit on tensor memory, which is a share of the machine's.
+void setMemoryLimit(std::int64_t bytes);
+std::int64_t memoryLimit();
+std::int64_t memoryInUse();
+
+/// Throws unless `bytes` more would fit. For work buffers that allocate() does not provide.
+void requireMemory(std::int64_t bytes);
+
+/// Uninitialized, aligned for any vector unit, and counted against the limit until released.
+std::shared_ptr<std::byte> allocate(std::int64_t bytes);
+
+}  // namespace ql

@@ -1,0 +1,65 @@
+#include "core/base/progress.h"
+
+#include <algorithm>
+#include <thread>
+#include <vector>
+
+#include "core/base/error.h"
+
+namespace ql {
+namespace {
+
+thread_local const Progress* watched = nullptr;
+
+}  // namespace
+
+Progress::Progress(std::function<void(const ProgressReport&)> listener) : listener_(std::move(listener)) {}
+
+void Progress::begin(std::string stage, std::int64_t total) {
+  {
+    const std::scoped_lock lock(mutex_);
+    report_ = {.stage = std::move(stage), .done = 0, .total = total};
+  }
+  advance(0);
+}
+
+void Progress::advance(std::int64_t steps) {
+  if (cancelled_) throw Cancelled();
+  const std::scoped_lock lock(mutex_);
+  report_.done += steps;
+  if (listener_) listener_(report_);
+}
+
+Progress::Scope::Scope(const Progress& progress) : outer_(watched) { watched = &progress; }
+Progress::Scope::~Scope() { watched = outer_; }
+
+void throwIfCancelled() {
+  if (watched != nullptr && watched->cancelled()) throw Cancelled();
+}
+
+void forEachInParallel(std::int64_t items, int threads, const Progress& progress,
+                       const std::function<void(int, std::int64_t)>& work) {
+  std::atomic<bool> failed = false;
+  std::exception_ptr failure;
+  const auto runWorker = [&](int worker) {
+    const Progress::Scope scope(progress);
+    try {
+      for (std::int64_t item = worker; item < items && !failed; item += threads) work(worker, item);
+    } catch (...) {
+      if (!failed.exchange(true)) failure = std::current_exception();
+    }
+  };
+  {
+    std::vector<std::jthread> others;
+    for (int worker = 1; worker < threads; ++worker) others.emplace_back(runWorker, worker);
+    runWorker(0);
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+int threadsFor(std::int64_t items, int requested) {
+  const std::int64_t wanted = requested > 0 ? requested : std::thread::hardware_concurrency();
+  return static_cast<int>(std::max<std::int64_t>(1, std::min(wanted, items)));
+}
+
+}  // namespace ql

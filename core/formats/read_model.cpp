@@ -1,0 +1,45 @@
+#include "core/formats/read_model.h"
+
+#include "core/base/error.h"
+
+namespace ql {
+namespace {
+
+struct Reader {
+  Format format;
+  bool (*recognizes)(const Path& path);
+  Model (*read)(const Path& path);
+};
+
+/// Formats with the surest signature come first.
+const std::vector<Reader>& readers() {
+  static const std::vector<Reader> all{};
+  return all;
+}
+
+const Reader* readerFor(const Path& path) {
+  for (const Reader& reader : readers()) {
+    if (reader.recognizes(path)) return &reader;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+std::optional<Format> detectModelFormat(const Path& path) {
+  const Reader* reader = inContext(path, [&] { return readerFor(path); });
+  return reader != nullptr ? std::optional(reader->format) : std::nullopt;
+}
+
+std::shared_ptr<const Model> readModel(const Path& path) {
+  return inContext(path, [&] {
+    const Reader* reader = readerFor(path);
+    require(reader != nullptr, "this is not an ONNX, TensorFlow Lite or TensorFlow model, or it is damaged");
+    Model model = reader->read(path);
+    model.path = path;
+    model.format = reader->format;
+    return std::make_shared<const Model>(std::move(model));
+  });
+}
+
+}  // namespace ql

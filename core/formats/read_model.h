@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+
+#include "core/graph/model.h"
+
+namespace ql {
+
+/// The format that a file's content suggests, without reading all of it. Throws if it cannot be opened.
+std::optional<Format> detectModelFormat(const Path& path);
+
+/// Throws an Error that names the file and the cause.
+std::shared_ptr<const Model> readModel(const Path& path);
+
+}  // namespace ql

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/graph/graph.h"
+
+namespace ql {
+
+/// Collects values and nodes in any order, and checks that they form a graph.
+class GraphBuilder {
+ public:
+  explicit GraphBuilder(std::string name = {}) { graph_.name = std::move(name); }
+
+  /// The value of that name, which is added on first use.
+  ValueId valueNamed(const std::string& name);
+  /// The reference holds until the next value is added.
+  Value& value(ValueId id) { return graph_.values[id]; }
+  ValueId addConstant(const std::string& name, Tensor constant);
+  void addInput(ValueId id) { graph_.inputs.push_back(id); }
+  void addOutput(ValueId id) { graph_.outputs.push_back(id); }
+  /// Fills in `implicitInputs` from the subgraphs among the attributes.
+  void addNode(Node node);
+
+  /// What it means when a value is read but nothing defines it.
+  enum class Undefined { IsAnError, IsCaptured };
+
+  /// Sorts the nodes, keeping the file's order where that is valid. Throws on a cycle.
+  std::shared_ptr<const Graph> finish(Undefined undefined = Undefined::IsAnError);
+
+ private:
+  void linkProducers();
+  void checkDefinitions(Undefined undefined);
+  void sortNodes();
+
+  Graph graph_;
+};
+
+}  // namespace ql

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/graph/model.h"
+
+namespace ql {
+
+/// Short, unique names for showing. The file's own names stay the keys in JSON and CSV.
+class ReadableNames {
+ public:
+  explicit ReadableNames(const Model& model);
+
+  const std::string& ofValue(ValueId value) const { return values_[value]; }
+  const std::string& ofNode(NodeId node) const { return nodes_[node]; }
+
+ private:
+  std::vector<std::string> values_;
+  std::vector<std::string> nodes_;
+};
+
+}  // namespace ql

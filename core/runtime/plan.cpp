@@ -1,0 +1,129 @@
+#include "core/runtime/plan.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/base/progress.h"
+#include "core/tensor/narrow_floats.h"
+
+namespace ql {
+namespace {
+
+/// Dequantized weights take four times their file's size. Past this they are recomputed for each
+/// sample, so that a large model needs little more memory than its file.
+constexpr std::int64_t kFoldedBytesKept = std::int64_t{384} << 20;
+constexpr std::int64_t kAlwaysKeptBytes = 64 << 10;
+
+}  // namespace
+
+NodeFailure::NodeFailure(const Graph& graph, Refusal refusal)
+    : Error(tr("node '{}' ({}): {}", graph.labelOf(refusal.node), graph.nodes[refusal.node].op,
+               refusal.reason)),
+      refusal_(std::make_shared<const Refusal>(std::move(refusal))) {}
+
+Plan::Plan(std::shared_ptr<const Graph> graph) : graph_(std::move(graph)) {
+  for (const Value& value : graph_->values) {
+    slots_.push_back({.isConstant = static_cast<bool>(value.constant), .constant = value.constant});
+  }
+}
+
+SlotId Plan::addTemporary() {
+  slots_.emplace_back();
+  return slotCount() - 1;
+}
+
+SlotId Plan::addConstant(Tensor tensor) {
+  if (!tensor) return kNone;
+  slots_.push_back({.isConstant = true, .constant = std::move(tensor)});
+  return slotCount() - 1;
+}
+
+void Plan::addStep(Step step) {
+  const bool constant =
+      std::ranges::all_of(step.inputs, [&](SlotId in) { return in == kNone || isConstant(in); });
+  for (const SlotId output : step.outputs) {
+    if (output == kNone) continue;
+    slots_[output].isConstant = constant;
+    for (const Form form : {Form::Written, Form::Canonical}) {
+      if (step.form == form || step.form == Form::Both) {
+        slots_[output].producers[static_cast<int>(form)] = static_cast<StepId>(steps_.size());
+      }
+    }
+  }
+  steps_.push_back(std::move(step));
+}
+
+void Plan::refuseNode(NodeId node, StepId firstStep, const std::string& reason) {
+  for (; steps_.size() > firstStep; steps_.pop_back()) {
+    for (const SlotId output : steps_.back().outputs) {
+      if (output != kNone) slots_[output] = {};
+    }
+  }
+  const Node& refused = graph_->nodes[node];
+  addStep({.meaning = {.op = refused.op},
+           .inputs = refused.inputs,
+           .outputs = refused.outputs,
+           .kernel = [reason](const Tensors&) -> Tensors { throw Unsupported(reason); },
+           .node = node});
+  // What cannot be computed is no constant: analyses read constants without expecting a failure.
+  for (const SlotId output : refused.outputs) {
+    if (output != kNone) slots_[output].isConstant = false;
+  }
+  refusals_.push_back({node, reason});
+}
+
+Tensors Plan::run(const Step& step, const Kernel& kernel, const Tensors& inputs) const {
+  throwIfCancelled();
+  try {
+    Tensors outputs = kernel(inputs);
+    for (std::size_t index = 0; index < step.outputs.size(); ++index) {
+      if (step.outputs[index] == kNone) continue;
+      if (index >= outputs.size() || !outputs[index]) refuse("output {} is not computed", index);
+      // Values shared with an input or a constant were only moved, and are rounded already.
+      Tensor& output = outputs[index];
+      if (isNarrowFloat(output.type()) && !output.sharesValues()) {
+        roundToNarrowFloat(output.mutableValues<float>(), output.type());
+      }
+    }
+    return outputs;
+  } catch (const Error& error) {
+    throw NodeFailure(*graph_, {step.node, error.what()});
+  }
+}
+
+Tensor Plan::constant(SlotId slot) const {
+  if (slot == kNone) return {};
+  require(isConstant(slot), "a constant is expected, but this input is computed at run time");
+  const std::scoped_lock lock(foldingMutex_);
+  if (slots_[slot].constant) return slots_[slot].constant;
+  Tensor folded = fold(slot);
+  if (folded.byteSize() <= kAlwaysKeptBytes || foldedBytes_ + folded.byteSize() <= kFoldedBytesKept) {
+    foldedBytes_ += folded.byteSize();
+    slots_[slot].constant = folded;
+  }
+  return folded;
+}
+
+Tensor Plan::fold(SlotId slot) const {
+  std::unordered_map<SlotId, Tensor> computed{{kNone, {}}};
+  const auto known = [&](SlotId id) { return computed.contains(id) || slots_[id].constant; };
+  for (Slots pending{slot}; !pending.empty();) {
+    const auto [written, canonical] = slots_[pending.back()].producers;
+    const Step& step = steps_[written != kNone ? written : canonical];
+    if (const auto missing = std::ranges::find_if_not(step.inputs, known); missing != step.inputs.end()) {
+      pending.push_back(*missing);
+      continue;
+    }
+    Tensors inputs;
+    for (const SlotId input : step.inputs)
+      inputs.push_back(computed.contains(input) ? computed[input] : slots_[input].constant);
+    const Tensors outputs = run(step, step.kernel, inputs);
+    for (std::size_t index = 0; index < step.outputs.size(); ++index) {
+      if (step.outputs[index] != kNone) computed[step.outputs[index]] = outputs[index];
+    }
+    pending.pop_back();
+  }
+  return computed[slot];
+}
+
+}  // namespace ql

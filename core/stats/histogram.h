@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace ql {
+
+/// Counts of finite values, in bins that are a power of two wide and start at a multiple of that.
+/// So the range can grow as values arrive, and two histograms merge exactly, in any order.
+struct Histogram {
+  int maxBins = 128;
+  int exponent = 0;  ///< A bin is 2^exponent wide.
+  std::int64_t firstBin = 0;
+  std::vector<std::int64_t> counts;  ///< Empty until a value is added.
+  float lowest = 0;                  ///< The extremes seen.
+  float highest = 0;
+
+  void add(std::span<const float> values);
+  void merge(const Histogram& other);
+
+  double binWidth() const;
+  /// The lower edge of counts[bin].
+  double edge(std::size_t bin) const {
+    return static_cast<double>(firstBin + static_cast<std::int64_t>(bin)) * binWidth();
+  }
+  std::int64_t total() const;
+  /// The value below which `share` of the counts lie, taking them as even within a bin.
+  double quantile(double share) const;
+  bool operator==(const Histogram&) const = default;
+};
+
+}  // namespace ql

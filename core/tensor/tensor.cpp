@@ -1,0 +1,93 @@
+#include "core/tensor/tensor.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/base/error.h"
+#include "core/base/memory.h"
+#include "core/tensor/convert.h"
+
+namespace ql {
+
+Tensor::Tensor(DType type, Shape shape)
+    : type_(type), shape_(std::move(shape)), size_(elementCount(shape_)), data_(allocate(byteSize())) {}
+
+Tensor::Tensor(DType type, Shape shape, std::shared_ptr<std::byte> data)
+    : type_(type), shape_(std::move(shape)), size_(elementCount(shape_)), data_(std::move(data)) {}
+
+Tensor Tensor::zeros(DType type, Shape shape) {
+  Tensor tensor(type, std::move(shape));
+  std::memset(tensor.mutableBytes(), 0, tensor.byteSize());
+  return tensor;
+}
+
+Tensor Tensor::filled(DType type, Shape shape, double value) {
+  const Tensor element = cast(scalar(value), type);
+  Tensor tensor(type, std::move(shape));
+  visitStorage(type,
+               [&]<class T>(T) { std::ranges::fill(tensor.mutableValues<T>(), element.values<T>()[0]); });
+  return tensor;
+}
+
+Tensor Tensor::copyOf(DType type, const Shape& shape, const void* values, std::size_t count) {
+  if (elementCount(shape) != count) fail("{} values do not fill shape {}", count, formatShape(shape));
+  Tensor tensor(type, shape);
+  if (count > 0) std::memcpy(tensor.mutableBytes(), values, tensor.byteSize());
+  return tensor;
+}
+
+void Tensor::requireStorage(DType storage) const {
+  require(data_ != nullptr, "a required input is missing");
+  if (infoOf(type_).storage != storage)
+    refuse("a tensor is {}, where {} is expected", nameOf(type_), nameOf(storage));
+}
+
+double Tensor::at(std::int64_t offset) const {
+  require(offset >= 0 && offset < size_, "a tensor of {} values has no element {}", size_, offset);
+  return visitStorage(type_, [&]<class T>(T) { return static_cast<double>(values<T>()[offset]); });
+}
+
+double Tensor::item() const {
+  require(size_ == 1, "one value is expected, but there are {}", size_);
+  return at(0);
+}
+
+Ints Tensor::toInts() const {
+  const Tensor wide = cast(*this, DType::Int64);
+  const auto elements = wide.values<std::int64_t>();
+  return {elements.begin(), elements.end()};
+}
+
+std::vector<double> Tensor::toDoubles() const {
+  const Tensor wide = cast(*this, DType::Float64);
+  const auto elements = wide.values<double>();
+  return {elements.begin(), elements.end()};
+}
+
+Tensor Tensor::reshaped(Shape shape) const {
+  if (elementCount(shape) != size_)
+    fail("shape {} cannot become {}", formatShape(shape_), formatShape(shape));
+  return {type_, std::move(shape), data_};
+}
+
+Tensor Tensor::relabelled(DType type) const {
+  requireStorage(infoOf(type).storage);
+  return {type, shape_, data_};
+}
+
+Tensor Tensor::row(std::int64_t index) const {
+  require(index >= 0 && index < dim(0), "index {} is outside an axis of length {}", index, dim(0));
+  Shape shape = shape_;
+  shape[0] = 1;
+  return {type_, std::move(shape), {data_, data_.get() + index * (byteSize() / shape_[0])}};
+}
+
+Tensor Tensor::clone() const { return copyOf(type_, shape_, bytes(), size_); }
+
+bool identical(const Tensor& first, const Tensor& second) {
+  if (!first || !second) return !first && !second;
+  return first.type() == second.type() && first.shape() == second.shape() &&
+         std::memcmp(first.bytes(), second.bytes(), first.byteSize()) == 0;
+}
+
+}  // namespace ql

@@ -1,0 +1,31 @@
+find_package(GTest QUIET)
+if(NOT GTest_FOUND)
+  return()  # The product builds without it; ./dev test installs it.
+endif()
+
+add_compile_options(-O0)
+add_custom_target(tests)
+
+ql_library(ql_test_support support USES ql_report GTest::gtest PRIVATE Qt6::Core)
+target_compile_definitions(ql_test_support PRIVATE QUANTLENS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# One program for each folder of core/ and for each format below formats/ and lowering/, so that
+# work on one part rebuilds only that part's tests.
+file(GLOB_RECURSE core_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} core/*_test.cpp)
+list(TRANSFORM core_tests REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
+list(REMOVE_DUPLICATES folders)
+foreach(folder ${folders})
+  string(REPLACE "/" "_" name ${folder})
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${name}_tests ${sources})
+  target_link_libraries(${name}_tests PRIVATE ql_test_support GTest::gtest_main Qt6::Core onnx_proto
+                        protobuf::libprotobuf)
+  add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1)
+  add_dependencies(tests ${name}_tests)
+endforeach()
+
+# oneDNN picks its code by processor, and a newer one can hide an inexact result.
+if(TARGET core_kernels_tests)
+  add_test(NAME core_kernels_avx2 COMMAND core_kernels_tests --gtest_brief=1)
+  set_tests_properties(core_kernels_avx2 PROPERTIES ENVIRONMENT DNNL_MAX_CPU_ISA=AVX2)
+endif()
