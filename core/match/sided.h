@@ -6,7 +6,7 @@
 namespace ql {
 
 enum class Side : std::uint8_t { Reference, Quantized };
-constexpr std::array kSides{Side::Reference, Side::Quantized};
+inline constexpr std::array kSides{Side::Reference, Side::Quantized};
 constexpr Side opposite(Side side) { return side == Side::Reference ? Side::Quantized : Side::Reference; }
 
 /// One of something for each model of a pair.

@@ -16,7 +16,7 @@ QString decoded(std::string_view text) { return QString::fromUtf8(text.data(), s
 
 std::string escapeForTerminal(std::string_view text) {
   static const QRegularExpression control(R"([^\P{Cc}\n]|[\x{202A}-\x{202E}\x{2066}-\x{2069}])");
-  return decoded(text).replace(control, QChar::ReplacementCharacter).toStdString();
+  return decoded(text).replace(control, "\uFFFD").toStdString();
 }
 
 std::string csvText(std::string_view text) {
