@@ -61,7 +61,9 @@ struct Subcommand {
   std::unique_ptr<Command> (*make)();
 };
 
-const std::vector<Subcommand> kSubcommands{};
+const std::vector<Subcommand> kSubcommands{
+    {"run", "Run a model once and save its tensors", makeRunCommand},
+};
 
 ExitStatus dispatch(int argc, char** argv) {
   CLI::App app("QuantLens finds where a quantized neural network lost accuracy.", "quantlens-cli");
