@@ -1,0 +1,92 @@
+#pragma once
+
+#include <QObject>
+
+#include "core/analysis/comparison.h"
+#include "core/formats/samples/samples.h"
+
+namespace ql {
+
+class Jobs;
+
+/// Files to open. Whatever is left empty stays as it is.
+struct OpenRequest {
+  Sided<Path> models;
+  /// Told apart by content: models, inputs, labels, a checkpoint.
+  std::vector<Path> unsorted;
+  std::optional<InputOptions> inputs;
+  Path checkpoint;
+  bool replaceAll = false;  ///< Keep nothing of what is open.
+};
+
+/// What is open. A request that fails changes none of it.
+struct OpenFiles {
+  Sided<ModelPtr> models;
+  InputOptions inputs;
+  Path checkpoint;
+};
+
+/// Owns the open files and their comparison, which starts by itself once there are two models.
+class Documents : public QObject {
+  Q_OBJECT
+
+ public:
+  explicit Documents(Jobs& jobs);
+
+  /// Either may be null.
+  const Sided<ModelPtr>& models() const { return files_.models; }
+  const ModelPtr& model(Side side) const { return files_.models[side]; }
+  bool hasModel() const { return model(Side::Reference) || model(Side::Quantized); }
+  bool hasPair() const { return model(Side::Reference) && model(Side::Quantized); }
+  /// The side for a page that tells of one model: the quantized one, if it is open.
+  Side mainSide() const { return model(Side::Quantized) ? Side::Quantized : Side::Reference; }
+  const InputOptions& inputs() const { return files_.inputs; }
+  const Path& checkpoint() const { return files_.checkpoint; }
+  /// A target's name or file; empty for the default.
+  const std::string& target() const { return target_; }
+
+  /// Null until there is one. It always belongs to models() and to samples().
+  const std::shared_ptr<const Comparison>& comparison() const { return comparison_; }
+  const std::shared_ptr<const Samples>& samples() const { return samples_; }
+  bool comparing() const;
+  /// Why a pair has no comparison, if it failed.
+  const QString& failure() const { return failure_; }
+
+  void open(OpenRequest request);
+  /// For models that are already read.
+  void setModels(const Sided<ModelPtr>& models);
+  void setTarget(const std::string& target);
+  void reload();
+  void swap();
+  void close(Side side);
+  void closeAll();
+  void compare();
+
+ signals:
+  /// comparison() is null by then, and comparisonChanged() follows.
+  void modelsChanged();
+  /// Also when one starts, fails or is cancelled; comparison() may then be the same as before.
+  void comparisonChanged();
+  void checkpointChanged();
+  void targetChanged();
+  /// A request succeeded.
+  void opened();
+  /// Something was done otherwise than the user may expect.
+  void noticed(const QString& message);
+  void failed(const QString& message);
+
+ private:
+  void adopt(OpenFiles files, std::shared_ptr<const Samples> samples = nullptr);
+  void compareOn(std::shared_ptr<const Samples> samples);
+  void abandonComparison();
+
+  Jobs& jobs_;
+  OpenFiles files_;
+  std::string target_;
+  std::shared_ptr<const Comparison> comparison_;
+  std::shared_ptr<const Samples> samples_;
+  InputOptions comparedInputs_;
+  QString failure_;
+};
+
+}  // namespace ql

@@ -1,0 +1,85 @@
+#include "views/state/opening.h"
+
+#include "core/formats/read_model.h"
+
+namespace ql {
+namespace {
+
+/// Moves everything but models out of `request.unsorted`, to where it belongs.
+void sortByContent(OpenRequest& request, const InputOptions& currentInputs) {
+  std::vector<Path> models;
+  std::vector<Path> inputs;
+  for (const Path& path : request.unsorted) {
+    const bool isModel = !isFolder(path) && inContext(path, [&] { return detectModelFormat(path); });
+    if (!isModel && looksLikeSamples(path)) {
+      inputs.push_back(path);
+    } else {
+      models.push_back(path);  // If it is none, its reader says best what is wrong with it.
+    }
+  }
+  require(inputs.size() <= 1, "{} files hold inputs. Give one, or the folder that holds them all.",
+          inputs.size());
+  if (!inputs.empty()) {
+    if (!request.inputs) request.inputs = InputOptions{.dimensions = currentInputs.dimensions};
+    request.inputs->path = inputs.front();
+  }
+  request.unsorted = std::move(models);
+}
+
+Sided<ModelPtr> inOrder(const ModelPtr& first, const ModelPtr& second) {
+  return isMoreQuantized(*first, *second) ? Sided<ModelPtr>{second, first} : Sided<ModelPtr>{first, second};
+}
+
+/// Where one more model goes when the user did not say.
+void place(const ModelPtr& model, Sided<ModelPtr>& models) {
+  if (models.reference && models.quantized) {
+    models[isMoreQuantized(*model, *models.reference) ? Side::Quantized : Side::Reference] = model;
+  } else if (models.reference) {
+    models = inOrder(models.reference, model);
+  } else if (models.quantized) {
+    models = inOrder(model, models.quantized);
+  } else {
+    models[model->quantizers.empty() ? Side::Reference : Side::Quantized] = model;
+  }
+}
+
+}  // namespace
+
+Opened carryOut(OpenRequest request, const OpenFiles& current, Progress& progress) {
+  Opened opened{.files = request.replaceAll ? OpenFiles{} : current};
+  OpenFiles& files = opened.files;
+  sortByContent(request, files.inputs);
+
+  const auto read = [&](const Path& path) {
+    progress.begin(tr("Reading {}", fileNameOf(path)));
+    return openModel(path);
+  };
+  for (const Side side : kSides) {
+    if (!request.models[side].empty()) files.models[side] = read(request.models[side]);
+  }
+  std::vector<ModelPtr> unplaced;
+  for (const Path& path : request.unsorted) {
+    unplaced.push_back(read(path));
+    require(unplaced.size() <= 2,
+            "There are more than two models here. Give a reference and a quantized one.");
+  }
+  if (unplaced.size() == 2) files.models = inOrder(unplaced[0], unplaced[1]);
+  if (unplaced.size() == 1) place(unplaced[0], files.models);
+  if (!request.checkpoint.empty()) files.checkpoint = request.checkpoint;
+
+  if (request.inputs) files.inputs = *request.inputs;
+  if (!files.models.reference || files.inputs.path.empty()) return opened;
+  if (!request.inputs && files.models == current.models) return opened;
+  progress.begin(tr("Reading {}", fileNameOf(files.inputs.path)));
+  try {
+    opened.samples = openSamples(files.inputs, *files.models.reference->file);
+  } catch (const Error& error) {
+    if (request.inputs) throw;
+    // Inputs left over from another network must not keep this one from opening.
+    opened.notice = tr("The inputs were put aside, as they do not fit this model. {}", error.what());
+    files.inputs = {};
+  }
+  return opened;
+}
+
+}  // namespace ql

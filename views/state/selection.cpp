@@ -1,0 +1,64 @@
+#include "views/state/selection.h"
+
+namespace ql {
+
+Selection::Selection(const Documents& documents) : documents_(documents) {
+  connect(&documents, &Documents::modelsChanged, this, &Selection::clear);
+  connect(&documents, &Documents::comparisonChanged, this, [this] { select(place_); });
+}
+
+Place Selection::placeOf(int layer, Side side) const {
+  if (layer == kNone) return {};
+  const LayerResult& result = documents_.comparison()->layers[layer];
+  return {.side = side, .node = result.mainNode[side], .value = result.values[side]};
+}
+
+Place Selection::partner() const { return placeOf(layer_, opposite(place_.side)); }
+
+void Selection::select(Place place) {
+  if (place) {
+    const Graph& graph = documents_.model(place.side)->graph();
+    if (place.node == kNone) place.node = graph.values[place.value].producer;
+    if (place.value == kNone && !graph.nodes[place.node].outputs.empty()) {
+      place.value = graph.nodes[place.node].outputs.front();
+    }
+  }
+  const auto before = std::pair(place_, layer_);
+  place_ = place;
+  layer_ = findLayer();
+  if (before != std::pair(place_, layer_)) emit changed();
+}
+
+void Selection::selectLayer(int layer, Side side) { select(placeOf(layer, side)); }
+
+int Selection::findLayer() const {
+  const auto& comparison = documents_.comparison();
+  if (!comparison || !place_) return kNone;
+  for (int layer = 0; layer < comparison->layers.size(); ++layer) {
+    if (comparison->layers[layer].values[place_.side] == place_.value) return layer;
+  }
+  return place_.node == kNone ? kNone : comparison->layerOfNode[place_.side][place_.node];
+}
+
+bool Selection::selectByName(const std::string& name) {
+  for (const bool readable : {false, true}) {
+    for (const Side side : kSides) {
+      const ModelPtr& model = documents_.model(side);
+      if (!model) continue;
+      const Graph& graph = model->graph();
+      for (ValueId value = 0; value < graph.values.size(); ++value) {
+        if (name != (readable ? model->names.ofValue(value) : graph.values[value].name)) continue;
+        selectValue(side, value);
+        return true;
+      }
+      for (NodeId node = 0; node < graph.nodes.size(); ++node) {
+        if (name != (readable ? model->names.ofNode(node) : graph.nodes[node].name)) continue;
+        selectNode(side, node);
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+}  // namespace ql

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "views/state/documents.h"
+
+namespace ql {
+
+/// A place in one model's main graph. A node comes with its first output, and a value with its producer.
+struct Place {
+  Side side = Side::Reference;
+  NodeId node = kNone;
+  ValueId value = kNone;
+
+  explicit operator bool() const { return node != kNone || value != kNone; }
+  bool operator==(const Place&) const = default;
+};
+
+/// The one selection that all pages share. It is cleared when the models change.
+class Selection : public QObject {
+  Q_OBJECT
+
+ public:
+  explicit Selection(const Documents& documents);
+
+  const Place& place() const { return place_; }
+  /// The layer that the place belongs to, in the current comparison; or kNone.
+  int layer() const { return layer_; }
+  /// That layer's operator and tensor on the other side. Tests false where there is none.
+  Place partner() const;
+
+  /// Fills in whichever of node and value is kNone.
+  void select(Place place);
+  void selectNode(Side side, NodeId node) { select({.side = side, .node = node}); }
+  void selectValue(Side side, ValueId value) { select({.side = side, .value = value}); }
+  void selectLayer(int layer, Side side = Side::Quantized);
+  /// By the file's own or the readable name of a tensor or node, the reference's first. False if none has it.
+  bool selectByName(const std::string& name);
+  void clear() { select({}); }
+
+ signals:
+  /// Also when a new comparison gives the place another layer.
+  void changed();
+
+ private:
+  Place placeOf(int layer, Side side) const;
+  int findLayer() const;
+
+  const Documents& documents_;
+  Place place_;
+  int layer_ = kNone;
+};
+
+}  // namespace ql

@@ -1,0 +1,213 @@
+#include "views/widgets/table.h"
+
+#include <QApplication>
+#include <QClipboard>
+#include <QHeaderView>
+#include <QKeyEvent>
+#include <QMenu>
+#include <QPainter>
+#include <QScopedValueRollback>
+#include <QScrollBar>
+#include <QStyledItemDelegate>
+
+#include <algorithm>
+
+#include "core/report/escape.h"
+#include "views/theme/text.h"
+
+namespace ql {
+namespace {
+
+constexpr int kNarrowestWideColumn = 130;
+constexpr int kWidestColumn = 320;
+constexpr int kRowsMeasured = 200;
+
+class BarDelegate : public QStyledItemDelegate {
+ public:
+  using QStyledItemDelegate::QStyledItemDelegate;
+
+  void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+    QStyledItemDelegate::paint(painter, option, index);
+    const Cell cell = static_cast<const TableModel*>(index.model())->cellAt(index);
+    if (!(cell.bar > 0)) return;
+    QRectF bar = option.rect.adjusted(3, 4, -3, -5);
+    bar.setWidth(std::max(3.0, bar.width() * std::min(cell.bar, 1.0)));
+    QColor fill = cell.barColor.isValid() ? cell.barColor : colors().accent;
+    fill.setAlphaF(0.3F);
+    painter->save();
+    painter->setRenderHint(QPainter::Antialiasing);
+    painter->setPen(Qt::NoPen);
+    painter->setBrush(fill);
+    painter->drawRoundedRect(bar, 3, 3);
+    painter->restore();
+  }
+};
+
+/// A name from a file must not become a formula when it is pasted into a spreadsheet.
+QString forClipboard(const Cell& cell) {
+  const QString text = cell.text.simplified();
+  const bool defused = csvText(text.left(1).toStdString()).find('\'') != std::string::npos;
+  return defused && !cell.number ? '\'' + text : text;
+}
+
+}  // namespace
+
+Table::Table(const QString& accessibleName) : model_(new TableModel(this)) {
+  setAccessibleName(accessibleName);
+  setModel(model_);
+  setItemDelegate(new BarDelegate(this));
+  setSelectionBehavior(SelectRows);
+  setShowGrid(false);
+  setWordWrap(false);
+  setTextElideMode(Qt::ElideMiddle);
+  setTabKeyNavigation(false);
+  setHorizontalScrollMode(ScrollPerPixel);
+  verticalHeader()->hide();
+  verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 13);
+  QHeaderView* header = horizontalHeader();
+  header->setHighlightSections(false);
+  header->setResizeContentsPrecision(kRowsMeasured);
+  header->setSortIndicator(-1, Qt::AscendingOrder);
+  header->setSortIndicatorClearable(true);
+  setSortingEnabled(true);
+  connect(this, &Table::doubleClicked, this,
+          [this](const QModelIndex& index) { emit opened(model_->rowAt(index.row())); });
+  connect(this, &Table::clicked, this, [this](const QModelIndex& index) {
+    // Focus alone can make a row current, and then a click on it changes nothing.
+    if (model_->rowAt(index.row()) != shownRow_) emit picked(shownRow_ = model_->rowAt(index.row()));
+  });
+}
+
+void Table::setContent(int rows, std::vector<Column> columns) {
+  shownRow_ = -1;
+  model_->setContent(rows, std::move(columns));
+  ensurePolished();
+  naturalWidths_.clear();
+  const QFontMetrics metrics = horizontalHeader()->fontMetrics();
+  for (int index = 0; index < model_->columnCount(); ++index) {
+    const int title = metrics.horizontalAdvance(model_->columns()[index].title) + 24;
+    naturalWidths_.push_back(std::max(title, sizeHintForColumn(index) + 2));
+  }
+  spreadColumns();
+}
+
+void Table::setFilter(const QString& text) {
+  model_->setFilter(text);
+  spreadColumns();
+  showRow(shownRow_);
+}
+
+void Table::fitHeightTo(int rows) {
+  mostRows_ = rows;
+  spreadColumns();
+}
+
+void Table::spreadColumns() {
+  const auto isWide = [this](int index) { return model_->columns()[index].kind == Column::Kind::Wide; };
+  const int count = static_cast<int>(naturalWidths_.size());
+  int room = viewport()->width();
+  int wanted = 0;
+  for (int index = 0; index < count; ++index) {
+    if (isWide(index)) {
+      wanted += std::min(naturalWidths_[index], 2 * kWidestColumn);
+    } else {
+      room -= std::min(naturalWidths_[index], kWidestColumn);
+    }
+  }
+  for (int index = 0; index < count; ++index) {
+    const int natural = naturalWidths_[index];
+    int width = std::min(natural, kWidestColumn);
+    if (isWide(index)) {
+      const int wish = std::min(natural, 2 * kWidestColumn);
+      width = std::max(std::min(natural, kNarrowestWideColumn), room * wish / wanted);
+      room -= width;
+      wanted -= wish;
+    }
+    setColumnWidth(index, width);
+  }
+  if (mostRows_ == 0) return;
+  const int rows = std::min(mostRows_, model_->rowCount());
+  const int bar = room < 0 ? horizontalScrollBar()->sizeHint().height() : 0;
+  const int header = horizontalHeader()->isHidden() ? 0 : horizontalHeader()->sizeHint().height();
+  setVerticalScrollBarPolicy(rows < model_->rowCount() ? Qt::ScrollBarAlwaysOn : Qt::ScrollBarAlwaysOff);
+  setFixedHeight(header + rows * verticalHeader()->defaultSectionSize() + bar);
+}
+
+void Table::showRow(int row) {
+  const QScopedValueRollback following(following_, true);
+  shownRow_ = row;
+  const int position = model_->positionOf(row);
+  if (position < 0) {
+    selectionModel()->clear();
+  } else if (currentIndex().row() != position || !selectionModel()->hasSelection()) {
+    const QModelIndex index = model_->index(position, 0);
+    selectionModel()->setCurrentIndex(index, QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
+    scrollTo(index);
+  }
+}
+
+void Table::copy() const {
+  QModelIndexList rows = selectionModel()->selectedRows();
+  if (rows.isEmpty()) return;
+  std::sort(rows.begin(), rows.end());
+  QStringList lines;
+  if (rows.size() > 1) {
+    QStringList titles;
+    for (const Column& column : model_->columns()) titles << column.title;
+    lines << titles.join('\t');
+  }
+  for (const QModelIndex& first : rows) {
+    QStringList cells;
+    for (int index = 0; index < model_->columnCount(); ++index) {
+      cells << forClipboard(model_->cellAt(first.siblingAtColumn(index)));
+    }
+    lines << cells.join('\t');
+  }
+  QApplication::clipboard()->setText(lines.join('\n'));
+}
+
+void Table::currentChanged(const QModelIndex& current, const QModelIndex& previous) {
+  QTableView::currentChanged(current, previous);
+  if (following_ || !current.isValid() || model_->rowAt(current.row()) == shownRow_) return;
+  emit picked(shownRow_ = model_->rowAt(current.row()));
+}
+
+void Table::focusInEvent(QFocusEvent* event) {
+  const QScopedValueRollback following(following_, true);
+  QTableView::focusInEvent(event);
+}
+
+void Table::keyPressEvent(QKeyEvent* event) {
+  if (event->matches(QKeySequence::Copy)) {
+    copy();
+  } else if ((event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter) && currentIndex().isValid()) {
+    emit opened(model_->rowAt(currentIndex().row()));
+  } else {
+    QTableView::keyPressEvent(event);
+  }
+}
+
+void Table::contextMenuEvent(QContextMenuEvent* event) {
+  if (!currentIndex().isValid()) return;
+  const Cell cell = model_->cellAt(currentIndex());
+  const int section = currentIndex().column();
+  auto* menu = new QMenu(this);
+  menu->setAttribute(Qt::WA_DeleteOnClose);
+  menu->addAction(qtr("Copy rows"), this, &Table::copy);
+  menu->addAction(qtr("Copy this cell in full"), this, [cell] {
+    QApplication::clipboard()->setText(cell.tooltip.isEmpty() ? cell.text : cell.tooltip);
+  });
+  menu->addSeparator();
+  menu->addAction(qtr("Sort ascending"), this,
+                  [this, section] { sortByColumn(section, Qt::AscendingOrder); });
+  menu->addAction(qtr("Sort descending"), this,
+                  [this, section] { sortByColumn(section, Qt::DescendingOrder); });
+  menu->popup(event->globalPos());
+}
+
+void Table::resizeEvent(QResizeEvent* event) {
+  QTableView::resizeEvent(event);
+  if (event->size().width() != event->oldSize().width()) spreadColumns();
+}
+
+}  // namespace ql
