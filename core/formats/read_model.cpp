@@ -1,6 +1,7 @@
 #include "core/formats/read_model.h"
 
 #include "core/base/error.h"
+#include "core/formats/onnx/onnx_reader.h"
 
 namespace ql {
 namespace {
@@ -13,7 +14,9 @@ struct Reader {
 
 /// Formats with the surest signature come first.
 const std::vector<Reader>& readers() {
-  static const std::vector<Reader> all{};
+  static const std::vector<Reader> all{
+      {Format::Onnx, isOnnxModel, readOnnxModel},
+  };
   return all;
 }
 

@@ -52,6 +52,9 @@ struct Node {
   std::vector<ValueId> implicitInputs;
   std::map<std::string, Attribute> attributes;
   std::map<std::string, std::string> metadata;  ///< Says nothing about the arithmetic.
+  std::string overload;                         ///< Tells apart a model's functions of one name.
+  /// In a function's body: attributes that take their value from the caller's attribute of that name.
+  std::map<std::string, std::string> attributeReferences;
 };
 
 /// A graph as its file has it, with the nodes in an order in which they can run.

@@ -11,6 +11,7 @@ class GraphBuilder {
 
   /// The value of that name, which is added on first use.
   ValueId valueNamed(const std::string& name);
+  ValueId findValue(const std::string& name) const { return graph_.findValue(name); }
   /// The reference holds until the next value is added.
   Value& value(ValueId id) { return graph_.values[id]; }
   ValueId addConstant(const std::string& name, Tensor constant);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "core/base/files.h"
 #include "core/graph/graph.h"
 
@@ -12,6 +14,13 @@ constexpr std::string_view nameOf(Format format) {
   return format == Format::TfLite ? "TensorFlow Lite" : "TensorFlow";
 }
 
+/// An operator that the model defines itself.
+struct ModelFunction {
+  std::shared_ptr<const Graph> body;
+  std::map<std::string, Attribute> defaults;
+  std::map<std::string, std::int64_t> opsets;
+};
+
 /// One file's content, in words that belong to no format.
 struct Model {
   Path path;
@@ -21,6 +30,14 @@ struct Model {
   std::map<std::string, std::int64_t> opsets;  ///< By domain; the standard one is "".
   std::map<std::string, std::string> metadata;
   std::shared_ptr<const Graph> graph;
+  /// By domain, name and overload. None calls itself, however indirectly.
+  std::map<std::array<std::string, 3>, ModelFunction> functions;
+
+  /// Null for an ordinary operator.
+  const ModelFunction* functionCalledBy(const Node& node) const {
+    const auto found = functions.find({node.domain, node.op, node.overload});
+    return found == functions.end() ? nullptr : &found->second;
+  }
 };
 
 }  // namespace ql

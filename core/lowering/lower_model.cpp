@@ -1,11 +1,17 @@
 #include "core/lowering/lower_model.h"
 
 #include "core/lowering/node_lowering.h"
+#include "core/lowering/onnx/lower_onnx.h"
 
 namespace ql {
 
 std::shared_ptr<const Plan> lowerModel(const Model& model) {
-  return lowerGraph(model.graph, [](NodeLowering&) { refuse("this operator is not supported"); });
+  switch (model.format) {
+    case Format::Onnx:
+      return lowerOnnxModel(model);
+    default:
+      return lowerGraph(model.graph, [](NodeLowering&) { refuse("this operator is not supported"); });
+  }
 }
 
 }  // namespace ql

@@ -22,6 +22,9 @@ class NodeLowering {
   /// Holds the steps of all earlier nodes.
   const Plan& plan() const { return plan_; }
 
+  /// For reading the attributes of an earlier node, where several nodes spell one operation.
+  NodeLowering readerOf(NodeId other) const { return {plan_, other}; }
+
   SlotId input(std::size_t index = 0);
   SlotId optionalInput(std::size_t index);
   /// `total` slots, of which the first `required` must be present.

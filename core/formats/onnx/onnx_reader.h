@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/graph/model.h"
+
+namespace ql {
+
+/// Looks at the first fields only, so a file that was cut short is still recognized.
+bool isOnnxModel(const Path& path);
+
+Model readOnnxModel(const Path& path);
+
+}  // namespace ql
