@@ -1,0 +1,64 @@
+#include "core/analysis/rounding_flow.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace ql {
+namespace {
+
+bool keepsGrid(const Step& step) {
+  return step.meaning.role == Role::Move || step.meaning.role == Role::Clamp;
+}
+
+}  // namespace
+
+SlotId constantWeightsOf(const Plan& plan, const Step& step) {
+  if (!step.meaning.weights || step.meaning.weights->input >= step.inputs.size()) return kNone;
+  const SlotId slot = step.inputs[step.meaning.weights->input];
+  return plan.isConstant(slot) ? slot : kNone;
+}
+
+RoundingFlow::RoundingFlow(const Plan& plan) : plan_(plan), slots_(plan.slotCount()) {
+  for (const ValueId input : plan.graph().inputs) {
+    slots_[input].activation = isFloat(plan.graph().values[input].type.value_or(DType::Float32));
+  }
+  for (const Step& step : plan.steps()) {
+    if (step.form != Form::Written) flowForward(step);
+  }
+  for (const Step& step : plan.steps() | std::views::reverse) {
+    if (step.form == Form::Written || step.outputs.empty() || step.outputs[0] == kNone) continue;
+    const bool passesOn = (keepsGrid(step) || finishesLayer(step)) && getsRounded(step.outputs[0]);
+    if (!passesOn && !rounds(step.meaning.role)) continue;
+    const auto data = std::ranges::find_if(step.inputs, [&](SlotId in) { return isActivation(in); });
+    if (data != step.inputs.end()) slots_[*data].getsRounded = true;
+  }
+}
+
+void RoundingFlow::flowForward(const Step& step) {
+  const Role role = step.meaning.role;
+  if (role == Role::Describe || role == Role::Quantize) return;
+  const bool weighted = constantWeightsOf(plan_, step) != kNone;
+  const Slot first = step.inputs.empty() || step.inputs[0] == kNone ? Slot{} : slots_[step.inputs[0]];
+  const Slot result{
+      .activation = role == Role::Dequantize || weighted ||
+                    std::ranges::any_of(step.inputs, [&](SlotId in) { return isActivation(in); }),
+      .rounded = role == Role::Dequantize || role == Role::FakeQuantize || (keepsGrid(step) && first.rounded),
+      .accumulator = weighted || finishesLayer(step) || (role == Role::Move && first.accumulator)};
+  for (const SlotId output : step.outputs) {
+    if (output != kNone && !plan_.isConstant(output)) slots_[output] = result;
+  }
+}
+
+bool RoundingFlow::finishesLayer(const Step& step) const {
+  const std::string& op = step.meaning.op;
+  if (op != "Add" && op != "Mul" && op != "BatchNormalization") return false;
+  return std::ranges::count_if(step.inputs, [&](SlotId in) { return isActivation(in); }) == 1 &&
+         std::ranges::any_of(step.inputs, [&](SlotId in) { return in != kNone && slots_[in].accumulator; });
+}
+
+bool RoundingFlow::startsLayer(const Step& step) const {
+  return step.form != Form::Written && step.meaning.role == Role::Compute && !step.outputs.empty() &&
+         isActivation(step.outputs[0]) && !finishesLayer(step);
+}
+
+}  // namespace ql
