@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/formats/onnx/onnx_reader.h"
+#include "core/formats/tflite/read_tflite.h"
 
 namespace ql {
 namespace {
@@ -15,6 +16,7 @@ struct Reader {
 /// Formats with the surest signature come first.
 const std::vector<Reader>& readers() {
   static const std::vector<Reader> all{
+      {Format::TfLite, looksLikeTfLite, readTfLite},
       {Format::Onnx, isOnnxModel, readOnnxModel},
   };
   return all;

@@ -2,6 +2,7 @@
 
 #include "core/lowering/node_lowering.h"
 #include "core/lowering/onnx/lower_onnx.h"
+#include "core/lowering/tflite/lower_tflite.h"
 
 namespace ql {
 
@@ -9,6 +10,8 @@ std::shared_ptr<const Plan> lowerModel(const Model& model) {
   switch (model.format) {
     case Format::Onnx:
       return lowerOnnxModel(model);
+    case Format::TfLite:
+      return lowerTfLite(model);
     default:
       return lowerGraph(model.graph, [](NodeLowering&) { refuse("this operator is not supported"); });
   }

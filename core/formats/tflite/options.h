@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/formats/tflite/verified_file.h"
+#include "core/graph/graph.h"
+
+namespace ql::tflite {
+
+/// Adds the operator's options to the node's attributes. What cannot be read becomes an attribute
+/// too, one that no lowering knows, so that the node is unsupported.
+void readOptions(VerifiedFile& source, const file::Operator& op, Node& node);
+
+}  // namespace ql::tflite

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <map>
+
+#include "core/kernels/fixed_point.h"
+#include "core/lowering/canonical_steps.h"
+
+/// What the lowerings of TensorFlow Lite's operators share.
+namespace ql::tflite {
+
+using Lowering = std::function<void(NodeLowering&)>;
+using OperatorTable = std::map<std::string, Lowering>;
+
+OperatorTable weightedOperators();
+OperatorTable elementwiseOperators();
+OperatorTable reducingOperators();
+OperatorTable movingOperators();
+
+/// Emits an operator's steps on real values, without its fused activation.
+using RealSteps = std::function<void(NodeLowering&, const Slots& in, const Slots& out)>;
+
+/// An operator that may be float or integer. A float one is `real` and its fused activation. An
+/// integer one is `exact` as written, and in canonical form `real` between its tensors' quantizers.
+struct Computation {
+  static constexpr int kAny = -1;
+
+  int inputs = 1;
+  RealSteps real;
+  /// Emits the integer kernel. Without one, quantized inputs are unsupported.
+  Lowering exact;
+  /// In place of `exact`: `real` only picks among its input's values, so it can run on the codes.
+  bool picksCodes = false;
+  int dataInput = 0;  ///< The input whose type tells float from integer.
+  /// The last input, which may be absent; the weights are input 1. Only an operator with weights can mix
+  /// types.
+  bool hasBias = false;
+  bool hasWeights = false;
+
+  void operator()(NodeLowering& n) const;
+};
+
+const Value& valueOf(const NodeLowering& n, SlotId slot);
+/// Has a scale and at most 16 bits. Wider integers are indices, sizes or biases.
+bool isQuantized(const NodeLowering& n, SlotId slot);
+/// Of a tensor with one scale. Throws for any other.
+fixed::Coding codingOf(const NodeLowering& n, SlotId slot);
+/// Of the first output, narrowed by the fused activation. Its type must be that of input `like`.
+fixed::Coding outputCoding(NodeLowering& n, std::size_t like = 0);
+/// Throws unless the output has the parameters that the kernel assumes.
+void requireOutputCoding(NodeLowering& n, float scale, std::int32_t zero);
+DType outputType(NodeLowering& n, std::size_t index = 0);
+
+SlotId emitDequantized(NodeLowering& n, SlotId codes, SlotId out = kNone);
+void emitQuantized(NodeLowering& n, SlotId x, SlotId out);
+/// The integer kernel that gives the node's first output.
+void emitExact(NodeLowering& n, Slots operands, Function function, std::string kernelName);
+
+struct Bounds {
+  float lowest;
+  float highest;
+};
+/// Of "NONE", "RELU", "RELU6", "RELU_N1_TO_1" and "RELU_0_TO_1". They may be infinite.
+Bounds boundsOf(const std::string& activation);
+void emitBounded(NodeLowering& n, const Bounds& bounds, SlotId x, SlotId out);
+
+/// The padding, strides and dilations among the node's options.
+Window windowOf(NodeLowering& n);
+
+/// What a dynamic-range operator does to its float input: rounds it to 8 bits, under one scale for
+/// each index of the first axis, or for each run of `depth` elements along `depthAxis`.
+struct DynamicRange {
+  bool symmetric = true;
+  std::int64_t depth = 0;
+  int depthAxis = -1;
+};
+SlotId emitDynamicRounding(NodeLowering& n, const DynamicRange& range, SlotId x);
+
+}  // namespace ql::tflite
