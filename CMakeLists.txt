@@ -18,6 +18,7 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(core)
+add_subdirectory(resources)
 add_subdirectory(views)
 add_subdirectory(app)
 

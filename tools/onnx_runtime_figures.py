@@ -1,0 +1,44 @@
+"""Per-tensor figures from ONNX Runtime, to hold those of QuantLens against."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+from numpy.typing import NDArray
+
+Feed = dict[str, NDArray[Any]]
+
+
+def open_session(path: Path, tensors: Iterable[str]) -> onnxruntime.InferenceSession:
+    """Runs the graph as written, with `tensors` as further outputs."""
+    model = onnx.load(path)
+    declared = {output.name for output in model.graph.output}
+    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in sorted(set(tensors) - declared))
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+
+def sqnr_db(
+    reference: Path, quantized: Path, pairs: list[tuple[str, str]], feeds: Iterable[Feed]
+) -> list[float]:
+    """The accumulated SQNR of each pair of real-valued tensors, over all feeds."""
+    names = [sorted({pair[side] for pair in pairs}) for side in (0, 1)]
+    sessions = [open_session(reference, names[0]), open_session(quantized, names[1])]
+    signal, noise = np.zeros(len(pairs)), np.zeros(len(pairs))
+    for feed in feeds:
+        expected, actual = (
+            dict(zip(wanted, session.run(wanted, feed), strict=True))
+            for session, wanted in zip(sessions, names, strict=True)
+        )
+        for index, (left, right) in enumerate(pairs):
+            values = expected[left].astype(np.float64).ravel()
+            signal[index] += np.square(values).sum()
+            noise[index] += np.square(actual[right].ravel() - values).sum()
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return [float(figure) for figure in 10 * np.log10(signal / noise)]
