@@ -7,6 +7,7 @@ namespace ql::limits {
 
 constexpr std::int64_t kNodes = 1'000'000;
 constexpr std::int64_t kCheckpointVariables = 1'000'000;
+constexpr std::int64_t kSamples = 10'000'000;
 constexpr int kNesting = 64;
 constexpr int kRank = 32;
 constexpr std::int64_t kLoopTrips = 1'000'000;

@@ -69,6 +69,12 @@ StoredArray::StoredArray(std::string name, std::string place, const Tensor& tens
   whole_->tensor = tensor;
 }
 
+StoredArray StoredArray::renamed(std::string name) const {
+  StoredArray copy = *this;
+  copy.name_ = std::move(name);
+  return copy;
+}
+
 Tensor StoredArray::read() const {
   if (!reader_) return whole_->tensor;
   return inContext(place_, [&] {

@@ -22,6 +22,8 @@ class StoredArray {
   DType type() const { return header_.type; }
   const Shape& shape() const { return header_.shape; }
 
+  StoredArray renamed(std::string name) const;
+
   Tensor read() const;
   /// Row `index` along axis 0, keeping that axis with length 1.
   Tensor readRow(std::int64_t index) const;

@@ -9,19 +9,11 @@
 namespace ql {
 namespace {
 
-/// Converters add a signature's name and an output number to the name that the user knows.
-std::string_view plainName(std::string_view name) {
-  constexpr std::string_view kSignature = "serving_default_";
-  if (name.starts_with(kSignature)) name.remove_prefix(kSignature.size());
-  if (name.ends_with(":0")) name.remove_suffix(2);
-  return name;
-}
-
 const StoredArray* arrayNamed(const std::vector<StoredArray>& arrays, const std::string& name) {
   auto found = std::ranges::find(arrays, name, &StoredArray::name);
   if (found == arrays.end()) {
-    found = std::ranges::find(arrays, plainName(name),
-                              [](const StoredArray& array) { return plainName(array.name()); });
+    found = std::ranges::find(arrays, plainInputName(name),
+                              [](const StoredArray& array) { return plainInputName(array.name()); });
   }
   return found != arrays.end() ? &*found : nullptr;
 }
@@ -121,6 +113,21 @@ std::vector<StoredArray> arraysForInputs(const std::vector<StoredArray>& arrays,
     chosen.push_back(*array);
   }
   return chosen;
+}
+
+std::string_view plainInputName(std::string_view name) {
+  constexpr std::string_view kSignature = "serving_default_";
+  if (name.starts_with(kSignature)) name.remove_prefix(kSignature.size());
+  if (name.ends_with(":0")) name.remove_suffix(2);
+  return name;
+}
+
+bool takesCodes(const Graph& graph, const Value& input) {
+  if (!input.type || !isInteger(*input.type) || infoOf(*input.type).bits > 16) return false;
+  return input.quantization || std::ranges::any_of(input.consumers, [&](NodeId consumer) {
+           const std::string& op = graph.nodes[consumer].op;
+           return op.starts_with("Dequantize") || op.starts_with("QLinear");
+         });
 }
 
 bool fitsShape(const Shape& shape, const Value& input) {

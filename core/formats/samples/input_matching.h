@@ -10,9 +10,15 @@ std::string describeInput(const Value& input);
 std::string describeInputs(const Graph& graph);
 
 /// For each input of the graph, the array that feeds it: the one of its name or, where names say
-/// nothing (one array for one input; NumPy's arr_0, arr_1), the one in its position.
+/// nothing (an .npy for the only input; NumPy's arr_0, arr_1), the one in its position.
 std::vector<StoredArray> arraysForInputs(const std::vector<StoredArray>& arrays, const Graph& graph,
                                          const Path& path);
+
+/// Without what converters add to the name that the user knows: "serving_default_" and ":0".
+std::string_view plainInputName(std::string_view name);
+
+/// True for an integer input whose values the model dequantizes.
+bool takesCodes(const Graph& graph, const Value& input);
 
 bool fitsShape(const Shape& shape, const Value& input);
 

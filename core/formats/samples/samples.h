@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/formats/samples/image_preparation.h"
 #include "core/graph/model.h"
 
 namespace ql {
@@ -7,9 +8,13 @@ namespace ql {
 /// Where the inputs of a comparison come from, and how they are prepared.
 struct InputOptions {
   Path path;    ///< Empty: generate some.
-  Path labels;  ///< Empty: none, or those of class folders.
-  std::map<std::string, std::int64_t>
-      dimensions;  ///< Lengths of free dimensions, by name, for generated inputs.
+  Path labels;  ///< Empty: those that the inputs bring, as class folders or an array named "labels".
+  /// Lengths by the names of freeDimensionsOf(), for inputs that bring no shape: generated, raw, images.
+  std::map<std::string, std::int64_t> dimensions;
+  ImagePreparation images;
+  std::int64_t generatedCount = 16;
+  /// By input name: the lowest and highest real value to generate, where that is known.
+  std::map<std::string, std::pair<double, double>> generatedRanges;
   bool operator==(const InputOptions&) const = default;
 };
 
@@ -36,5 +41,8 @@ std::shared_ptr<const Samples> openSamples(const InputOptions& options, const Mo
 
 /// True when the content is something that openSamples() reads.
 bool looksLikeSamples(const Path& path);
+
+/// True for an image, and for a folder whose samples are images.
+bool holdsImages(const Path& path);
 
 }  // namespace ql
