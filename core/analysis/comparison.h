@@ -28,6 +28,7 @@ struct LayerResult {
   Shape shape;            ///< The reference's, on the first sample.
   int quantizer = kNone;  ///< In the quantized model's quantizers; kNone where the layer stays float.
 
+  std::int64_t samples = 0;  ///< Those on which it could be measured.
   ErrorFigures accumulated;
   ErrorFigures own;
   std::string whyNotMeasured;

@@ -22,6 +22,9 @@ using ModelPtr = std::shared_ptr<const OpenModel>;
 ModelPtr openModel(const Path& path);
 ModelPtr openModel(std::shared_ptr<const Model> file);
 
+/// By operator, as the file spells it.
+std::map<std::string, std::int64_t> countOperators(const Graph& graph);
+
 /// Of two models given in no order: true when `first` is the more coarsely rounded one.
 bool isMoreQuantized(const OpenModel& first, const OpenModel& second);
 

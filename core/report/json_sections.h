@@ -5,11 +5,16 @@
 #include "core/report/report.h"
 
 /// Each part of a report adds its keys to the one JSON object, from a file of its own.
+/// NaN and infinity are written as null.
 namespace ql {
 
 using Json = nlohmann::ordered_json;
 
-void addModel(Json& root, const OpenModel& model);
+void addModel(Json& object, const OpenModel& model);
 void addComparison(Json& root, const Comparison& comparison);
+void addFindings(Json& root, const std::vector<Finding>& findings);
+
+Json jsonOf(const Histogram& histogram);
+Json jsonOf(const Graph& graph, const std::vector<Refusal>& refusals);
 
 }  // namespace ql

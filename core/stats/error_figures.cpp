@@ -1,10 +1,16 @@
 #include "core/stats/error_figures.h"
 
+#include <array>
 #include <cmath>
 
 #include "core/base/text.h"
 
 namespace ql {
+
+const char* keyOf(Outcome outcome) {
+  constexpr std::array kKeys{"not-measured", "measured", "exact", "zero-reference", "non-finite"};
+  return kKeys.at(static_cast<std::size_t>(outcome));
+}
 
 double ErrorFigures::rank() const {
   const bool broken = outcome == Outcome::NonFinite || outcome == Outcome::ZeroReference;

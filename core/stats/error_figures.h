@@ -19,6 +19,9 @@ enum class Outcome : std::uint8_t {
   NonFinite,      ///< NaN or infinity on a side where the other does not hold the same. There is no ratio.
 };
 
+/// "measured", "exact", "zero-reference", ...: for JSON and CSV.
+const char* keyOf(Outcome outcome);
+
 struct LargestError {
   double size = kUndefined;  ///< Over the finite values.
   double reference = kUndefined;

@@ -17,6 +17,7 @@ struct Histogram {
   float highest = 0;
 
   void add(std::span<const float> values);
+  void add(float value, std::int64_t count);
   void merge(const Histogram& other);
 
   double binWidth() const;

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <array>
+
+#include "core/runtime/plan.h"
+
+namespace ql {
+
+/// What one run showed of a tensor.
+struct Sighting {
+  Shape shape;
+  DType type = DType::Float32;
+  /// A few values, from places that depend on the element count alone: of the tensor as it is, then
+  /// (from rank 3) as it would be if converted to channels first, and to channels last.
+  std::array<std::vector<float>, 3> glimpses;
+};
+
+/// One run of a plan on one sample. Shapes come from here, never from inference.
+struct Probe {
+  /// By SlotId. Empty for constants, for the other form's slots, and where a step on the way failed.
+  std::vector<std::optional<Sighting>> sightings;
+  /// By SlotId: the index into `failures` that kept the slot from being computed, or kNone.
+  std::vector<int> failureOf;
+  std::vector<Refusal> failures;
+};
+
+Probe probePlan(const Plan& plan, const Tensors& inputs, Form form = Form::Written);
+
+/// Pearson's, over the places where both are finite; 0 when there is too little to tell.
+double correlation(const std::vector<float>& first, const std::vector<float>& second);
+
+}  // namespace ql

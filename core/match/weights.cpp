@@ -1,0 +1,167 @@
+#include "core/match/weights.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/kernels/elementwise.h"
+#include "core/kernels/movement.h"
+#include "core/kernels/normalization.h"
+#include "core/kernels/quantize.h"
+
+namespace ql {
+namespace {
+
+constexpr std::int64_t kSketchedRows = 16;
+constexpr std::int64_t kSketchedColumns = 128;
+
+/// The real values of a group's weights in their own layout, or absent.
+Tensor realWeightsOf(const Anatomy& model, const Group& group) {
+  const Step* head = model.headOf(group);
+  const SlotId slot = head == nullptr ? kNone : model.flow().weightsOf(*head);
+  const Tensor stored = constantOrAbsent(model.plan(), slot);
+  const WeightLayout layout = stored ? head->meaning.weights->layout : WeightLayout::OI;
+  const int leastRank = layout == WeightLayout::IO || layout == WeightLayout::OI ? 2 : 3;
+  if (stored.size() == 0 || stored.rank() < leastRank) return {};
+  // A table may be looked up first, and dequantized afterwards.
+  if (const auto codes = model.flow().codesIn(slot)) return dequantize(stored, *codes);
+  return isFloat(stored.type()) ? toFloat(stored) : Tensor();
+}
+
+/// One value for each channel, if the constant is one value or just that many.
+std::optional<std::vector<double>> perChannel(const Plan& plan, SlotId slot, std::int64_t channels) {
+  const Tensor constant = constantOrAbsent(plan, slot);
+  if (constant.size() == 1) return std::vector<double>(channels, constant.item());
+  if (constant.size() != channels || std::ranges::count(constant.shape(), channels) != 1) return std::nullopt;
+  return constant.toDoubles();
+}
+
+/// False when the step is no scaling or shift of whole channels.
+bool absorb(LinearPart& linear, const Plan& plan, const Step& step) {
+  const auto channels = std::ssize(linear.factor);
+  const std::string& op = step.meaning.op;
+  std::vector<double> factor(channels, 1);
+  std::vector<double> shift(channels, 0);
+  if (op == "BatchNormalization") {
+    std::array<std::vector<double>, 5> in;
+    for (int index = 1; index < 5; ++index) {
+      const auto values = perChannel(plan, step.inputs[index], channels);
+      if (!values) return false;
+      in[index] = *values;
+    }
+    for (std::int64_t c = 0; c < channels; ++c) {
+      factor[c] = in[1][c] / std::sqrt(in[4][c] + step.meaning.epsilon);
+      shift[c] = in[2][c] - in[3][c] * factor[c];
+    }
+  } else {
+    if (step.meaning.role == Role::Clamp || step.inputs.size() != 2) return false;
+    const bool constantFirst = plan.isConstant(step.inputs[0]);
+    const auto values = perChannel(plan, step.inputs[constantFirst ? 0 : 1], channels);
+    if (!values || (constantFirst && (op == "Sub" || op == "Div"))) return false;
+    for (std::int64_t c = 0; c < channels; ++c) {
+      const double value = (*values)[c];
+      if (op == "Add" || op == "Sub") shift[c] = op == "Add" ? value : -value;
+      if (op == "Mul" || op == "Div") factor[c] = op == "Mul" ? value : 1 / value;
+    }
+  }
+  if (op != "Add" && op != "Sub") ++linear.scalings;
+  for (std::int64_t c = 0; c < channels; ++c) {
+    linear.factor[c] *= factor[c];
+    linear.bias[c] = linear.bias[c] * factor[c] + shift[c];
+  }
+  return true;
+}
+
+LinearPart linearPartOf(const Anatomy& model, const Group& group, std::int64_t channels) {
+  const Step& head = *model.headOf(group);
+  LinearPart linear{.factor = std::vector<double>(channels, 1),
+                    .bias = std::vector<double>(channels, 0),
+                    .lastStep = group.stages[0].step};
+  // A table's rows are entries, not channels of the result.
+  linear.biasKnown = head.meaning.op != "Gather";
+  if (!linear.biasKnown) return linear;
+  if (const SlotId slot = model.flow().biasOf(head); slot != kNone) {
+    const auto bias = perChannel(model.plan(), slot, channels);
+    linear.biasKnown = bias.has_value();
+    if (bias) linear.bias = *bias;
+  }
+  for (const Stage& stage : std::span(group.stages).subspan(1)) {
+    if (!absorb(linear, model.plan(), model.plan().step(stage.step))) break;
+    linear.lastStep = stage.step;
+  }
+  return linear;
+}
+
+}  // namespace
+
+WeightSketch sketchWeights(const Anatomy& model, const Group& group) {
+  Tensor weights = realWeightsOf(model, group);
+  if (!weights) return {};
+  // Transposing a large matrix would cost more than all the rest of matching.
+  const WeightLayout layout = model.headOf(group)->meaning.weights->layout;
+  const bool byColumns = layout == WeightLayout::IO;
+  if (!byColumns) weights = toOutputMajor(weights, layout);
+  WeightSketch sketch{.rows = weights.dim(byColumns ? -1 : 0)};
+  sketch.columns = weights.size() / sketch.rows;
+  const auto values = weights.values<float>();
+  const std::int64_t rows = std::min(sketch.rows, kSketchedRows);
+  const std::int64_t columns = std::min(sketch.columns, kSketchedColumns);
+  for (std::int64_t r = 0; r < rows; ++r) {
+    std::vector<float>& sample = sketch.samples.emplace_back();
+    for (std::int64_t c = 0; c < columns; ++c) {
+      const std::int64_t row = r * sketch.rows / rows;
+      const std::int64_t column = c * sketch.columns / columns;
+      sample.push_back(values[byColumns ? column * sketch.rows + row : row * sketch.columns + column]);
+    }
+  }
+  return sketch;
+}
+
+double likeness(const WeightSketch& first, const WeightSketch& second) {
+  // Rows of one or two values all look alike once their scale is free.
+  if (first.rows != second.rows || first.columns != second.columns || first.columns < 3) return 0;
+  double sum = 0;
+  int counted = 0;
+  for (std::size_t row = 0; row < first.samples.size(); ++row) {
+    const double found = std::abs(correlation(first.samples[row], second.samples[row]));
+    sum += found;
+    counted += found > 0 ? 1 : 0;
+  }
+  return counted == 0 ? 0 : sum / counted;
+}
+
+Tensor scaleChannels(const Tensor& weights, const std::vector<double>& factors) {
+  return binary(BinaryOp::Mul, weights, alongAxis(toFloat(Tensor::list(factors)), 0, weights.rank()));
+}
+
+std::optional<WeightPair> pairWeights(const Sided<const Anatomy*>& models, Sided<int> groups) {
+  WeightPair pair;
+  for (const Side side : kSides) {
+    const Anatomy& model = *models[side];
+    const Group& group = model.groups()[groups[side]];
+    const Tensor weights = realWeightsOf(model, group);
+    if (!weights) return std::nullopt;
+    const Step& head = *model.headOf(group);
+    pair.slots[side] = model.flow().weightsOf(head);
+    pair.layout = head.meaning.weights->layout;
+    pair.shape = weights.shape();
+    pair.values[side] = toOutputMajor(weights, pair.layout);
+    pair.linear[side] = linearPartOf(model, group, pair.values[side].dim(0));
+  }
+  Tensor& reference = pair.values.reference;
+  const Tensor& quantized = pair.values.quantized;
+  if (reference.size() != quantized.size() || reference.dim(0) != quantized.dim(0)) return std::nullopt;
+  reference = reference.reshaped(quantized.shape());
+
+  pair.folded = pair.linear.reference.scalings != pair.linear.quantized.scalings;
+  if (pair.folded) {
+    std::vector<double> factors = pair.linear.reference.factor;
+    for (std::size_t c = 0; c < factors.size(); ++c) {
+      if (pair.linear.quantized.factor[c] != 0) factors[c] /= pair.linear.quantized.factor[c];
+    }
+    reference = scaleChannels(reference, factors);
+  }
+  pair.rounding = models.quantized->flow().roundingBehind(pair.slots.quantized);
+  return pair;
+}
+
+}  // namespace ql

@@ -1,0 +1,212 @@
+#include "core/stats/error_sums.h"
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+
+#include "core/base/simd.h"
+
+namespace ql {
+namespace {
+
+struct Totals {
+  double errors = 0;
+  double products = 0;
+  double largest = 0;
+};
+
+/// `count` values of one channel.
+QL_VECTORIZED void addRun(const float* reference, const float* actual, std::int64_t count,
+                          ErrorSums::Channels& channels, std::size_t channel, Totals& totals) {
+  double signal = 0;
+  double noise = 0;
+  double errors = 0;
+  double products = 0;
+  double largest = totals.largest;
+  float lowest = channels.lowest[channel];
+  float highest = channels.highest[channel];
+#pragma omp simd reduction(+ : signal, noise, errors, products) reduction(max : largest, highest) \
+    reduction(min : lowest)
+  for (std::int64_t i = 0; i < count; ++i) {
+    const float value = reference[i];
+    const double wide = value;
+    const double error = actual[i] - wide;
+    signal += wide * wide;
+    noise += error * error;
+    errors += error;
+    products += wide * error;
+    largest = std::abs(error) > largest ? std::abs(error) : largest;
+    lowest = value < lowest ? value : lowest;
+    highest = value > highest ? value : highest;
+  }
+  channels.signal[channel] += signal;
+  channels.noise[channel] += noise;
+  channels.lowest[channel] = lowest;
+  channels.highest[channel] = highest;
+  totals = {totals.errors + errors, totals.products + products, largest};
+}
+
+/// One value of each channel.
+QL_VECTORIZED void addRow(const float* reference, const float* actual, ErrorSums::Channels& channels,
+                          Totals& totals) {
+  double* signal = channels.signal.data();
+  double* noise = channels.noise.data();
+  float* lowest = channels.lowest.data();
+  float* highest = channels.highest.data();
+  const std::int64_t count = std::ssize(channels.signal);
+  double errors = 0;
+  double products = 0;
+  double largest = totals.largest;
+#pragma omp simd reduction(+ : errors, products) reduction(max : largest)
+  for (std::int64_t i = 0; i < count; ++i) {
+    const float value = reference[i];
+    const double wide = value;
+    const double error = actual[i] - wide;
+    signal[i] += wide * wide;
+    noise[i] += error * error;
+    errors += error;
+    products += wide * error;
+    largest = std::abs(error) > largest ? std::abs(error) : largest;
+    lowest[i] = value < lowest[i] ? value : lowest[i];
+    highest[i] = value > highest[i] ? value : highest[i];
+  }
+  totals = {totals.errors + errors, totals.products + products, largest};
+}
+
+std::pair<ErrorSums::Channels, Totals> sumsOf(const Tensor& reference, const Tensor& actual, int axis) {
+  const AxisSplit parts = axis < 0 ? AxisSplit({1, reference.size()}, 0) : AxisSplit(reference.shape(), axis);
+  const std::size_t count = parts.length;
+  ErrorSums::Channels channels{std::vector<double>(count), std::vector<double>(count),
+                               std::vector(count, FLT_MAX), std::vector(count, -FLT_MAX)};
+  Totals totals;
+  const float* first = reference.values<float>().data();
+  const float* second = actual.values<float>().data();
+  for (std::int64_t row = 0; row < parts.outer; ++row) {
+    const std::int64_t start = row * parts.length * parts.inner;
+    if (parts.inner == 1) {
+      addRow(first + start, second + start, channels, totals);
+      continue;
+    }
+    for (std::size_t channel = 0; channel < count; ++channel) {
+      addRun(first + start + channel * parts.inner, second + start + channel * parts.inner, parts.inner,
+             channels, channel, totals);
+    }
+  }
+  return {std::move(channels), totals};
+}
+
+double sumOf(const std::vector<double>& values) {
+  double sum = 0;
+  for (const double value : values) sum += value;
+  return sum;
+}
+
+}  // namespace
+
+double decibelsOf(double signal, double noise) {
+  if (!std::isfinite(signal) || !std::isfinite(noise)) return -std::numeric_limits<double>::infinity();
+  if (noise == 0) return std::numeric_limits<double>::infinity();
+  return signal == 0 ? kUndefined : 10 * std::log10(signal / noise);
+}
+
+void ErrorSums::add(const Tensor& reference, const Tensor& actual, std::int64_t sample) {
+  if (reference.size() == 0) return;
+  if (channelAxis_ >= reference.rank()) channelAxis_ = -1;
+  const auto [channels, totals] = sumsOf(reference, actual, channelAxis_);
+  const double noise = sumOf(channels.noise);
+  const auto first = reference.values<float>();
+  const auto second = actual.values<float>();
+  if (!std::isfinite(noise)) {
+    // Count what is not finite, and take the sums again without it. Equal infinities, as in masks, agree.
+    Tensor finiteReference = reference.clone();
+    Tensor finiteActual = actual.clone();
+    for (std::size_t i = 0; i < first.size(); ++i) {
+      if (std::isfinite(first[i]) && std::isfinite(second[i])) continue;
+      nonFiniteReference_ += std::isfinite(first[i]) ? 0 : 1;
+      nonFiniteActual_ += std::isfinite(second[i]) ? 0 : 1;
+      nonFiniteDiffers_ = nonFiniteDiffers_ || first[i] != second[i];
+      finiteActual.mutableValues<float>()[i] = finiteReference.mutableValues<float>()[i] =
+          std::isfinite(first[i]) ? first[i] : 0;
+    }
+    add(finiteReference, finiteActual, sample);
+    return;
+  }
+  mergeChannels(channels);
+  count_ += reference.size();
+  signal_ += sumOf(channels.signal);
+  noise_ += noise;
+  errors_ += totals.errors;
+  products_ += totals.products;
+  if (totals.largest < largest_.size) return;
+  std::size_t place = 0;
+  while (std::abs(second[place] - static_cast<double>(first[place])) != totals.largest) ++place;
+  noteLargest({totals.largest, first[place], second[place], sample,
+               indexAt(static_cast<std::int64_t>(place), reference.shape())});
+}
+
+void ErrorSums::noteLargest(const LargestError& candidate) {
+  const bool earlierTie = candidate.size == largest_.size && candidate.sample < largest_.sample;
+  if (std::isnan(largest_.size) || candidate.size > largest_.size || earlierTie) largest_ = candidate;
+}
+
+void ErrorSums::mergeChannels(const Channels& other) {
+  if (count_ > 0 && other.signal.size() != channels_.signal.size()) channelAxis_ = -1;
+  if (channelAxis_ < 0 || count_ == 0) {
+    channels_ = channelAxis_ < 0 ? Channels() : other;
+    return;
+  }
+  for (std::size_t channel = 0; channel < other.signal.size(); ++channel) {
+    channels_.signal[channel] += other.signal[channel];
+    channels_.noise[channel] += other.noise[channel];
+    channels_.lowest[channel] = std::min(channels_.lowest[channel], other.lowest[channel]);
+    channels_.highest[channel] = std::max(channels_.highest[channel], other.highest[channel]);
+  }
+}
+
+void ErrorSums::merge(const ErrorSums& other) {
+  if (other.count_ == 0) return;
+  mergeChannels(other.channels_);
+  count_ += other.count_;
+  signal_ += other.signal_;
+  noise_ += other.noise_;
+  errors_ += other.errors_;
+  products_ += other.products_;
+  noteLargest(other.largest_);
+  nonFiniteActual_ += other.nonFiniteActual_;
+  nonFiniteReference_ += other.nonFiniteReference_;
+  nonFiniteDiffers_ = nonFiniteDiffers_ || other.nonFiniteDiffers_;
+}
+
+ErrorFigures ErrorSums::figures() const {
+  ErrorFigures figures{.count = count_,
+                       .largest = largest_,
+                       .nonFiniteActual = nonFiniteActual_,
+                       .nonFiniteReference = nonFiniteReference_};
+  if (count_ == 0) return figures;
+  if (nonFiniteDiffers_) {
+    figures.outcome = Outcome::NonFinite;
+    return figures;
+  }
+  figures.outcome = Outcome::Measured;
+  if (signal_ == 0) figures.outcome = Outcome::ZeroReference;
+  if (noise_ == 0) figures.outcome = Outcome::Exact;
+  figures.sqnrDb = decibelsOf(signal_, noise_);
+  figures.meanError = errors_ / static_cast<double>(count_);
+  if (signal_ > 0) {
+    figures.relativeL2 = std::sqrt(noise_ / signal_);
+    // Cancellation leaves a residue where the other side is all zeros, and has no direction.
+    const double actualSquares = signal_ + 2 * products_ + noise_;
+    if (actualSquares > 1e-12 * signal_)
+      figures.cosine = std::clamp((signal_ + products_) / std::sqrt(signal_ * actualSquares), -1.0, 1.0);
+  }
+  return figures;
+}
+
+std::vector<double> ErrorSums::channelSqnrDb() const {
+  std::vector<double> figures;
+  if (nonFiniteDiffers_) return figures;
+  std::ranges::transform(channels_.signal, channels_.noise, std::back_inserter(figures), decibelsOf);
+  return figures;
+}
+
+}  // namespace ql

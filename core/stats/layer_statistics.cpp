@@ -1,0 +1,107 @@
+#include "core/stats/layer_statistics.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/base/simd.h"
+
+namespace ql {
+namespace {
+
+/// Small enough to stay in the first-level cache between two loops.
+constexpr std::int64_t kChunk = 4096;
+constexpr int kCountedBits = 16;
+
+QL_VECTORIZED std::int32_t countOutside(const float* values, std::int32_t count, float lowest,
+                                        float highest) {
+  std::int32_t outside = 0;
+#pragma omp simd reduction(+ : outside)
+  for (std::int32_t i = 0; i < count; ++i)
+    outside += (values[i] < lowest ? 1 : 0) + (values[i] > highest ? 1 : 0);
+  return outside;
+}
+
+QL_VECTORIZED void findLevels(const float* values, std::int32_t count, float lowest, float scale, float last,
+                              std::int32_t* levels) {
+  const float perUnit = 1 / scale;
+  for (std::int32_t i = 0; i < count; ++i) {
+    float level = (values[i] - lowest) * perUnit + 0.5F;
+    level = level > 0 ? level : 0;
+    levels[i] = static_cast<std::int32_t>(level < last ? level : last);
+  }
+}
+
+QL_VECTORIZED void subtract(const float* first, const float* second, std::int64_t count, float* difference) {
+  for (std::int64_t i = 0; i < count; ++i) difference[i] = first[i] - second[i];
+}
+
+}  // namespace
+
+LayerStatistics::LayerStatistics(int channelAxis, const std::optional<Quantization>& quantization)
+    : accumulated_(channelAxis), own_(channelAxis) {
+  if (!quantization || !quantization->perTensor() || !std::isnormal(quantization->scale.item())) return;
+  scale_ = static_cast<float>(std::abs(quantization->scale.item()));
+  std::tie(lowest_, highest_) = quantization->range();
+  const Grid& grid = quantization->grid;
+  if (!isFloat(grid.codeType) && grid.bits() <= kCountedBits)
+    codeCounts_.resize(static_cast<std::size_t>(grid.highest - grid.lowest) + 1);
+}
+
+void LayerStatistics::add(const Tensor& reference, const Tensor& own, const Tensor& quantized,
+                          std::int64_t sample) {
+  ++samples_;
+  accumulated_.add(reference, quantized, sample);
+  own_.add(own, quantized, sample);
+  const auto values = quantized.values<float>();
+  referenceValues_.add(reference.values<float>());
+  Tensor difference(DType::Float32, reference.shape());
+  subtract(values.data(), reference.values<float>().data(), reference.size(),
+           difference.mutableValues<float>().data());
+  errors_.add(difference.values<float>());
+  if (codeCounts_.empty()) quantizedValues_.add(values);
+  if (scale_ == 0) return;
+
+  count_ += own.size();
+  std::array<std::int32_t, kChunk> levels;
+  for (std::int64_t start = 0; start < own.size(); start += kChunk) {
+    const auto count = static_cast<std::int32_t>(std::min(kChunk, own.size() - start));
+    saturated_ +=
+        countOutside(own.values<float>().data() + start, count, lowest_ - scale_ / 2, highest_ + scale_ / 2);
+    if (codeCounts_.empty()) continue;
+    findLevels(values.data() + start, count, lowest_, scale_, static_cast<float>(codeCounts_.size() - 1),
+               levels.data());
+    for (std::int32_t i = 0; i < count; ++i) ++codeCounts_[levels[i]];
+  }
+}
+
+void LayerStatistics::merge(const LayerStatistics& other) {
+  samples_ += other.samples_;
+  accumulated_.merge(other.accumulated_);
+  own_.merge(other.own_);
+  errors_.merge(other.errors_);
+  referenceValues_.merge(other.referenceValues_);
+  quantizedValues_.merge(other.quantizedValues_);
+  std::ranges::transform(codeCounts_, other.codeCounts_, codeCounts_.begin(), std::plus());
+  saturated_ += other.saturated_;
+  count_ += other.count_;
+}
+
+Histogram LayerStatistics::quantizedValues() const {
+  Histogram histogram = quantizedValues_;
+  const double zeroLevel = -static_cast<double>(lowest_) / scale_;
+  // Counting from zero's own level keeps it exactly zero, and so in the right bin.
+  const double origin = std::abs(zeroLevel - std::rint(zeroLevel)) < 0.01 ? std::rint(zeroLevel) : zeroLevel;
+  for (std::size_t level = 0; level < codeCounts_.size(); ++level) {
+    histogram.add(static_cast<float>((static_cast<double>(level) - origin) * scale_), codeCounts_[level]);
+  }
+  return histogram;
+}
+
+double LayerStatistics::saturatedShare() const {
+  return count_ == 0 ? kUndefined : static_cast<double>(saturated_) / static_cast<double>(count_);
+}
+
+std::int64_t LayerStatistics::levelsUsed() const { return levels() - std::ranges::count(codeCounts_, 0); }
+
+}  // namespace ql

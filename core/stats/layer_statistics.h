@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+
+#include "core/stats/error_sums.h"
+#include "core/stats/histogram.h"
+#include "core/tensor/quantization.h"
+
+namespace ql {
+
+/// All that is gathered about one layer while its tensors are at hand.
+class LayerStatistics {
+ public:
+  /// `quantization` is the layer's, if it has fixed parameters.
+  LayerStatistics(int channelAxis, const std::optional<Quantization>& quantization);
+
+  /// All are float32, of one shape. `own` is the reference recomputed from the quantized model's upstream
+  /// layers.
+  void add(const Tensor& reference, const Tensor& own, const Tensor& quantized, std::int64_t sample);
+  void merge(const LayerStatistics& other);
+
+  std::int64_t samples() const { return samples_; }
+  const ErrorSums& accumulated() const { return accumulated_; }
+  const ErrorSums& own() const { return own_; }
+  const Histogram& errors() const { return errors_; }
+  /// In fine bins, for judging ranges.
+  const Histogram& referenceValues() const { return referenceValues_; }
+  Histogram quantizedValues() const;
+  double saturatedShare() const;
+  std::int64_t levels() const { return std::ssize(codeCounts_); }
+  std::int64_t levelsUsed() const;
+
+ private:
+  std::int64_t samples_ = 0;
+  ErrorSums accumulated_;
+  ErrorSums own_;
+  Histogram errors_;
+  Histogram referenceValues_{.maxBins = 2048};
+  Histogram quantizedValues_;
+  /// With one scale, counting the codes gives both the levels and the histogram.
+  std::vector<std::int64_t> codeCounts_;
+  float scale_ = 0;
+  float lowest_ = 0;
+  float highest_ = 0;
+  std::int64_t saturated_ = 0;
+  std::int64_t count_ = 0;
+};
+
+}  // namespace ql
