@@ -62,6 +62,8 @@ struct Subcommand {
 };
 
 const std::vector<Subcommand> kSubcommands{
+    {"compare", "Say which layers of a quantized model lost accuracy, and why", makeCompareCommand},
+    {"inspect", "Describe one model: operators, quantizers, names and what cannot run", makeInspectCommand},
     {"run", "Run a model once and save its tensors", makeRunCommand},
 };
 

@@ -1,0 +1,76 @@
+#include <algorithm>
+#include <iostream>
+
+#include "app/cli/report_files.h"
+#include "core/analysis/compare.h"
+#include "core/base/memory.h"
+#include "core/report/escape.h"
+
+namespace ql {
+namespace {
+
+class CompareCommand : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.required("reference", paths_.reference, "The float model");
+    arguments.required("quantized", paths_.quantized, "The quantized model");
+    arguments.option("--inputs", inputs_.path, "Samples for the reference; without them, some are generated");
+    arguments.count("--samples", options_.maxSamples, "Use only the first N samples");
+    arguments.count("--threads", threads_, "Spread samples over N threads (default: one for each core)");
+    arguments.option("--min-sqnr", minSqnr_, "Exit with 1 unless every output reaches this many dB");
+    arguments.flag("--strict", strict_, "Exit with 1 on an error finding or a node that cannot run");
+    arguments.byteSize("--max-memory", maxMemory_, "The most memory that tensors may take, such as 2G");
+    files_.declare(arguments);
+  }
+
+  ExitStatus run(const std::string& commandLine, Progress& progress) override {
+    files_.checkAgainst({paths_.reference, paths_.quantized, inputs_.path, inputs_.labels});
+    if (maxMemory_ > 0) setMemoryLimit(maxMemory_);
+    options_.threads = static_cast<int>(threads_);
+    progress.begin(tr("Reading the models"));
+    const Sided<ModelPtr> models{openModel(paths_.reference), openModel(paths_.quantized)};
+    const auto samples = openSamples(inputs_, *models.reference->file);
+    const Report report{.comparison = compareModels(models, *samples, options_, progress),
+                        .command = commandLine};
+    files_.deliver(report);
+
+    const std::vector<std::string> failures = failedGates(report);
+    for (const std::string& failure : failures) std::cerr << escapeForTerminal(failure) << '\n';
+    return failures.empty() ? ExitStatus::Done : ExitStatus::GateFailed;
+  }
+
+ private:
+  std::vector<std::string> failedGates(const Report& report) const {
+    const Comparison& comparison = *report.comparison;
+    std::vector<std::string> failures;
+    for (const OutputResult& output : comparison.outputs) {
+      if (!minSqnr_ || output.error.rank() >= *minSqnr_) continue;
+      failures.push_back(tr("--min-sqnr {} fails: output '{}' is {}", *minSqnr_,
+                            comparison.models.reference->graph().values[output.values.reference].name,
+                            output.error.text()));
+    }
+    if (!strict_) return failures;
+    if (std::ranges::count(comparison.findings, Severity::Error, &Finding::severity) > 0) {
+      failures.push_back(tr("--strict fails: there is an error finding"));
+    }
+    if (!comparison.refusals.reference.empty() || !comparison.refusals.quantized.empty()) {
+      failures.push_back(tr("--strict fails: a node cannot run"));
+    }
+    return failures;
+  }
+
+  Sided<Path> paths_;
+  InputOptions inputs_;
+  CompareOptions options_;
+  std::int64_t threads_ = 0;
+  std::int64_t maxMemory_ = 0;
+  std::optional<double> minSqnr_;
+  bool strict_ = false;
+  ReportFiles files_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> makeCompareCommand() { return std::make_unique<CompareCommand>(); }
+
+}  // namespace ql

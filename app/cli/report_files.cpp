@@ -1,0 +1,36 @@
+#include "app/cli/report_files.h"
+
+#include <iostream>
+
+#include "app/cli/terminal_progress.h"
+#include "core/report/escape.h"
+
+namespace ql {
+
+void ReportFiles::declare(Arguments& arguments) {
+  arguments.option("--json", json_, "Write every figure to this JSON file");
+  arguments.option("--html", html_, "Write a self-contained report to this file");
+  arguments.option("--csv", csv_, "Write the main table to this file");
+}
+
+void ReportFiles::checkAgainst(const std::vector<Path>& inputs) const {
+  for (const Path& output : {json_, html_, csv_}) {
+    if (!output.empty()) checkOutputPath(output, inputs);
+  }
+}
+
+void ReportFiles::deliver(const Report& report) const {
+  clearTerminalProgress();
+  std::cout << escapeForTerminal(toText(report)) << std::flush;
+  if (!json_.empty()) writeFileAtomically(json_, toJson(report));
+  if (!csv_.empty()) writeFileAtomically(csv_, toCsv(report));
+  if (!html_.empty()) writeFileAtomically(html_, toHtml(report));
+}
+
+void checkOutputPath(const Path& output, const std::vector<Path>& inputs) {
+  require(isFolder(folderOf(output)), "{}: the folder does not exist", output);
+  for (const Path& input : inputs)
+    require(!isSameFile(output, input), "{}: this is an input, and is not overwritten", output);
+}
+
+}  // namespace ql
