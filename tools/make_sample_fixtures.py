@@ -20,7 +20,7 @@ def write_arrays() -> None:
     np.savez_compressed(FIXTURES / "counting.npz", allow_pickle=False, names=np.array(["a", "b"]), **arrays)
     np.save(FIXTURES / "objects.npy", np.array({"image": 1}))
     with (FIXTURES / "version3.npy").open("wb") as file:
-        np.lib.format.write_array(file, arrays["f4"], version=(3, 0))
+        np.lib.format.write_array(file, arrays["f4"], version=(3, 0))  # type: ignore[no-untyped-call]
 
 
 def write_images() -> None:

@@ -1,6 +1,7 @@
 #include "core/formats/read_model.h"
 
 #include "core/base/error.h"
+#include "core/formats/mistaken_file.h"
 #include "core/formats/onnx/onnx_reader.h"
 #include "core/formats/tflite/read_tflite.h"
 
@@ -38,6 +39,7 @@ std::optional<Format> detectModelFormat(const Path& path) {
 
 std::shared_ptr<const Model> readModel(const Path& path) {
   return inContext(path, [&] {
+    rejectMistakenModel(path);
     const Reader* reader = readerFor(path);
     require(reader != nullptr, "this is not an ONNX, TensorFlow Lite or TensorFlow model, or it is damaged");
     Model model = reader->read(path);

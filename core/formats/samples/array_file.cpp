@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/formats/mistaken_file.h"
 #include "core/formats/samples/zip_archive.h"
 #include "core/tensor/convert.h"
 
@@ -109,6 +110,7 @@ std::vector<StoredArray> openArrays(const Path& path) {
   const std::string start = inContext(path, [&] { return readFileStart(path, kNpyPreambleBytes); });
   if (start.starts_with(kZipMagic)) return openNpz(path);
   return inContext(path, [&] {
+    rejectFailedDownload(path);
     require(start.starts_with(kNpyMagic), "this is not a NumPy .npy or .npz file");
     const auto reader = [path](std::int64_t offset, std::int64_t length) {
       return readFile(path, offset, length);
