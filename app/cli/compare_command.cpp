@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <iostream>
 
+#include "app/cli/input_arguments.h"
 #include "app/cli/report_files.h"
 #include "core/analysis/compare.h"
+#include "core/analysis/pair_samples.h"
 #include "core/base/memory.h"
 #include "core/report/escape.h"
 
@@ -14,7 +16,7 @@ class CompareCommand : public Command {
   void declare(Arguments& arguments) override {
     arguments.required("reference", paths_.reference, "The float model");
     arguments.required("quantized", paths_.quantized, "The quantized model");
-    arguments.option("--inputs", inputs_.path, "Samples for the reference; without them, some are generated");
+    inputs_.declare(arguments);
     arguments.count("--samples", options_.maxSamples, "Use only the first N samples");
     arguments.count("--threads", threads_, "Spread samples over N threads (default: one for each core)");
     arguments.option("--min-sqnr", minSqnr_, "Exit with 1 unless every output reaches this many dB");
@@ -24,12 +26,14 @@ class CompareCommand : public Command {
   }
 
   ExitStatus run(const std::string& commandLine, Progress& progress) override {
-    files_.checkAgainst({paths_.reference, paths_.quantized, inputs_.path, inputs_.labels});
+    InputOptions inputs = inputs_.options();
+    if (options_.maxSamples > 0) inputs.generatedCount = options_.maxSamples;
+    files_.checkAgainst({paths_.reference, paths_.quantized, inputs.path, inputs.labels});
     if (maxMemory_ > 0) setMemoryLimit(maxMemory_);
     options_.threads = static_cast<int>(threads_);
     progress.begin(tr("Reading the models"));
     const Sided<ModelPtr> models{openModel(paths_.reference), openModel(paths_.quantized)};
-    const auto samples = openSamples(inputs_, *models.reference->file);
+    const auto samples = openSamples(inputs, models);
     const Report report{.comparison = compareModels(models, *samples, options_, progress),
                         .command = commandLine};
     files_.deliver(report);
@@ -60,7 +64,7 @@ class CompareCommand : public Command {
   }
 
   Sided<Path> paths_;
-  InputOptions inputs_;
+  InputArguments inputs_;
   CompareOptions options_;
   std::int64_t threads_ = 0;
   std::int64_t maxMemory_ = 0;

@@ -1,6 +1,6 @@
 #include <iostream>
 
-#include "app/cli/command.h"
+#include "app/cli/report_files.h"
 #include "core/base/memory.h"
 #include "core/formats/read_model.h"
 #include "core/formats/samples/array_file.h"
@@ -41,8 +41,7 @@ class RunCommand : public Command {
 
   ExitStatus run(const std::string& /*commandLine*/, Progress& /*progress*/) override {
     if (maxMemory_ > 0) setMemoryLimit(maxMemory_);
-    require(!isSameFile(output_, model_) && !isSameFile(output_, inputs_),
-            "{}: this is an input, and will not be overwritten", output_);
+    checkOutputPath(output_, {model_, inputs_});
     const auto model = readModel(model_);
     const Graph& graph = *model->graph;
     const auto plan = lowerModel(*model);

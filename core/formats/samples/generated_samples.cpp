@@ -5,6 +5,7 @@
 #include <random>
 
 #include "core/base/error.h"
+#include "core/base/limits.h"
 #include "core/base/memory.h"
 #include "core/formats/samples/free_dimensions.h"
 #include "core/formats/samples/token_tables.h"
@@ -13,7 +14,7 @@
 namespace ql {
 namespace {
 
-/// Either a tensor that all samples share, or a range to draw from evenly.
+/// Either a tensor that all samples share, or a range to draw from.
 struct Recipe {
   Tensor fixed;
   DType type = DType::Float32;
@@ -64,10 +65,12 @@ Recipe recipeFor(const Graph& graph, ValueId id, const Shape& shape, const Seque
 Tensor draw(const Recipe& recipe, std::mt19937& random) {
   Tensor tensor(DType::Float64, recipe.shape);
   const bool whole = !isFloat(recipe.type);
+  const double width = recipe.highest - recipe.lowest;
+  const auto share = [&] { return std::ldexp(random(), -32); };
   for (double& value : tensor.mutableValues<double>()) {
-    const double share = std::ldexp(random(), -32);
-    value = recipe.lowest + share * (recipe.highest - recipe.lowest + (whole ? 1 : 0));
-    if (whole) value = std::floor(value);
+    // Real data seldom reaches the ends of its range, and the mean of three draws seldom does.
+    value = whole ? recipe.lowest + std::floor(share() * (width + 1))
+                  : recipe.lowest + (share() + share() + share()) / 3 * width;
   }
   return cast(tensor, recipe.type);
 }
@@ -76,6 +79,7 @@ class GeneratedSamples : public Samples {
  public:
   GeneratedSamples(const InputOptions& options, const Graph& graph)
       : size_(graph.inputs.empty() ? 1 : options.generatedCount) {
+    require(size_ <= limits::kSamples, "{} samples are more than the limit of {}", size_, limits::kSamples);
     const std::vector<Shape> shapes = chooseInputShapes(graph, options.dimensions);
     const SequenceLengths sequence = sequenceLengthsOf(graph, shapes);
     for (std::size_t index = 0; index < shapes.size(); ++index) {
