@@ -5,6 +5,7 @@ ql_library(ql_tensor tensor HOT USES ql_base)
 ql_library(ql_graph graph USES ql_tensor)
 
 ql_library(ql_formats formats USES ql_graph PRIVATE Qt6::Core Qt6::Gui PkgConfig::LIBZIP onnx_proto protobuf::libprotobuf)
+include(formats/tensorflow/schema.cmake)
 include(formats/tflite/schema.cmake)
 
 ql_library(ql_kernels kernels HOT USES ql_tensor PRIVATE ${DNNL_LIBRARY} OpenMP::OpenMP_CXX)

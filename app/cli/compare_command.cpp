@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "app/cli/input_arguments.h"
+#include "app/cli/model_arguments.h"
 #include "app/cli/report_files.h"
 #include "core/analysis/compare.h"
 #include "core/analysis/pair_samples.h"
@@ -17,6 +18,7 @@ class CompareCommand : public Command {
     arguments.required("reference", paths_.reference, "The float model");
     arguments.required("quantized", paths_.quantized, "The quantized model");
     inputs_.declare(arguments);
+    models_.declare(arguments);
     arguments.count("--samples", options_.maxSamples, "Use only the first N samples");
     arguments.count("--threads", threads_, "Spread samples over N threads (default: one for each core)");
     arguments.option("--min-sqnr", minSqnr_, "Exit with 1 unless every output reaches this many dB");
@@ -32,7 +34,8 @@ class CompareCommand : public Command {
     if (maxMemory_ > 0) setMemoryLimit(maxMemory_);
     options_.threads = static_cast<int>(threads_);
     progress.begin(tr("Reading the models"));
-    const Sided<ModelPtr> models{openModel(paths_.reference), openModel(paths_.quantized)};
+    const auto files = models_.read({paths_.reference, paths_.quantized});
+    const Sided<ModelPtr> models{openModel(files[0]), openModel(files[1])};
     const auto samples = openSamples(inputs, models);
     const Report report{.comparison = compareModels(models, *samples, options_, progress),
                         .command = commandLine};
@@ -64,6 +67,7 @@ class CompareCommand : public Command {
   }
 
   Sided<Path> paths_;
+  ModelArguments models_;
   InputArguments inputs_;
   CompareOptions options_;
   std::int64_t threads_ = 0;

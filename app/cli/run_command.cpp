@@ -1,8 +1,8 @@
 #include <iostream>
 
+#include "app/cli/model_arguments.h"
 #include "app/cli/report_files.h"
 #include "core/base/memory.h"
-#include "core/formats/read_model.h"
 #include "core/formats/samples/array_file.h"
 #include "core/formats/samples/run_inputs.h"
 #include "core/lowering/lower_model.h"
@@ -36,13 +36,14 @@ class RunCommand : public Command {
                        "An .npz keyed by input name, an .npy, or a folder of input_N.pb");
     arguments.required("--output", output_, "The .npz to write, keyed by tensor name");
     arguments.flag("--all-tensors", allTensors_, "Write every tensor, not only the outputs");
+    models_.declare(arguments);
     arguments.byteSize("--max-memory", maxMemory_, "The most memory that tensors may take, such as 2G");
   }
 
   ExitStatus run(const std::string& /*commandLine*/, Progress& /*progress*/) override {
     if (maxMemory_ > 0) setMemoryLimit(maxMemory_);
     checkOutputPath(output_, {model_, inputs_});
-    const auto model = readModel(model_);
+    const auto model = models_.read({model_})[0];
     const Graph& graph = *model->graph;
     const auto plan = lowerModel(*model);
     const Tensors inputs = readRunInputs(inputs_, graph);
@@ -61,6 +62,7 @@ class RunCommand : public Command {
 
  private:
   Path model_;
+  ModelArguments models_;
   Path inputs_;
   Path output_;
   bool allTensors_ = false;

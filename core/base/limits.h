@@ -11,6 +11,8 @@ constexpr std::int64_t kSamples = 10'000'000;
 constexpr int kNesting = 64;
 constexpr int kRank = 32;
 constexpr std::int64_t kLoopTrips = 1'000'000;
+/// What a graph may grow by beyond its file: inlined functions, or constants that repeat one value.
+constexpr std::int64_t kExpandedBytes = std::int64_t{512} << 20;
 constexpr double kShareOfMachineMemory = 0.8;
 
 }  // namespace ql::limits

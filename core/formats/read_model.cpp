@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/formats/mistaken_file.h"
 #include "core/formats/onnx/onnx_reader.h"
+#include "core/formats/tensorflow/read_tensorflow.h"
 #include "core/formats/tflite/read_tflite.h"
 
 namespace ql {
@@ -14,9 +15,10 @@ struct Reader {
   Model (*read)(const Path& path);
 };
 
-/// Formats with the surest signature come first.
+/// Formats with the surest signature come first. Only TensorFlow's can be a folder.
 const std::vector<Reader>& readers() {
   static const std::vector<Reader> all{
+      {Format::TensorFlow, isTensorFlowModel, readTensorFlowModel},
       {Format::TfLite, looksLikeTfLite, readTfLite},
       {Format::Onnx, isOnnxModel, readOnnxModel},
   };

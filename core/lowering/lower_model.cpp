@@ -1,7 +1,7 @@
 #include "core/lowering/lower_model.h"
 
-#include "core/lowering/node_lowering.h"
 #include "core/lowering/onnx/lower_onnx.h"
+#include "core/lowering/tensorflow/lower_tensorflow.h"
 #include "core/lowering/tflite/lower_tflite.h"
 
 namespace ql {
@@ -13,7 +13,7 @@ std::shared_ptr<const Plan> lowerModel(const Model& model) {
     case Format::TfLite:
       return lowerTfLite(model);
     default:
-      return lowerGraph(model.graph, [](NodeLowering&) { refuse("this operator is not supported"); });
+      return lowerTensorFlow(model);
   }
 }
 
