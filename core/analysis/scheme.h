@@ -10,7 +10,7 @@ struct FloatLayer {
 };
 
 /// How a model is quantized, in the large.
-struct Scheme {
+struct QuantizationScheme {
   std::string sentence;  ///< "Weights are int8 (per channel, symmetric), and activations are ..."
   std::string size;      ///< The figures below, in a sentence or two.
 
@@ -26,6 +26,6 @@ struct Scheme {
 };
 
 /// `reference` may be null.
-Scheme describeScheme(const OpenModel& model, const OpenModel* reference = nullptr);
+QuantizationScheme describeScheme(const OpenModel& model, const OpenModel* reference = nullptr);
 
 }  // namespace ql
