@@ -7,6 +7,7 @@
 #include "core/analysis/compare.h"
 #include "core/analysis/pair_samples.h"
 #include "core/base/memory.h"
+#include "core/formats/samples/single_sample.h"
 #include "core/report/escape.h"
 
 namespace ql {
@@ -20,6 +21,7 @@ class CompareCommand : public Command {
     inputs_.declare(arguments);
     models_.declare(arguments);
     arguments.count("--samples", options_.maxSamples, "Use only the first N samples");
+    arguments.option("--only-sample", onlySample_, "Examine one sample alone, by its name in the report");
     arguments.count("--threads", threads_, "Spread samples over N threads (default: one for each core)");
     arguments.option("--min-sqnr", minSqnr_, "Exit with 1 unless every output reaches this many dB");
     arguments.flag("--strict", strict_, "Exit with 1 on an error finding or a node that cannot run");
@@ -36,7 +38,8 @@ class CompareCommand : public Command {
     progress.begin(tr("Reading the models"));
     const auto files = models_.read({paths_.reference, paths_.quantized});
     const Sided<ModelPtr> models{openModel(files[0]), openModel(files[1])};
-    const auto samples = openSamples(inputs, models);
+    auto samples = openSamples(inputs, models);
+    if (!onlySample_.empty()) samples = singleSample(samples, findSample(*samples, onlySample_));
     const Report report{.comparison = compareModels(models, *samples, options_, progress),
                         .command = commandLine};
     files_.deliver(report);
@@ -69,6 +72,7 @@ class CompareCommand : public Command {
   Sided<Path> paths_;
   ModelArguments models_;
   InputArguments inputs_;
+  std::string onlySample_;
   CompareOptions options_;
   std::int64_t threads_ = 0;
   std::int64_t maxMemory_ = 0;

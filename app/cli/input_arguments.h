@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/cli/command.h"
+#include "core/formats/samples/image_options.h"
 #include "core/formats/samples/samples.h"
 
 namespace ql {
@@ -14,14 +15,7 @@ class InputArguments {
 
  private:
   InputOptions options_;
-  std::string preset_;
-  std::string fit_;
-  std::string filter_;
-  std::string channels_;
-  std::string mean_;
-  std::string deviation_;
-  std::optional<double> cropShare_;
-  std::optional<double> pixelRange_;
+  OptionTexts imageTexts_;
 };
 
 }  // namespace ql

@@ -1,6 +1,7 @@
 #include <onnx/onnx_pb.h>
 
 #include "core/formats/samples/run_inputs.h"
+#include "core/formats/samples/single_sample.h"
 #include "tests/core/formats/samples/sample_support.h"
 
 namespace ql::test {
@@ -144,6 +145,16 @@ TEST_F(ArraySamples, ReadsRawFilesInTheInputsTypeAndShape) {
   writeFile(scratch, "set/0.raw", rawBytes(counting({60})));
   writeFile(scratch, "set/1.raw", rawBytes(counting({60}, DType::Float64)));
   EXPECT_TRUE(failsWith([&] { openFolder(vision); }, "takes 240. It seems to hold 64-bit values."));
+}
+
+TEST_F(ArraySamples, GivesOneSampleAloneUnderItsOwnName) {
+  const auto all =
+      open({{"image", counting({3, 3, 4, 5})}, {"labels", Tensor::list<std::int64_t>({0, 0, 1})}}, vision);
+  const auto one = singleSample(all, findSample(*all, "2"));
+  EXPECT_EQ(one->description(), "sample 2 of 3 samples from data.npz");
+  EXPECT_EQ(one->labelOf(0), 1);
+  EXPECT_TRUE(identical(one->read(0)[0], all->read(2)[0]));
+  EXPECT_TRUE(failsWith([&] { findSample(*all, "3"); }, "from '0' to '2'"));
 }
 
 TEST_F(ArraySamples, TellsSamplesFromOtherFiles) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/formats/samples/image_options.h"
 #include "tests/core/formats/samples/sample_support.h"
 
 namespace ql::test {
@@ -82,6 +83,28 @@ TEST(ImageSamples, SaysWhatIsWrong) {
                         "images cannot feed this model"));
   EXPECT_TRUE(failsWith([&] { openSamples({.path = folder, .images = {.mean = {127, 127, 127}}}, model); },
                         "Check the pixel range"));
+}
+
+TEST(ImageOptions, ChangeAPreset) {
+  ImagePreparation expected = preset("imagenet");
+  expected.bgr = true;
+  expected.mean = {0.1, 0.2, 0.3};
+  expected.deviation = {0.5, 0.5, 0.5};
+  EXPECT_EQ(
+      parseImageOptions(
+          {{"--preset", "ImageNet"}, {"--channels", "bgr"}, {"--mean", "[0.1, 0.2, 0.3]"}, {"--std", "0.5"}}),
+      expected);
+  EXPECT_TRUE(failsWith([] { parseImageOptions({{"--mean", "0,485,0,456,0,406"}}); }, "one number or three"));
+  EXPECT_TRUE(failsWith([] { parseImageOptions({{"--fit", "zoom"}}); }, "stretch, crop, pad"));
+}
+
+TEST(ImageOptions, ParseBackToWhatWasSpelled) {
+  for (const ImagePreset& known : imagePresets()) {
+    ImagePreparation preparation = known.preparation;
+    EXPECT_EQ(parseImageOptions(spellImageOptions(preparation)), preparation) << known.name;
+    preparation.mean[1] += 1.0 / 3;
+    EXPECT_EQ(parseImageOptions(spellImageOptions(preparation)), preparation) << known.name;
+  }
 }
 
 }  // namespace

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/formats/samples/samples.h"
+
+namespace ql {
+
+/// One of `samples` as a set of its own, whose description says so.
+std::shared_ptr<const Samples> singleSample(std::shared_ptr<const Samples> samples, std::int64_t index);
+
+/// Throws when no sample has that name.
+std::int64_t findSample(const Samples& samples, const std::string& name);
+
+}  // namespace ql
