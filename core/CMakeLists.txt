@@ -16,5 +16,5 @@ ql_library(ql_stats stats HOT USES ql_tensor)
 
 ql_library(ql_analysis analysis USES ql_formats ql_lowering ql_match ql_stats PRIVATE Qt6::Core)
 
-ql_library(ql_layout layout USES ql_analysis PRIVATE PkgConfig::GRAPHVIZ)
+ql_library(ql_layout layout USES ql_analysis PRIVATE Qt6::Core PkgConfig::GRAPHVIZ)
 ql_library(ql_report report USES ql_layout PRIVATE Qt6::Core nlohmann_json::nlohmann_json)

@@ -1,0 +1,94 @@
+#pragma once
+
+#include "core/analysis/open_model.h"
+#include "core/layout/colors.h"
+
+/// What is drawn of a graph: cards and the edges between them. It has no positions and no measurements.
+namespace ql {
+
+/// A quantizer, folded onto an edge or a row.
+struct Badge {
+  int quantizer = kNone;  ///< In the model's quantizers.
+  std::string text;
+  bool operator==(const Badge&) const = default;
+};
+
+/// A constant that a card's operator reads.
+struct Row {
+  std::string label;
+  std::string text;  ///< The shape, or the values where they are few.
+  std::optional<Badge> badge;
+};
+
+/// A further operation in the same card: a bias, a batch norm, an activation.
+struct Segment {
+  NodeId node = kNone;  ///< The card's own, where the file has fused the two.
+  std::string op;
+};
+
+struct Card {
+  enum class Kind : std::uint8_t { Operator, Input, Output };
+  Kind kind = Kind::Operator;
+  NodeId node = kNone;    ///< Of an operator.
+  ValueId value = kNone;  ///< The input or output, or the operator's first result after all segments.
+  std::string title;
+  std::string name;
+  Family family = Family::Other;
+  std::vector<Row> rows;
+  std::vector<Segment> segments;
+  std::vector<Badge> badges;  ///< Those that all edges from this card pass through.
+  bool hasSubgraphs = false;
+  int scope = kNone;
+};
+
+struct Edge {
+  int from = kNone;
+  int to = kNone;
+  std::vector<Badge> badges;  ///< Beyond those of the card that it leaves.
+};
+
+/// Cards whose names start alike. Each scope comes after its parent.
+struct Scope {
+  std::string path;
+  std::string name;  ///< The part of the path below the parent.
+  int parent = kNone;
+  int cardCount = 0;  ///< Those of inner scopes included.
+};
+
+struct Drawing {
+  ModelPtr model;
+  std::shared_ptr<const Graph> graph;  ///< The model's, or one of its subgraphs.
+  std::vector<Card> cards;
+  std::vector<Edge> edges;
+  std::vector<Scope> scopes;
+  /// By NodeId: the card that shows the node, has it as a row, or is rounded by it. kNone for an unused
+  /// constant.
+  std::vector<int> cardOfNode;
+
+  /// Only then do the model's names, quantizers and measurements apply.
+  bool isMainGraph() const { return graph == model->file->graph; }
+  /// The card of an input, of an output that no node computes, or of the value's producer.
+  int cardOfValue(ValueId value) const;
+};
+
+enum class Spelling : std::uint8_t {
+  /// Quantizers are badges, constant arithmetic is a row, and what a quantizer may absorb is a segment.
+  /// So a quantized graph lines up with its float twin.
+  Folded,
+  AsWritten,  ///< Every node is a card, except those that only hold a constant.
+};
+
+/// Draws `subgraph`, or the model's main graph when that is null.
+Drawing drawModel(ModelPtr model, Spelling spelling, std::shared_ptr<const Graph> subgraph = nullptr);
+
+struct Subgraph {
+  std::string attribute;
+  std::shared_ptr<const Graph> graph;
+};
+/// Branches, loop bodies and the bodies of functions.
+std::vector<Subgraph> subgraphsOf(const Node& node);
+
+/// True for a node that computes nothing: it stands for a constant or a variable.
+bool holdsConstant(const Graph& graph, const Node& node);
+
+}  // namespace ql
