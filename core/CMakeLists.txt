@@ -18,3 +18,5 @@ ql_library(ql_analysis analysis USES ql_formats ql_lowering ql_match ql_stats PR
 
 ql_library(ql_layout layout USES ql_analysis PRIVATE Qt6::Core PkgConfig::GRAPHVIZ)
 ql_library(ql_report report USES ql_layout PRIVATE Qt6::Core nlohmann_json::nlohmann_json)
+file(GLOB report_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/report/*)
+qt_add_resources(ql_report report PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources FILES ${report_files})

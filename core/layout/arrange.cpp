@@ -11,7 +11,7 @@
 //  2. Far links, such as those of a mask that feeds every layer, are left out and run in lanes at the side.
 //  3. The ranks are cut into pieces, where possible at a box that no link bypasses. dot gives the order and
 //     the x within each piece, and the pieces are stacked.
-namespace ql {
+namespace ql::layout {
 namespace {
 
 constexpr double kRankGap = 26;
@@ -328,4 +328,4 @@ Arrangement arrange(const std::vector<Box>& boxes, const std::vector<Link>& link
   return boxes.empty() ? Arrangement{} : Arranger(boxes, links).run();
 }
 
-}  // namespace ql
+}  // namespace ql::layout

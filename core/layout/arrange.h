@@ -3,7 +3,7 @@
 #include "core/layout/geometry.h"
 
 /// Sizes in, geometry out: lays a directed graph out from top to bottom, in time linear in its size.
-namespace ql {
+namespace ql::layout {
 
 struct Box {
   double width = 0;
@@ -28,4 +28,4 @@ struct Arrangement {
 /// The longest path runs straight down near x = 0. Calls throwIfCancelled() as it goes.
 Arrangement arrange(const std::vector<Box>& boxes, const std::vector<Link>& links);
 
-}  // namespace ql
+}  // namespace ql::layout

@@ -5,7 +5,7 @@
 
 #include "core/layout/drawing.h"
 
-namespace ql {
+namespace ql::layout {
 namespace {
 
 // An attribute that only one side spells out is most often a default, and tensors are weights.
@@ -164,4 +164,4 @@ class Differ {
 
 Difference findDifference(const Comparison& comparison) { return Differ(comparison).run(); }
 
-}  // namespace ql
+}  // namespace ql::layout

@@ -2,7 +2,7 @@
 
 #include "core/analysis/comparison.h"
 
-namespace ql {
+namespace ql::layout {
 
 /// What became of a node between the reference and the quantized model, from most to least telling.
 enum class Change : std::uint8_t {
@@ -23,4 +23,4 @@ struct Difference {
 /// helps.
 Difference findDifference(const Comparison& comparison);
 
-}  // namespace ql
+}  // namespace ql::layout

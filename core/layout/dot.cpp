@@ -9,7 +9,7 @@
 
 #include "core/base/error.h"
 
-namespace ql {
+namespace ql::layout {
 namespace {
 
 // Graphviz does not change its strings, but declares them without const.
@@ -82,4 +82,4 @@ std::vector<double> placeWithDot(const RankedGraph& graph, double gap) {
   return centers;
 }
 
-}  // namespace ql
+}  // namespace ql::layout

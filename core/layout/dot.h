@@ -2,7 +2,7 @@
 
 #include <vector>
 
-namespace ql {
+namespace ql::layout {
 
 /// A small graph whose ranks are settled: every tie joins one rank to the next.
 struct RankedGraph {
@@ -23,4 +23,4 @@ struct RankedGraph {
 /// Any thread may call: calls take turns, as Graphviz keeps global state. It cannot be cancelled.
 std::vector<double> placeWithDot(const RankedGraph& graph, double gap);
 
-}  // namespace ql
+}  // namespace ql::layout

@@ -6,7 +6,7 @@
 #include "core/layout/rows.h"
 #include "core/layout/scopes.h"
 
-namespace ql {
+namespace ql::layout {
 namespace {
 
 constexpr std::size_t kMostSegments = 5;
@@ -297,4 +297,4 @@ bool holdsConstant(const Graph& graph, const Node& node) {
          isAnyOf(node.op, {"Constant", "Const", "Variable", "VariableV2", "VarHandleOp"});
 }
 
-}  // namespace ql
+}  // namespace ql::layout

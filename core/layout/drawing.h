@@ -4,7 +4,7 @@
 #include "core/layout/colors.h"
 
 /// What is drawn of a graph: cards and the edges between them. It has no positions and no measurements.
-namespace ql {
+namespace ql::layout {
 
 /// A quantizer, folded onto an edge or a row.
 struct Badge {
@@ -18,6 +18,7 @@ struct Row {
   std::string label;
   std::string text;  ///< The shape, or the values where they are few.
   std::optional<Badge> badge;
+  bool showsNumber = false;  ///< The text gives away a trained value, perhaps.
 };
 
 /// A further operation in the same card: a bias, a batch norm, an activation.
@@ -91,4 +92,4 @@ std::vector<Subgraph> subgraphsOf(const Node& node);
 /// True for a node that computes nothing: it stands for a constant or a variable.
 bool holdsConstant(const Graph& graph, const Node& node);
 
-}  // namespace ql
+}  // namespace ql::layout

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-namespace ql {
+namespace ql::layout {
 
 /// In pixels at full size, with y growing downwards.
 struct Point {
@@ -42,4 +42,4 @@ struct Rect {
 /// points at half the height. So a step never leaves the rectangle that its two points span.
 using Route = std::vector<Point>;
 
-}  // namespace ql
+}  // namespace ql::layout

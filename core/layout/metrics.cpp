@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-namespace ql {
+namespace ql::layout {
 namespace {
 
 constexpr double kNarrowest = 164;
@@ -83,4 +83,4 @@ double heightOf(const Card& card) {
   return topOfSegments(card) + metrics::kSegment * std::ssize(card.segments);
 }
 
-}  // namespace ql
+}  // namespace ql::layout

@@ -3,7 +3,7 @@
 #include "core/layout/drawing.h"
 
 /// The sizes of cards and their text, which layout, painting and hit testing share.
-namespace ql {
+namespace ql::layout {
 
 namespace metrics {
 constexpr double kHeader = 22;
@@ -39,4 +39,4 @@ double heightOf(const Card& card);
 /// From the card's top.
 double topOfSegments(const Card& card);
 
-}  // namespace ql
+}  // namespace ql::layout

@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-namespace ql {
+namespace ql::layout {
 namespace {
 
 struct Class {
@@ -248,4 +248,4 @@ std::vector<LegendStop> legendOf(ColorMode mode, Scheme scheme) {
   return mode == ColorMode::Difference ? stopsOf(kChanges, scheme) : errorSpecialStops(scheme);
 }
 
-}  // namespace ql
+}  // namespace ql::layout

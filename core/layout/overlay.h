@@ -3,7 +3,7 @@
 #include "core/layout/difference.h"
 #include "core/layout/drawing.h"
 
-namespace ql {
+namespace ql::layout {
 
 /// A colour for each scheme.
 struct Ink {
@@ -57,4 +57,4 @@ Overlay makeOverlay(const Drawing& drawing, ColorMode mode, const Measured& meas
 /// The colours of a mode that do not lie on the error scale.
 std::vector<LegendStop> legendOf(ColorMode mode, Scheme scheme);
 
-}  // namespace ql
+}  // namespace ql::layout

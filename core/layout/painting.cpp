@@ -1,6 +1,6 @@
 #include "core/layout/painting.h"
 
-namespace ql {
+namespace ql::layout {
 namespace {
 
 using namespace metrics;
@@ -63,8 +63,8 @@ void ScenePainter::paintFrame(const Scene::Frame& frame) {
   canvas_.outline(frame.rect, kFrameLine);
 }
 
-void ScenePainter::paintFrameTitle(const Scene::Frame& frame) {
-  const std::string title = "− " + drawing_.scopes[frame.scope].name;
+void ScenePainter::paintFrameTitle(const Scene::Frame& frame, bool closable) {
+  const std::string title = (closable ? "− " : "") + drawing_.scopes[frame.scope].name;
   Rect line = padded(lineOf(frame.rect, 4, kBadge));
   line.width = std::min(line.width, canvas_.measure(title, Font::Badge));
   canvas_.fill(line, Rounded::None, kFrameFill);
@@ -228,4 +228,4 @@ Ink distantInkOf(const Scene& scene, const Overlay& overlay, const Scene::Item& 
   return isCard && overlay.marks.empty() ? familyInk(scene.drawing->cards[item.card].family) : kGroupHeader;
 }
 
-}  // namespace ql
+}  // namespace ql::layout

@@ -5,7 +5,7 @@
 #include "core/layout/scene.h"
 
 /// How a scene looks. The window, its exports and the HTML report all paint through these routines.
-namespace ql {
+namespace ql::layout {
 
 /// Which corners of a box are rounded.
 enum class Rounded : std::uint8_t { None, Top, Bottom, All };
@@ -43,7 +43,7 @@ class ScenePainter {
 
   // The same in parts, from back to front.
   void paintFrame(const Scene::Frame& frame);
-  void paintFrameTitle(const Scene::Frame& frame);
+  void paintFrameTitle(const Scene::Frame& frame, bool closable = true);
   void paintInletBadges(const Scene::Wire& wire);
   /// The part of an item, and of the label below it, that is the same in every colour mode.
   void paintBody(const Scene::Item& item);
@@ -75,4 +75,4 @@ class ScenePainter {
 /// The one colour that stands for an item from afar.
 Ink distantInkOf(const Scene& scene, const Overlay& overlay, const Scene::Item& item);
 
-}  // namespace ql
+}  // namespace ql::layout

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace ql {
+namespace ql::layout {
 namespace {
 
 constexpr std::size_t kMostRows = 5;
@@ -87,6 +87,7 @@ Row RowMaker::rowOf(const Node& reader, const Source& source, const std::string&
   std::size_t rank = 0;
   if (source.tensor && stored && !weighs && source.quantizer == kNone) {
     row.text = contentOf(*source.tensor);
+    row.showsNumber = source.tensor->size() == 1;
   } else if (read && read->shape) {
     row.text = formatShape(*read->shape);
     rank = read->shape->size();
@@ -136,4 +137,4 @@ void RowMaker::addQuantized(Card& card, NodeId segment, const std::vector<ValueI
   }
 }
 
-}  // namespace ql
+}  // namespace ql::layout

@@ -2,7 +2,7 @@
 
 #include "core/layout/drawing.h"
 
-namespace ql {
+namespace ql::layout {
 
 /// Describes the constants that nodes read, without computing any of them.
 class RowMaker {
@@ -34,4 +34,4 @@ class RowMaker {
   std::multimap<NodeId, int> readBy_;
 };
 
-}  // namespace ql
+}  // namespace ql::layout

@@ -7,7 +7,7 @@
 #include "core/layout/arrange.h"
 #include "core/layout/metrics.h"
 
-namespace ql {
+namespace ql::layout {
 namespace {
 
 constexpr double kMargin = 20;
@@ -215,4 +215,4 @@ int neighbourOf(const Scene& scene, int item, Direction direction) {
   return nearest;
 }
 
-}  // namespace ql
+}  // namespace ql::layout

@@ -3,7 +3,7 @@
 #include "core/layout/geometry.h"
 #include "core/layout/scopes.h"
 
-namespace ql {
+namespace ql::layout {
 
 /// A drawing with some of its scopes closed, laid out.
 struct Scene {
@@ -48,4 +48,4 @@ enum class Direction : std::uint8_t { Up, Down, Left, Right };
 /// Where an arrow key leads: up and down along the nearest edge, sideways within the row. kNone at an end.
 int neighbourOf(const Scene& scene, int item, Direction direction);
 
-}  // namespace ql
+}  // namespace ql::layout

@@ -4,7 +4,7 @@
 
 #include "core/base/limits.h"
 
-namespace ql {
+namespace ql::layout {
 namespace {
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
@@ -118,4 +118,4 @@ void Folding::reveal(const Drawing& drawing, int card) {
     chosen[drawing.scopes[scope].path] = true;
 }
 
-}  // namespace ql
+}  // namespace ql::layout

@@ -2,7 +2,7 @@
 
 #include "core/layout/drawing.h"
 
-namespace ql {
+namespace ql::layout {
 
 /// Fills in the scopes of the drawing and of its cards. A scope that holds one card, all operators, or
 /// nothing but one other scope would group nothing, and is left out.
@@ -21,4 +21,4 @@ struct Folding {
   bool operator==(const Folding&) const = default;
 };
 
-}  // namespace ql
+}  // namespace ql::layout

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace ql {
+namespace ql::layout {
 namespace {
 
 QString folded(std::string_view text) {
@@ -60,4 +60,4 @@ std::vector<int> SearchIndex::find(std::string_view query) const {
   return cards;
 }
 
-}  // namespace ql
+}  // namespace ql::layout

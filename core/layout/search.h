@@ -2,7 +2,7 @@
 
 #include "core/layout/drawing.h"
 
-namespace ql {
+namespace ql::layout {
 
 /// Finds cards by the names of their nodes and tensors, their operators, attributes and quantizers.
 /// A fused name holds its parts, so those are found too.
@@ -17,4 +17,4 @@ class SearchIndex {
   std::vector<std::string> texts_;  ///< By card: its terms, each between line feeds.
 };
 
-}  // namespace ql
+}  // namespace ql::layout

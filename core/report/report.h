@@ -9,6 +9,7 @@ struct Report {
   ModelPtr model;  ///< A model that is described alone; a comparison brings its own two.
   std::shared_ptr<const Comparison> comparison;
   std::string command;  ///< The command line that reproduces it.
+  Path inputs;          ///< Of the comparison, where they came from a file.
 };
 
 std::string toJson(const Report& report);

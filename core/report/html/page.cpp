@@ -1,0 +1,54 @@
+#include <QCryptographicHash>
+
+#include "core/base/progress.h"
+#include "core/report/html/section.h"
+#include "core/report/html/template.h"
+
+namespace ql {
+namespace {
+
+using SectionWriter = void (*)(HtmlSection&, const Report&);
+
+// In the order of the page.
+constexpr SectionWriter kSections[] = {
+    writeVerdictSection,    //
+    writeModelSection,      //
+    writeGraphsSection,     //
+    writeLayersSection,     //
+    writeReproduceSection,  //
+};
+
+std::string subjectOf(const Report& report) {
+  if (!report.comparison) return report.model ? fileNameOf(report.model->file->path) : tr("Report");
+  const auto& [reference, quantized] = report.comparison->models;
+  return tr("{} against {}", fileNameOf(quantized->file->path), fileNameOf(reference->file->path));
+}
+
+}  // namespace
+
+std::string toHtml(const Report& report) {
+  std::string links;
+  std::string sections;
+  for (const SectionWriter write : kSections) {
+    throwIfCancelled();
+    HtmlSection section;
+    write(section, report);
+    if (section.id().empty()) continue;
+    const std::string title = escapeForHtml(section.title());
+    links += fmt::format(R"(<a href="#{}">{}</a>)", section.id(), title);
+    sections +=
+        fmt::format("<section id=\"{}\">\n<h2>{}</h2>\n{}</section>\n", section.id(), title, section.body());
+  }
+  // The page's policy lets no other script run, and nothing be fetched.
+  const std::string script = reportResource("report.js");
+  const QByteArray hash =
+      QCryptographicHash::hash(QByteArray::fromStdString(script), QCryptographicHash::Sha256);
+  return fillTemplate("page.html", {{"subject", subjectOf(report)},
+                                    {"links", links},
+                                    {"sections", sections},
+                                    {"style", reportResource("report.css")},
+                                    {"script", script},
+                                    {"scriptHash", hash.toBase64().toStdString()}});
+}
+
+}  // namespace ql
