@@ -273,6 +273,11 @@ int Drawing::cardOfValue(ValueId value) const {
   return readers.empty() ? kNone : cardOfNode[readers[0]];
 }
 
+bool Drawing::liesIn(int inner, int outer) const {
+  while (inner > outer) inner = scopes[inner].parent;
+  return inner == outer;
+}
+
 Drawing drawModel(ModelPtr model, Spelling spelling, std::shared_ptr<const Graph> subgraph) {
   Drawing drawing;
   drawing.graph = subgraph ? std::move(subgraph) : model->file->graph;

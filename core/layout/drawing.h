@@ -70,6 +70,8 @@ struct Drawing {
   bool isMainGraph() const { return graph == model->file->graph; }
   /// The card of an input, of an output that no node computes, or of the value's producer.
   int cardOfValue(ValueId value) const;
+  /// True when scope `inner`, which may be kNone, is `outer` or lies in it.
+  bool liesIn(int inner, int outer) const;
 };
 
 enum class Spelling : std::uint8_t {

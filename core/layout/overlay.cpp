@@ -181,7 +181,7 @@ class Overlayer {
         if (sourceFamily == Family::Quantization || sourceFamily == Family::Shape)
           activations = bits[source].activations;
       }
-      const std::optional<DType> type = node.outputs.empty() ? std::nullopt : typeOf(node.outputs[0]);
+      const std::optional<DType> type = typeOf(node.outputs.empty() ? kNone : node.outputs[0]);
       const int plain = type ? infoOf(*type).bits : 32;
       const int read = activations > 0 ? activations : plain;
       std::string text;

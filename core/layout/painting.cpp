@@ -220,12 +220,48 @@ void ScenePainter::paintMarks(const Scene::Item& item) {
   }
 }
 
+double paintLegend(Canvas& canvas, ColorMode mode, Point topLeft) {
+  double x = topLeft.x;
+  const auto write = [&](const std::string& text) {
+    const double width = canvas.measure(text, Font::Body);
+    canvas.write({x, topLeft.y, width, kLabel}, text, Font::Body, Align::Left, inks::kMuted);
+    x += width;
+  };
+  if (mode == ColorMode::AccumulatedError || mode == ColorMode::OwnError) {
+    write(tr("SQNR, dB"));
+    x += 2 * kGap;
+    const std::vector<LegendStop> light = errorScaleStops(Scheme::Light);
+    const std::vector<LegendStop> dark = errorScaleStops(Scheme::Dark);
+    for (std::size_t stop = 0; stop < light.size(); ++stop) {
+      const Ink ink{light[stop].color, dark[stop].color};
+      const Rect step{x, topLeft.y + 2, 28, kLabel - 4};
+      canvas.fill(step, Rounded::None, ink);
+      canvas.write(step, light[stop].label, Font::Small, Align::Center, ink.contrasting());
+      x = step.right();
+    }
+    x += 4 * kGap;
+  }
+  const std::vector<LegendStop> light = legendOf(mode, Scheme::Light);
+  const std::vector<LegendStop> dark = legendOf(mode, Scheme::Dark);
+  for (std::size_t stop = 0; stop < light.size(); ++stop) {
+    const Rect swatch{x + 1, topLeft.y + (kLabel - 12) / 2, 12, 12};
+    canvas.fill(swatch, Rounded::All, {light[stop].color, dark[stop].color});
+    canvas.outline(swatch, inks::kBorder);
+    x = swatch.right() + kGap + 1;
+    write(light[stop].label);
+    x += 3 * kGap;
+  }
+  return x - topLeft.x;
+}
+
+const Mark* worstMarkOf(const Overlay& overlay, const Scene::Item& item) {
+  return overlay.mark(item.card == kNone ? overlay.worstOfScope[item.scope] : overlay.worstOfCard[item.card]);
+}
+
 Ink distantInkOf(const Scene& scene, const Overlay& overlay, const Scene::Item& item) {
-  const bool isCard = item.card != kNone;
-  if (const Mark* mark =
-          overlay.mark(isCard ? overlay.worstOfCard[item.card] : overlay.worstOfScope[item.scope]))
-    return mark->ink;
-  return isCard && overlay.marks.empty() ? familyInk(scene.drawing->cards[item.card].family) : kGroupHeader;
+  if (const Mark* mark = worstMarkOf(overlay, item)) return mark->ink;
+  return item.card != kNone && overlay.marks.empty() ? familyInk(scene.drawing->cards[item.card].family)
+                                                     : kGroupHeader;
 }
 
 }  // namespace ql::layout

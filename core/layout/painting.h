@@ -72,6 +72,11 @@ class ScenePainter {
   Canvas& canvas_;
 };
 
+/// The key to a mode's colours, on one line that is metrics::kLabel high. Returns its width.
+double paintLegend(Canvas& canvas, ColorMode mode, Point topLeft);
+
+/// Null where nothing in the item has a mark.
+const Mark* worstMarkOf(const Overlay& overlay, const Scene::Item& item);
 /// The one colour that stands for an item from afar.
 Ink distantInkOf(const Scene& scene, const Overlay& overlay, const Scene::Item& item);
 

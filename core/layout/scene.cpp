@@ -38,17 +38,8 @@ class Stager {
  private:
   int parentOf(int scope) const { return drawing_.scopes[scope].parent; }
 
-  /// The innermost open scope around an item.
-  int scopeAround(int item) const {
-    const Scene::Item& inner = scene_.items[item];
-    return inner.card == kNone ? parentOf(inner.scope) : drawing_.cards[inner.card].scope;
-  }
-
-  bool liesIn(int item, int scope) const {
-    int around = scopeAround(item);
-    while (around > scope) around = parentOf(around);
-    return around == scope;
-  }
+  int scopeAround(int item) const { return scene_.scopeAround(item); }
+  bool liesIn(int item, int scope) const { return drawing_.liesIn(scopeAround(item), scope); }
 
   void addItems() {
     std::vector<int> itemOfScope(drawing_.scopes.size(), kNone);
@@ -170,6 +161,18 @@ class Stager {
 };
 
 }  // namespace
+
+int Scene::scopeAround(int item) const {
+  const Item& inner = items[item];
+  return inner.card == kNone ? drawing->scopes[inner.scope].parent : drawing->cards[inner.card].scope;
+}
+
+int Scene::itemNearest(Point point) const {
+  const auto distance = [&](const Item& item) {
+    return std::abs(item.rect.center().y - point.y) + std::abs(item.rect.center().x - point.x) / 8;
+  };
+  return static_cast<int>(std::ranges::min_element(items, {}, distance) - items.begin());
+}
 
 int Scene::itemAt(Point point) const {
   const auto found = std::ranges::find_if(items, [&](const Item& item) { return item.rect.contains(point); });

@@ -35,7 +35,11 @@ struct Scene {
   std::vector<int> itemOfCard;
   Rect bounds;
 
+  /// The innermost open scope around an item, or kNone.
+  int scopeAround(int item) const;
   int itemAt(Point point) const;
+  /// The scene must have an item.
+  int itemNearest(Point point) const;
   /// The frame whose title lies there, or kNone.
   int frameAt(Point point) const;
 };
