@@ -41,7 +41,8 @@ class CompareCommand : public Command {
     auto samples = openSamples(inputs, models);
     if (!onlySample_.empty()) samples = singleSample(samples, findSample(*samples, onlySample_));
     const Report report{.comparison = compareModels(models, *samples, options_, progress),
-                        .command = commandLine};
+                        .command = commandLine,
+                        .inputs = inputs.path};
     files_.deliver(report);
 
     const std::vector<std::string> failures = failedGates(report);

@@ -168,7 +168,7 @@ class Drawer {
 
     const std::vector<ValueId> data = inputsThatAre(node, Flow::Data);
     if (folded_ && data.empty() && !node.inputs.empty() && !node.op.starts_with("Random") &&
-        feedsOnlyNodes(node) && subgraphsOf(node).empty())
+        feedsOnlyNodes(node) && subgraphsOf(*drawing_.model->file, node).empty())
       return setFlow(node, inputsThatAre(node, Flow::Parameter).empty() ? Flow::Constant : Flow::Parameter);
     if (spelledBy_[id] != kNone && !data.empty() && result != kNone) return foldIntoEdge(id, data[0]);
 
@@ -218,7 +218,7 @@ class Drawer {
                  .name = drawing_.isMainGraph() ? drawing_.model->names.ofNode(id) : graph_.labelOf(id),
                  .family = familyOf(node.op),
                  .rows = rows_.of(id, inputsThatAre(node, Flow::Constant)),
-                 .hasSubgraphs = !subgraphsOf(node).empty()});
+                 .hasSubgraphs = !subgraphsOf(*drawing_.model->file, node).empty()});
     for (const ValueId& input : data)
       connect(input, card, &input == data.data() ? roundsInputOf_[id] : kNone);
     return card;
@@ -287,12 +287,14 @@ Drawing drawModel(ModelPtr model, Spelling spelling, std::shared_ptr<const Graph
   return drawing;
 }
 
-std::vector<Subgraph> subgraphsOf(const Node& node) {
+std::vector<Subgraph> subgraphsOf(const Model& model, const Node& node) {
   std::vector<Subgraph> subgraphs;
   for (const auto& [name, attribute] : node.attributes) {
     if (const auto* graph = std::get_if<std::shared_ptr<const Graph>>(&attribute); graph && *graph)
       subgraphs.push_back({name, *graph});
   }
+  if (const ModelFunction* function = model.functionCalledBy(node))
+    subgraphs.push_back({node.op, function->body});
   return subgraphs;
 }
 

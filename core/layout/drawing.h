@@ -85,11 +85,11 @@ enum class Spelling : std::uint8_t {
 Drawing drawModel(ModelPtr model, Spelling spelling, std::shared_ptr<const Graph> subgraph = nullptr);
 
 struct Subgraph {
-  std::string attribute;
+  std::string name;  ///< Of the attribute that holds it, or of the function.
   std::shared_ptr<const Graph> graph;
 };
 /// Branches, loop bodies and the bodies of functions.
-std::vector<Subgraph> subgraphsOf(const Node& node);
+std::vector<Subgraph> subgraphsOf(const Model& model, const Node& node);
 
 /// True for a node that computes nothing: it stands for a constant or a variable.
 bool holdsConstant(const Graph& graph, const Node& node);
