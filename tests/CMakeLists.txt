@@ -24,6 +24,21 @@ foreach(folder ${folders})
   add_dependencies(tests ${name}_tests)
 endforeach()
 
+# Each file of views/ is one Qt Test program. They need no display.
+ql_library(ql_view_driver views/driver USES ql_views ql_test_support Qt6::Test)
+file(GLOB view_tests CONFIGURE_DEPENDS views/*_test.cpp)
+foreach(source ${view_tests})
+  cmake_path(GET source STEM stem)
+  string(REGEX REPLACE "(.*)_test" "views_\\1" name ${stem})
+  add_executable(${name}_tests ${source})
+  set_target_properties(${name}_tests PROPERTIES AUTOMOC ON)
+  target_link_libraries(${name}_tests PRIVATE ql_view_driver)
+  add_dependencies(${name}_tests quantlens)
+  add_test(NAME ${name} COMMAND ${name}_tests)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT QT_QPA_PLATFORM=offscreen)
+  add_dependencies(tests ${name}_tests)
+endforeach()
+
 # oneDNN picks its code by processor, and a newer one can hide an inexact result.
 if(TARGET core_kernels_tests)
   add_test(NAME core_kernels_avx2 COMMAND core_kernels_tests --gtest_brief=1)

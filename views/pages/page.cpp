@@ -1,5 +1,8 @@
 #include "views/pages/page.h"
 
+#include "views/pages/layers_page.h"
+#include "views/pages/summary_page.h"
+
 namespace ql {
 namespace {
 
@@ -8,15 +11,18 @@ Page* make(Workspace& workspace) {
   return new SomePage(workspace);
 }
 
-[[maybe_unused]] bool withModel(const Documents& documents) { return documents.hasModel(); }
-[[maybe_unused]] bool withPair(const Documents& documents) { return documents.hasPair(); }
+bool withModel(const Documents& documents) { return documents.hasModel(); }
+bool withPair(const Documents& documents) { return documents.hasPair(); }
 
 }  // namespace
 
 const std::vector<PageEntry>& pageTable() {
   // Order: summary, graphs, layers, names, quantizers, sensitivity, coverage, checkpoint. A row reads
   // {"graphs", trLater("Graphs"), make<GraphsPage>, withModel},
-  static const std::vector<PageEntry> kPages{};
+  static const std::vector<PageEntry> kPages{
+      {"summary", trLater("Summary"), make<SummaryPage>, withModel, false},
+      {"layers", trLater("Layers"), make<LayersPage>, withPair},
+  };
   return kPages;
 }
 

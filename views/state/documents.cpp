@@ -1,6 +1,7 @@
 #include "views/state/documents.h"
 
 #include "core/analysis/compare.h"
+#include "core/analysis/pair_samples.h"
 #include "views/state/jobs.h"
 #include "views/state/opening.h"
 #include "views/theme/text.h"
@@ -13,8 +14,29 @@ constexpr const char* kComparing = "compare";
 
 }  // namespace
 
+OpenRequest exampleRequest() {
+  return {.models = {":/example/float.onnx", ":/example/quantized.onnx"},
+          .inputs = InputOptions{.path = ":/example/inputs.npz"},
+          .replaceAll = true};
+}
+
+InputOptions withPath(InputOptions options, const Path& path) {
+  if (!options.path.empty() && options.path != path) options.labels.clear();
+  options.path = path;
+  return options;
+}
+
 Documents::Documents(Jobs& jobs) : jobs_(jobs) {
   connect(&jobs, &Jobs::cancelled, this, &Documents::abandonComparison);
+}
+
+std::vector<Path> Documents::paths() const {
+  std::vector<Path> all{inputs().path, inputs().labels, checkpoint()};
+  for (const Side side : kSides) {
+    if (model(side)) all.push_back(model(side)->file->path);
+  }
+  std::erase(all, Path());
+  return all;
 }
 
 bool Documents::comparing() const { return jobs_.running(this, kComparing); }
@@ -54,7 +76,7 @@ void Documents::compareOn(std::shared_ptr<const Samples> samples) {
     jobs_.start(
         this, kComparing, qtr("Comparing"),
         [files = files_, given = std::move(samples)](Job& job) {
-          auto used = given ? given : openSamples(files.inputs, *files.models.reference->file);
+          auto used = given ? given : openSamples(files.inputs, files.models);
           return std::pair(compareModels(files.models, *used, {}, job), used);
         },
         [this](const auto& result) {

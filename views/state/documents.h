@@ -14,10 +14,18 @@ struct OpenRequest {
   Sided<Path> models;
   /// Told apart by content: models, inputs, labels, a checkpoint.
   std::vector<Path> unsorted;
+  std::optional<Side> side;  ///< Where the model among those goes, if there is just one.
   std::optional<InputOptions> inputs;
   Path checkpoint;
   bool replaceAll = false;  ///< Keep nothing of what is open.
 };
+
+/// The example that is compiled into the program.
+OpenRequest exampleRequest();
+
+/// Other inputs, prepared the same way. Labels belong to the inputs they were given with, and are left
+/// behind.
+InputOptions withPath(InputOptions options, const Path& path);
 
 /// What is open. A request that fails changes none of it.
 struct OpenFiles {
@@ -42,12 +50,16 @@ class Documents : public QObject {
   Side mainSide() const { return model(Side::Quantized) ? Side::Quantized : Side::Reference; }
   const InputOptions& inputs() const { return files_.inputs; }
   const Path& checkpoint() const { return files_.checkpoint; }
+  /// Of all the above.
+  std::vector<Path> paths() const;
   /// A target's name or file; empty for the default.
   const std::string& target() const { return target_; }
 
   /// Null until there is one. It always belongs to models() and to samples().
   const std::shared_ptr<const Comparison>& comparison() const { return comparison_; }
   const std::shared_ptr<const Samples>& samples() const { return samples_; }
+  /// Those of comparison(). They differ from inputs() while new ones are being compared.
+  const InputOptions& comparedInputs() const { return comparedInputs_; }
   bool comparing() const;
   /// Why a pair has no comparison, if it failed.
   const QString& failure() const { return failure_; }

@@ -1,17 +1,61 @@
 #include "views/state/opening.h"
 
+#include <QDir>
+
 #include "core/formats/read_model.h"
+#include "core/formats/samples/sample_files.h"
 
 namespace ql {
 namespace {
+
+bool isModel(const Path& path) { return detectModelFormat(path).has_value(); }
+
+/// A list of classes has no signature, and an array of them looks like any other, so here the name decides.
+bool mayHoldLabels(const Path& path) {
+  const QFileInfo file(QString::fromStdString(path));
+  return file.isFile() && (QStringList{"txt", "csv", "tsv"}.contains(file.suffix(), Qt::CaseInsensitive) ||
+                           isLabelsName(file.completeBaseName().toStdString()));
+}
+
+/// A folder that holds models stands for them, and for the inputs beside them if there is no choice of those.
+std::vector<Path> unfolded(const std::vector<Path>& paths) {
+  constexpr int kMostEntries = 200;  // More than that is a data set.
+  std::vector<Path> all;
+  for (const Path& path : paths) {
+    std::vector<Path> models;
+    std::vector<Path> others;
+    const QFileInfoList entries =
+        isFolder(path) && !isModel(path)
+            ? QDir(QString::fromStdString(path)).entryInfoList(QDir::Files | QDir::Readable, QDir::Name)
+            : QFileInfoList();
+    if (entries.size() <= kMostEntries) {
+      for (const QFileInfo& entry : entries) {
+        const Path inside = entry.filePath().toStdString();
+        (isModel(inside) ? models : others).push_back(inside);
+      }
+    }
+    if (models.empty()) {
+      all.push_back(path);
+      continue;
+    }
+    all.insert(all.end(), models.begin(), models.end());
+    std::erase_if(others, [](const Path& other) { return mayHoldLabels(other) || !looksLikeSamples(other); });
+    if (others.size() == 1) all.push_back(others.front());
+  }
+  return all;
+}
 
 /// Moves everything but models out of `request.unsorted`, to where it belongs.
 void sortByContent(OpenRequest& request, const InputOptions& currentInputs) {
   std::vector<Path> models;
   std::vector<Path> inputs;
-  for (const Path& path : request.unsorted) {
-    const bool isModel = !isFolder(path) && inContext(path, [&] { return detectModelFormat(path); });
-    if (!isModel && looksLikeSamples(path)) {
+  std::vector<Path> labels;
+  for (const Path& path : unfolded(request.unsorted)) {
+    if (isModel(path)) {
+      models.push_back(path);
+    } else if (mayHoldLabels(path)) {
+      labels.push_back(path);
+    } else if (looksLikeSamples(path)) {
       inputs.push_back(path);
     } else {
       models.push_back(path);  // If it is none, its reader says best what is wrong with it.
@@ -20,8 +64,15 @@ void sortByContent(OpenRequest& request, const InputOptions& currentInputs) {
   require(inputs.size() <= 1, "{} files hold inputs. Give one, or the folder that holds them all.",
           inputs.size());
   if (!inputs.empty()) {
-    if (!request.inputs) request.inputs = InputOptions{.dimensions = currentInputs.dimensions};
-    request.inputs->path = inputs.front();
+    request.inputs = withPath(request.inputs.value_or(currentInputs), inputs.front());
+  }
+  for (const Path& path : labels) {
+    if (request.inputs.value_or(currentInputs).path.empty() || labels.size() > 1) {
+      models.push_back(path);
+    } else {
+      request.inputs = request.inputs.value_or(currentInputs);
+      request.inputs->labels = path;
+    }
   }
   request.unsorted = std::move(models);
 }
@@ -64,7 +115,8 @@ Opened carryOut(OpenRequest request, const OpenFiles& current, Progress& progres
             "There are more than two models here. Give a reference and a quantized one.");
   }
   if (unplaced.size() == 2) files.models = inOrder(unplaced[0], unplaced[1]);
-  if (unplaced.size() == 1) place(unplaced[0], files.models);
+  if (unplaced.size() == 1 && request.side) files.models[*request.side] = unplaced[0];
+  if (unplaced.size() == 1 && !request.side) place(unplaced[0], files.models);
   if (!request.checkpoint.empty()) files.checkpoint = request.checkpoint;
 
   if (request.inputs) files.inputs = *request.inputs;

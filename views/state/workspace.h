@@ -17,9 +17,20 @@ class Workspace : public QObject {
 
   /// By the key in pageTable().
   void showPage(const QString& key) { emit pageRequested(key); }
+  /// Selects a place and shows it in the graphs.
+  void reveal(const Place& place) {
+    selection.select(place);
+    showPage("graphs");
+  }
+  void revealLayer(int layer) {
+    selection.selectLayer(layer);
+    showPage("graphs");
+  }
 
  signals:
   void pageRequested(const QString& key);
+  /// For the window to say.
+  void succeeded(const QString& message);
 };
 
 }  // namespace ql

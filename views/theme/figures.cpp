@@ -25,6 +25,14 @@ QString formatCount(std::int64_t count) {
   return QLocale(QLocale::English).toString(static_cast<qlonglong>(count));
 }
 
+QString formatIndex(const Ints& index) {
+  QStringList parts;
+  for (const std::int64_t position : index) parts << QString::number(position);
+  return '[' + parts.join(", ") + ']';
+}
+
+QString formatCosine(double cosine) { return std::isnan(cosine) ? "–" : QString::number(cosine, 'f', 6); }
+
 QColor sqnrColor(double sqnrDb) {
   return {errorColor(sqnrDb, colors().dark ? Scheme::Dark : Scheme::Light).packed()};
 }

@@ -12,6 +12,10 @@ QString formatNumber(double number);
 QString formatShare(double share);
 /// "12,288".
 QString formatCount(std::int64_t count);
+/// "[0, 3, 12]".
+QString formatIndex(const Ints& index);
+/// With enough digits to tell good from perfect.
+QString formatCosine(double cosine);
 
 /// The colour of the error scale in the current theme.
 QColor sqnrColor(double sqnrDb);

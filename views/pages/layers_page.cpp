@@ -1,0 +1,71 @@
+#include "views/pages/layers_page.h"
+
+#include <QCheckBox>
+#include <QLineEdit>
+
+#include <numeric>
+
+#include "views/charts/sqnr_chart.h"
+#include "views/models/layer_columns.h"
+#include "views/widgets/comparison_gate.h"
+#include "views/widgets/parts.h"
+#include "views/widgets/table.h"
+
+namespace ql {
+
+LayersPage::LayersPage(Workspace& workspace)
+    : workspace_(workspace),
+      table_(new Table(qtr("Layers"))),
+      allFigures_(new QCheckBox(qtr("All figures"))),
+      count_(shortLabel({}, TextRole::Muted)) {
+  table_->setObjectName("layerTable");
+  QLineEdit* filter = searchField(qtr("Filter layers"));
+  filter->setFixedWidth(240);
+  auto* tableCard = new Card;
+  tableCard->body()->setContentsMargins(4, 4, 4, 4);
+  tableCard->body()->addWidget(table_);
+  auto* chartCard = new Card;
+  chartCard->body()->addWidget(makeSqnrChart(workspace));
+
+  QVBoxLayout* content = column({}, kGap);
+  content->addLayout(
+      row({shortLabel(qtr("Layers"), TextRole::Title), count_, nullptr, allFigures_, filter}, kGap));
+  content->addWidget(tableCard, 7);
+  content->addWidget(chartCard, 3);
+  content->setContentsMargins(kPageMargin, kPageMargin, kPageMargin, kPageMargin);
+  setLayout(column({behindComparison(workspace, content)}));
+
+  connect(filter, &QLineEdit::textChanged, this, [this](const QString& text) {
+    table_->setFilter(text);
+    showCount();
+  });
+  connect(allFigures_, &QCheckBox::toggled, this, &LayersPage::refresh);
+  connect(table_, &Table::picked, this,
+          [this](int layer) { workspace_.selection.selectLayer(layer, Side::Reference); });
+  connect(table_, &Table::opened, &workspace, &Workspace::revealLayer);
+  connect(&workspace.documents, &Documents::modelsChanged, this, &LayersPage::refresh);
+  connect(&workspace.documents, &Documents::comparisonChanged, this, &LayersPage::refresh);
+  connect(&workspace.selection, &Selection::changed, this,
+          [this] { table_->showRow(workspace_.selection.layer()); });
+}
+
+void LayersPage::refresh() {
+  const auto& comparison = workspace_.documents.comparison();
+  if (!comparison) {
+    table_->setContent(0, {});
+    return;
+  }
+  std::vector<int> layers(comparison->layers.size());
+  std::iota(layers.begin(), layers.end(), 0);
+  const LayerDetail detail = allFigures_->isChecked() ? LayerDetail::Full : LayerDetail::Usual;
+  table_->setContent(static_cast<int>(layers.size()), layerColumns(comparison, layers, detail));
+  table_->showRow(workspace_.selection.layer());
+  showCount();
+}
+
+void LayersPage::showCount() {
+  const auto& comparison = workspace_.documents.comparison();
+  if (comparison) count_->setText(qtr("{} of {}", table_->content().rowCount(), comparison->layers.size()));
+}
+
+}  // namespace ql

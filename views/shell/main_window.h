@@ -1,0 +1,63 @@
+#pragma once
+
+#include <QMainWindow>
+
+#include "views/state/file_watcher.h"
+#include "views/state/settings.h"
+#include "views/state/workspace.h"
+
+class QStackedWidget;
+
+namespace ql {
+
+class Banner;
+class PageStack;
+class StartPage;
+struct Report;
+
+class MainWindow : public QMainWindow {
+ public:
+  /// With an empty `settingsPath`, nothing is remembered.
+  explicit MainWindow(QString settingsPath = {});
+  ~MainWindow() override;
+
+  Workspace& workspace() { return workspace_; }
+  PageStack& pages() const { return *pages_; }
+
+ private:
+  bool event(QEvent* event) override;
+  bool eventFilter(QObject* watched, QEvent* event) override;
+  void closeEvent(QCloseEvent* event) override;
+  bool handleDrag(QEvent* event);
+
+  void connectMessages();
+  void showDocuments();
+  void rememberPair();
+
+  // In menus.cpp.
+  void addFileMenu();
+  void addEditMenu();
+  void addViewMenu();
+  void addCompareMenu();
+  void addHelpMenu();
+  /// `enabled` is asked again whenever the documents or the jobs change.
+  QAction* addCommand(QMenu* menu, const QString& text, const QKeySequence& keys,
+                      const std::function<void()>& run, const std::function<bool()>& enabled = {});
+  void exportReport(const QString& suffix, std::string (*write)(const Report&));
+
+  QString settingsPath_;
+  Settings settings_;
+  Workspace workspace_;
+  FileWatcher watcher_;
+  QMenu* inputsMenu_;
+  QMenu* exportMenu_;
+  Banner* message_;
+  Banner* changedOnDisk_;
+  Banner* generated_;
+  StartPage* start_;
+  PageStack* pages_;
+  QStackedWidget* content_;
+  QWidget* dropHint_;
+};
+
+}  // namespace ql

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <QFileDialog>
+
+#include "views/state/workspace.h"
+
+/// Dialogs that return at once, and call back only if the user chose something.
+namespace ql {
+
+void askToOpen(QWidget* parent, const QString& title, QFileDialog::FileMode mode,
+               std::function<void(const std::vector<Path>&)> onChosen);
+
+/// Asks where, then runs `content` as a job and writes the file atomically. Never writes over an open file.
+void askToSave(Workspace& workspace, QWidget* parent, const QString& title, const QString& suggestedName,
+               std::function<std::string()> content);
+
+void askForModel(Workspace& workspace, QWidget* parent, Side side);
+/// `mode` is ExistingFile or Directory.
+void askForInputs(Workspace& workspace, QWidget* parent, QFileDialog::FileMode mode);
+void askForLabels(Workspace& workspace, QWidget* parent);
+
+}  // namespace ql

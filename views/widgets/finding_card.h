@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/analysis/finding.h"
+#include "views/state/workspace.h"
+
+class QWidget;
+
+namespace ql {
+
+/// A finding with its evidence, proof, advice and picture, and a link to its place.
+QWidget* findingCard(Workspace& workspace, const Finding& finding);
+
+}  // namespace ql
