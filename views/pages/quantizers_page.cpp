@@ -15,7 +15,7 @@ namespace ql {
 struct SchemeOnShow {
   Side side = Side::Quantized;
   ModelPtr model;
-  Scheme scheme;
+  QuantizationScheme scheme;
 };
 
 namespace {
