@@ -220,6 +220,18 @@ std::vector<int> layersBySlot(Side side, const Anatomy& model, const std::vector
   return layerOfSlot;
 }
 
+/// A deploy graph often stops before the reference's softmax. Its output is then that of the last shared
+/// layer.
+int layerThatEndsEarly(const Sided<const Anatomy*>& models, const Matching& matching, Sided<SlotId> ends) {
+  if (ends.quantized == kNone) return kNone;
+  const int layer = matching.layerOfSlot.quantized[ends.quantized];
+  const bool sameName = models.reference->plan().graph().values[ends.reference].name ==
+                        models.quantized->plan().graph().values[ends.quantized].name;
+  const bool usable =
+      layer != kNone && models.reference->plan().isValue(matching.layers[layer].taps.reference.slot);
+  return usable && !sameName ? layer : kNone;
+}
+
 /// The structure overrules the guess by names, which converters shuffle.
 std::vector<Output> matchOutputs(const Sided<const Anatomy*>& models, const Matching& matching,
                                  const std::vector<Sided<SlotId>>& guesses) {
@@ -237,6 +249,9 @@ std::vector<Output> matchOutputs(const Sided<const Anatomy*>& models, const Matc
       const Slots& candidates = models.quantized->flow().outputs();
       const auto structural = std::ranges::find_if(candidates, inPartner);
       if (!inPartner(quantized) && structural != candidates.end()) quantized = *structural;
+    } else if (const int last = layerThatEndsEarly(models, matching, {reference, quantized}); last != kNone) {
+      outputs.push_back({matching.layers[last], last});
+      continue;
     }
     const auto taps = quantized == kNone ? std::nullopt : pairTaps(models, {reference, quantized});
     outputs.push_back({taps.value_or(TapPair{.taps = {tapAt(*models.reference, reference), {}}}),
