@@ -108,6 +108,11 @@ void requireRank(const Tensor& x, int rank) {
     fail("a tensor of rank {} is expected, but this has shape {}", rank, formatShape(x.shape()));
 }
 
+std::int64_t wholeNumber(const Tensor& x) {
+  require(x.size() == 1, "one value is expected, but there are {}", x.size());
+  return x.toInts()[0];
+}
+
 Tensor countingUp(std::int64_t count) {
   Tensor numbers(DType::Int64, {count});
   const auto values = numbers.mutableValues<std::int64_t>();

@@ -42,6 +42,8 @@ Tensor widened(const Tensor& x);
 /// `x * scale + bias` in x's type, under broadcasting. Either may be absent.
 Tensor scaleAndShift(const Tensor& x, const Tensor& scale, const Tensor& bias);
 void requireRank(const Tensor& x, int rank);
+/// The only element, exactly; throws when there is not exactly one.
+std::int64_t wholeNumber(const Tensor& x);
 /// 0, 1, ... as int64.
 Tensor countingUp(std::int64_t count);
 /// Column minus row, for each element of x's last two axes.

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "core/kernels/window_taps.h"
 #include "core/lowering/onnx/common.h"
 
 namespace ql::onnx_ops {
@@ -98,7 +99,9 @@ void lowerFusedMatMul(NodeLowering& n) {
 void lowerMaxPool(NodeLowering& n) {
   const Window window = windowOf(n);
   emitPool(n, PoolOp::Max, window, Layout::ChannelsFirst, n.input(), n.output());
-  n.ignore({"storage_order"});
+  const bool columnMajor = n.flag("storage_order");
+  if (!wantsOutput(n, 1)) return;
+  n.emit({.op = "ArgMax"}, {n.input()}, n.output(1), [=](const Tensors& in) { return maxPoolOffsets(in[0], window, columnMajor); });
 }
 
 Tensor powerOfMagnitude(const Tensor& x, double exponent) {
@@ -156,6 +159,7 @@ Operators layerOperators() {
       {"GlobalAveragePool", 1, lowerGlobalPool<ReduceOp::Mean>},
       {"GlobalMaxPool", 1, lowerGlobalPool<ReduceOp::Max>},
       {"GlobalLpPool", 2, lowerGlobalLpPool},
+      {"NhwcMaxPool", 1, [](N& n) { emitPool(n, PoolOp::Max, windowOf(n), Layout::ChannelsLast, n.input(), n.output()); }, kMicrosoft},
       {"FusedConv", 1, lowerFusedConv, kMicrosoft},
       {"FusedGemm", 1, lowerFusedGemm, kMicrosoft},
       {"FusedMatMul", 1, lowerFusedMatMul, kMicrosoft},

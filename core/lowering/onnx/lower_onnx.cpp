@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/lowering/onnx/operators.h"
+#include "core/lowering/onnx/inner_graphs.h"
 
 namespace ql {
 namespace onnx_ops {
@@ -18,6 +18,7 @@ std::int64_t opsetOf(const Scope& scope, const std::string& domain) {
 
 void lowerNode(NodeLowering& n, const Scope& scope) {
   const Node& node = n.node();
+  if (const ModelFunction* function = scope.model.functionCalledBy(node)) return lowerCall(n, *function, scope);
   const auto entry = operatorTable().find({node.domain, node.op});
   if (entry == operatorTable().end()) {
     if (node.domain.empty()) refuse("this operator is not supported");
@@ -39,8 +40,7 @@ const std::map<std::pair<std::string, std::string>, Operators>& operatorTable() 
   static const auto table = [] {
     std::map<std::pair<std::string, std::string>, Operators> all;
     for (const auto family :
-         {elementwiseOperators, layerOperators, movementOperators, normalizationOperators, quantizedOperators,
-          quantizedProductOperators, reductionOperators, sourceOperators}) {
+         {attentionOperators, blockQuantizedOperators, controlFlowOperators, elementwiseOperators, fusedTransformerOperators, indexingOperators, layerOperators, mathematicsOperators, movementOperators, normalizationOperators, quantizedOperators, quantizedProductOperators, recurrentOperators, reductionOperators, sequenceOperators, sourceOperators, visionOperators}) {
       for (const Operator& row : family()) {
         Operators& rows = all[{row.domain, row.op}];
         rows.insert(std::ranges::upper_bound(rows, row.since, {}, &Operator::since), row);

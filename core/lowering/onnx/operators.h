@@ -25,14 +25,23 @@ struct Operator {
 };
 using Operators = std::vector<Operator>;
 
+Operators attentionOperators();
+Operators blockQuantizedOperators();
+Operators controlFlowOperators();
 Operators elementwiseOperators();
+Operators fusedTransformerOperators();
+Operators indexingOperators();
 Operators layerOperators();
+Operators mathematicsOperators();
 Operators movementOperators();
 Operators normalizationOperators();
 Operators quantizedOperators();
 Operators quantizedProductOperators();
+Operators recurrentOperators();
 Operators reductionOperators();
+Operators sequenceOperators();
 Operators sourceOperators();
+Operators visionOperators();
 
 /// By domain and operator; the rows of each are in the order of their opsets.
 const std::map<std::pair<std::string, std::string>, Operators>& operatorTable();

@@ -12,6 +12,10 @@ struct Coded {
   SlotId zeroPoint = kNone;
 };
 
+int axisAttribute(NodeLowering& n, const std::string& name, std::int64_t fallback);
+/// Throws Unsupported for a type that is unknown or holds no codes.
+Grid gridOfCodes(std::optional<DType> type);
+
 /// Inputs `first` to `first + 2`, in the order that the QLinear operators have them.
 Coded codedInput(NodeLowering& n, std::size_t first);
 /// The rounding that gave these codes, spelled with the node's operator.
@@ -20,6 +24,8 @@ SlotId dequantized(NodeLowering& n, const Coded& coded, int axis = 0);
 /// The rounding of a result, from inputs `scaleIndex` and the next. Without a zero point, its
 /// codes have the type of `like`.
 Rounding outputRounding(NodeLowering& n, std::size_t scaleIndex, SlotId like);
+/// What DynamicQuantizeLinear chooses for x.
+Quantization dynamicQuantizationOf(const Tensor& x);
 /// DynamicQuantizeLinear of x. Slots of `result` that are kNone become temporaries.
 Coded emitDynamicQuantize(NodeLowering& n, SlotId x, Coded result = {});
 
