@@ -20,7 +20,7 @@ import numpy as np
 import onnx
 import onnxruntime
 from example_network import Array, BatchNorm, Classifier, Conv, Layer, Relu, Sequence, to_onnx
-from onnx_runtime_figures import Feed, open_session, sqnr_db
+from onnx_runtime_figures import Calibration, batches_of_one, open_session, sqnr_db
 from onnxruntime import quantization
 from sklearn.datasets import load_digits
 
@@ -76,23 +76,13 @@ def train(network: Layer, images: Array, labels: Array, random: np.random.Genera
     network.forward(images)
 
 
-def feeds_of(images: Array) -> list[Feed]:
-    return [{"image": image[None]} for image in images]
-
-
-class Calibration:
-    def __init__(self, images: Array) -> None:
-        self.feeds = iter(feeds_of(images))
-
-    def get_next(self) -> Feed | None:
-        return next(self.feeds, None)
-
-
 def quantize(reference: Path, target: Path, images: Array, per_channel: bool) -> None:
     with tempfile.TemporaryDirectory() as folder:
         folded = Path(folder) / "folded.onnx"
         quantization.quant_pre_process(reference, folded)
-        quantization.quantize_static(folded, target, Calibration(images), per_channel=per_channel)
+        quantization.quantize_static(
+            folded, target, Calibration(batches_of_one({"image": images})), per_channel=per_channel
+        )
 
 
 def layer_pairs(reference: Path, quantized: Path) -> list[tuple[str, str, str]]:
@@ -114,7 +104,9 @@ def answers(model: Path, images: Array) -> Array:
 
 def measure(reference: Path, quantized: Path, images: Array, labels: Array) -> dict[str, Any]:
     layers = layer_pairs(reference, quantized)
-    figures = sqnr_db(reference, quantized, [(name, real) for name, _, real in layers], feeds_of(images))
+    figures = sqnr_db(
+        reference, quantized, [(name, real) for name, _, real in layers], batches_of_one({"image": images})
+    )
     return {
         "accuracy": np.mean(answers(quantized, images) == labels),
         "top1_agreement": np.mean(answers(quantized, images) == answers(reference, images)),

@@ -12,6 +12,25 @@ from numpy.typing import NDArray
 Feed = dict[str, NDArray[Any]]
 
 
+def batches_of_one(arrays: Feed) -> list[Feed]:
+    count = len(next(iter(arrays.values())))
+    return [{name: array[index : index + 1] for name, array in arrays.items()} for index in range(count)]
+
+
+def feeds_of(inputs: Path) -> list[Feed]:
+    return batches_of_one(dict(np.load(inputs)))
+
+
+class Calibration:
+    """What ONNX Runtime's static quantizer reads its data from."""
+
+    def __init__(self, feeds: list[Feed]) -> None:
+        self.feeds = iter(feeds)
+
+    def get_next(self) -> Feed | None:
+        return next(self.feeds, None)
+
+
 def open_session(path: Path, tensors: Iterable[str]) -> onnxruntime.InferenceSession:
     """Runs the graph as written, with `tensors` as further outputs."""
     model = onnx.load(path)
@@ -37,8 +56,9 @@ def sqnr_db(
             for session, wanted in zip(sessions, names, strict=True)
         )
         for index, (left, right) in enumerate(pairs):
-            values = expected[left].astype(np.float64).ravel()
-            signal[index] += np.square(values).sum()
-            noise[index] += np.square(actual[right].ravel() - values).sum()
+            values, rounded = expected[left].astype(np.float64).ravel(), actual[right].ravel()
+            kept = np.isfinite(values) | (values != rounded)  # A mask puts the same infinity on both sides.
+            signal[index] += np.square(values[kept]).sum()
+            noise[index] += np.square(rounded[kept] - values[kept]).sum()
     with np.errstate(divide="ignore", invalid="ignore"):
         return [float(figure) for figure in 10 * np.log10(signal / noise)]

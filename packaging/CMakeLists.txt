@@ -1,0 +1,8 @@
+set(id org.quantlens.QuantLens)
+install(FILES quantlens.desktop DESTINATION ${CMAKE_INSTALL_DATADIR}/applications)
+install(FILES ${id}.metainfo.xml DESTINATION ${CMAKE_INSTALL_DATADIR}/metainfo)
+install(FILES mime-types.xml DESTINATION ${CMAKE_INSTALL_DATADIR}/mime/packages RENAME quantlens.xml)
+install(FILES ../resources/icons/quantlens.svg DESTINATION ${CMAKE_INSTALL_DATADIR}/icons/hicolor/scalable/apps)
+install(FILES man/quantlens.1 man/quantlens-cli.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/quantlens)
+install(FILES ../README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/quantlens OPTIONAL)

@@ -1,0 +1,98 @@
+"""Compares real models with QuantLens, and holds each layer's figure against ONNX Runtime's. Run by ./dev zoo."""
+
+import argparse
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx_runtime_figures import feeds_of, sqnr_db
+from zoo_models import MODELS, Pair
+
+# A last bit of a float sum can move a value to the next code, and such flips grow from layer to layer.
+TOLERANCE_DB = 1.0
+# Above this, a figure tells only of the order in which floats were summed.
+CEILING_DB = 90.0
+SHOWN = 5
+
+
+def real_valued_names(model: Path) -> dict[str, str]:
+    """For each tensor of codes, the one that holds its dequantized values."""
+    nodes = onnx.load(model, load_external_data=False).graph.node
+    return {node.input[0]: node.output[0] for node in nodes if node.op_type == "DequantizeLinear"}
+
+
+def disagreements(pair: Pair, layers: list[dict[str, Any]]) -> list[tuple[float, str]]:
+    """How far each layer's figure is from ONNX Runtime's, largest first."""
+    real = real_valued_names(pair.quantized)
+    names = [(layer["reference"], real.get(layer["quantized"], layer["quantized"])) for layer in layers]
+    gaps = []
+    for layer, expected in zip(
+        layers, sqnr_db(pair.reference, pair.quantized, names, feeds_of(pair.inputs)), strict=True
+    ):
+        actual = np.inf if layer["outcome"] == "exact" else layer["sqnr_db"]
+        if actual is None:
+            gap = 0.0 if layer["outcome"] != "not-measured" and not expected > -np.inf else np.inf
+        else:
+            gap = abs(min(actual, CEILING_DB) - np.fmin(expected, CEILING_DB))
+        gaps.append((gap, f"{layer['reference']}: {actual} dB, ONNX Runtime {expected:.2f} dB"))
+    return sorted(gaps, reverse=True)
+
+
+def check(pair: Pair, program: Path) -> bool:
+    result = pair.inputs.with_name(pair.name.replace(" ", "-") + ".json")
+    command = [program, "compare", pair.reference, pair.quantized, "--inputs", pair.inputs, "--json", result]
+    start = time.monotonic()
+    done = subprocess.run([*map(str, command), "--threads", "1"], capture_output=True, text=True, check=False)
+    seconds = time.monotonic() - start
+    if done.returncode != 0:
+        print(f"FAIL {pair.name}: exit status {done.returncode}: {done.stderr.strip()}")
+        return False
+    report = json.loads(result.read_text())
+    gaps = disagreements(pair, report["layers"])
+    faults = [text for gap, text in gaps if gap > TOLERANCE_DB]
+    unmeasured = [
+        f"output {output['reference']} has no figure"
+        for output in report["outputs"]
+        if output["outcome"] == "not-measured"
+    ]
+    print(
+        f"{'FAIL' if faults or unmeasured else 'ok  '} {pair.name}: {len(gaps) - len(faults)} of {len(gaps)} layers agree, "
+        f"the largest gap is {gaps[0][0]:.2f} dB, in {seconds:.1f} s"
+    )
+    findings = [
+        f"{finding['severity']}: {finding['kind']} at {finding['reference']}"
+        for finding in report["findings"]
+    ]
+    for line in [*done.stdout.splitlines()[:2], *unmeasured[:SHOWN], *faults[:SHOWN], *findings[:SHOWN]]:
+        print(f"       {line}", flush=True)
+    return not faults and not unmeasured
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./dev zoo", description=__doc__)
+    parser.add_argument(
+        "models", nargs="*", metavar="MODEL", help=f"any of {', '.join(MODELS)}; all by default"
+    )
+    parser.add_argument("--program", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--cache", type=Path, required=True, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.models) - set(MODELS):
+        parser.error(f"no such model: {', '.join(sorted(unknown))}")
+    passed = [
+        check(pair, arguments.program)
+        for name in arguments.models or MODELS
+        for pair in MODELS[name](arguments.cache / name)
+    ]
+    print(
+        f"{sum(passed)} of {len(passed)} pairs agree with ONNX Runtime. The files and reports are in {arguments.cache}."
+    )
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
