@@ -27,6 +27,7 @@ const std::vector<Reader>& readers() {
 
 const Reader* readerFor(const Path& path) {
   for (const Reader& reader : readers()) {
+    if (reader.format != Format::TensorFlow && isFolder(path)) continue;
     if (reader.recognizes(path)) return &reader;
   }
   return nullptr;
@@ -43,6 +44,7 @@ std::shared_ptr<const Model> readModel(const Path& path) {
   return inContext(path, [&] {
     rejectMistakenModel(path);
     const Reader* reader = readerFor(path);
+    require(reader != nullptr || !isFolder(path), "this folder is not a SavedModel. Give the model's file");
     require(reader != nullptr, "this is not an ONNX, TensorFlow Lite or TensorFlow model, or it is damaged");
     Model model = reader->read(path);
     model.path = path;

@@ -9,6 +9,7 @@ namespace {
 using Rows = std::vector<std::vector<std::string>>;
 
 constexpr std::size_t kWorstLayersShown = 5;
+constexpr std::size_t kWorstSamplesShown = 3;
 
 std::size_t lettersIn(const std::string& text) {
   return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
@@ -45,6 +46,30 @@ Rows outputRows(const Comparison& comparison) {
         {comparison.models.reference->names.ofValue(output.values.reference), output.error.text(), remark});
   }
   return rows;
+}
+
+/// Worst first: those whose answer changed or, if none did, all.
+std::string samplesText(const Comparison& comparison) {
+  if (comparison.inputsGenerated || comparison.samples.size() < 2) return "";
+  const auto changed = [](const SampleResult* sample) {
+    return sample->answer.reference != sample->answer.quantized;
+  };
+  std::vector<const SampleResult*> samples;
+  for (const SampleResult& sample : comparison.samples) {
+    if (!std::isnan(sample.sqnrDb)) samples.push_back(&sample);
+  }
+  const bool anyChanged = std::ranges::any_of(samples, changed);
+  if (anyChanged) std::erase_if(samples, std::not_fn(changed));
+  std::ranges::stable_sort(samples, {}, &SampleResult::sqnrDb);
+  if (!anyChanged) samples.resize(std::min(samples.size(), kWorstSamplesShown));
+  Rows rows;
+  for (const SampleResult* sample : samples) {
+    rows.push_back(
+        {sample->name, formatDecibels(sample->sqnrDb),
+         anyChanged ? tr("class {} became {}", sample->answer.reference, sample->answer.quantized) : ""});
+  }
+  return textTable(anyChanged ? tr("Samples whose answer changed") : tr("Worst samples"), rows,
+                   kWorstSamplesShown);
 }
 
 }  // namespace
@@ -108,6 +133,7 @@ std::string textOf(const Comparison& comparison) {
   }
   if (worst.size() > 1)
     text += textTable(tr("Largest own errors, of {} layers", comparison.layers.size()), worst);
+  text += samplesText(comparison);
   for (const Side side : kSides) {
     const OpenModel& model = *comparison.models[side];
     Rows unmatched;

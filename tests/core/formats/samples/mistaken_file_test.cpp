@@ -43,6 +43,11 @@ TEST(MistakenFile, TellsArchivesApartByTheirEntries) {
   }
 }
 
+TEST(MistakenFile, AFolderOfSamplesIsNoModel) {
+  EXPECT_FALSE(detectModelFormat(fixture("")));
+  EXPECT_TRUE(failsWith([] { readModel(fixture("")); }, "not a SavedModel"));
+}
+
 TEST(MistakenFile, IsNamedAmongInputsToo) {
   const Scratch scratch;
   EXPECT_TRUE(
