@@ -1,6 +1,7 @@
 #include "views/pages/page.h"
 
 #include "views/pages/layers_page.h"
+#include "views/pages/samples_page.h"
 #include "views/pages/summary_page.h"
 
 namespace ql {
@@ -22,6 +23,7 @@ const std::vector<PageEntry>& pageTable() {
   static const std::vector<PageEntry> kPages{
       {"summary", trLater("Summary"), make<SummaryPage>, withModel, false},
       {"layers", trLater("Layers"), make<LayersPage>, withPair},
+      {"samples", trLater("Samples"), make<SamplesPage>, withPair, false},
   };
   return kPages;
 }

@@ -9,6 +9,7 @@
 #include <QStackedWidget>
 #include <QWindow>
 
+#include "views/inputs/inputs_notices.h"
 #include "views/shell/page_stack.h"
 #include "views/shell/start_page.h"
 #include "views/shell/top_bar.h"
@@ -83,6 +84,7 @@ MainWindow::MainWindow(QString settingsPath)
     (*banner)->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Maximum);
     central->layout()->addWidget(*banner);
   }
+  central->layout()->addWidget(makeInputsNotices(workspace_));
   static_cast<QVBoxLayout*>(central->layout())->addWidget(content_, 1);
   setCentralWidget(central);
   dropHint_ = new DropHint(this);

@@ -7,6 +7,7 @@
 
 #include "core/report/escape.h"
 #include "core/report/report.h"
+#include "views/inputs/inputs_dialog.h"
 #include "views/shell/main_window.h"
 #include "views/shell/page_stack.h"
 #include "views/theme/text.h"
@@ -29,6 +30,7 @@ std::string commandFor(const Documents& documents) {
   for (const Side side : kSides) add(" ", documents.model(side)->file->path);
   add(" --inputs ", documents.comparedInputs().path);
   add(" --labels ", documents.comparedInputs().labels);
+  if (documents.examining()) add(" --only-sample ", documents.samples()->nameOf(0));
   return command;
 }
 
@@ -85,6 +87,10 @@ void MainWindow::addFileMenu() {
   addCommand(
       inputsMenu_, qtr("Use &generated inputs"), {},
       [&documents] { documents.open({.inputs = InputOptions()}); }, hasInputs);
+  inputsMenu_->addSeparator();
+  addCommand(
+      inputsMenu_, qtr("&Prepare and preview…"), {"Ctrl+Shift+I"},
+      [this] { InputsDialog::openFor(workspace_, this); }, hasModel);
   addCommand(menu, qtr("&Reload"), {"F5"}, [&documents] { documents.reload(); }, hasFiles);
   menu->addSeparator();
 

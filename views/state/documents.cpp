@@ -2,6 +2,7 @@
 
 #include "core/analysis/compare.h"
 #include "core/analysis/pair_samples.h"
+#include "core/formats/samples/single_sample.h"
 #include "views/state/jobs.h"
 #include "views/state/opening.h"
 #include "views/theme/text.h"
@@ -48,6 +49,7 @@ void Documents::open(OpenRequest request) {
       [this](const Opened& result) {
         adopt(result.files, result.samples);
         emit opened();
+        if (result.imagesGuessed) emit imagesGuessed();
         if (!result.notice.empty()) emit noticed(qs(result.notice));
       },
       [this](const QString& message) { emit failed(message); });
@@ -59,8 +61,8 @@ void Documents::adopt(OpenFiles files, std::shared_ptr<const Samples> samples) {
   const bool newModels = files_.models != before.models;
   if (newModels) {
     jobs_.cancel(this, kComparing);
-    comparison_ = nullptr;
-    samples_ = nullptr;
+    comparison_ = whole_ = nullptr;
+    samples_ = allSamples_ = nullptr;
     failure_.clear();
     emit modelsChanged();
   }
@@ -80,7 +82,7 @@ void Documents::compareOn(std::shared_ptr<const Samples> samples) {
           return std::pair(compareModels(files.models, *used, {}, job), used);
         },
         [this](const auto& result) {
-          std::tie(comparison_, samples_) = result;
+          std::tie(comparison_, samples_) = std::tie(whole_, allSamples_) = result;
           comparedInputs_ = files_.inputs;
           emit comparisonChanged();
         },
@@ -90,6 +92,30 @@ void Documents::compareOn(std::shared_ptr<const Samples> samples) {
           emit failed(message);
         });
   }
+  emit comparisonChanged();
+}
+
+void Documents::examine(std::int64_t sample) {
+  files_.inputs = comparedInputs_;  // This replaces any comparison on newer inputs.
+  const auto one = singleSample(allSamples_, sample);
+  jobs_.start(
+      this, kComparing, qtr("Comparing"),
+      [pair = models(), one](Job& job) { return compareModels(pair, *one, {}, job); },
+      [this, one](const auto& result) {
+        comparison_ = result;
+        samples_ = one;
+        emit comparisonChanged();
+      },
+      [this](const QString& message) {
+        abandonComparison();
+        emit failed(message);
+      });
+  emit comparisonChanged();
+}
+
+void Documents::showAllSamples() {
+  comparison_ = whole_;
+  samples_ = allSamples_;
   emit comparisonChanged();
 }
 

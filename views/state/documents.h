@@ -17,7 +17,8 @@ struct OpenRequest {
   std::optional<Side> side;  ///< Where the model among those goes, if there is just one.
   std::optional<InputOptions> inputs;
   Path checkpoint;
-  bool replaceAll = false;  ///< Keep nothing of what is open.
+  bool preparationChosen = false;  ///< The user has seen how `inputs` prepares images.
+  bool replaceAll = false;         ///< Keep nothing of what is open.
 };
 
 /// The example that is compiled into the program.
@@ -58,6 +59,9 @@ class Documents : public QObject {
   /// Null until there is one. It always belongs to models() and to samples().
   const std::shared_ptr<const Comparison>& comparison() const { return comparison_; }
   const std::shared_ptr<const Samples>& samples() const { return samples_; }
+  /// comparison(), or the one on all samples while one is examined alone.
+  const std::shared_ptr<const Comparison>& wholeComparison() const { return whole_; }
+  bool examining() const { return comparison_ != whole_; }
   /// Those of comparison(). They differ from inputs() while new ones are being compared.
   const InputOptions& comparedInputs() const { return comparedInputs_; }
   bool comparing() const;
@@ -73,6 +77,9 @@ class Documents : public QObject {
   void close(Side side);
   void closeAll();
   void compare();
+  /// Makes comparison() that of one of wholeComparison()'s samples.
+  void examine(std::int64_t sample);
+  void showAllSamples();
 
  signals:
   /// comparison() is null by then, and comparisonChanged() follows.
@@ -85,6 +92,8 @@ class Documents : public QObject {
   void opened();
   /// Something was done otherwise than the user may expect.
   void noticed(const QString& message);
+  /// After opened(): new images were given, and nobody said how to prepare them.
+  void imagesGuessed();
   void failed(const QString& message);
 
  private:
@@ -97,6 +106,8 @@ class Documents : public QObject {
   std::string target_;
   std::shared_ptr<const Comparison> comparison_;
   std::shared_ptr<const Samples> samples_;
+  std::shared_ptr<const Comparison> whole_;
+  std::shared_ptr<const Samples> allSamples_;
   InputOptions comparedInputs_;
   QString failure_;
 };

@@ -3,6 +3,7 @@
 #include <QDir>
 
 #include "core/formats/read_model.h"
+#include "core/formats/samples/free_dimensions.h"
 #include "core/formats/samples/sample_files.h"
 
 namespace ql {
@@ -94,6 +95,14 @@ void place(const ModelPtr& model, Sided<ModelPtr>& models) {
   }
 }
 
+/// Lengths may be left over from another network.
+void dropForeignDimensions(InputOptions& inputs, const Graph& graph) {
+  const std::vector<FreeDimension> known = freeDimensionsOf(graph);
+  std::erase_if(inputs.dimensions, [&](const auto& entry) {
+    return std::ranges::count(known, entry.first, &FreeDimension::name) == 0;
+  });
+}
+
 }  // namespace
 
 Opened carryOut(OpenRequest request, const OpenFiles& current, Progress& progress) {
@@ -120,6 +129,13 @@ Opened carryOut(OpenRequest request, const OpenFiles& current, Progress& progres
   if (!request.checkpoint.empty()) files.checkpoint = request.checkpoint;
 
   if (request.inputs) files.inputs = *request.inputs;
+  if (request.inputs && holdsImages(files.inputs.path)) {
+    opened.imagesGuessed = !request.preparationChosen && files.inputs.path != current.inputs.path &&
+                           files.inputs.images == ImagePreparation();
+  } else if (request.inputs) {
+    files.inputs.images = {};
+  }
+  if (files.models.reference) dropForeignDimensions(files.inputs, files.models.reference->graph());
   if (!files.models.reference || files.inputs.path.empty()) return opened;
   if (!request.inputs && files.models == current.models) return opened;
   progress.begin(tr("Reading {}", fileNameOf(files.inputs.path)));

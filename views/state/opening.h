@@ -10,6 +10,7 @@ struct Opened {
   std::shared_ptr<const Samples>
       samples;  ///< Where the user gave inputs and there is a model to check them by.
   std::string notice;
+  bool imagesGuessed = false;
 };
 
 /// What is open once `request` is carried out on `current`. Reads files, so it runs as a job.

@@ -39,7 +39,13 @@ Driver::Driver() : folder_(QDir::tempPath() + "/modèles de test XXXXXX") {
   open();
 }
 
-Driver::~Driver() = default;
+Driver::~Driver() { destroyWindow(); }
+
+void Driver::destroyWindow() {
+  // A list widget's model resets itself while it is destroyed, when it can no longer answer a tester.
+  qDeleteAll(window_->findChildren<QAbstractItemModelTester*>());
+  window_.reset();
+}
 
 void Driver::open() {
   window_ = std::make_unique<MainWindow>(path("settings.ini"));
@@ -52,7 +58,7 @@ void Driver::open() {
 
 void Driver::restart() {
   window_->close();
-  window_.reset();
+  destroyWindow();
   open();
 }
 

@@ -59,6 +59,7 @@ class Driver {
  private:
   std::vector<QWidget*> visibleNamed(const QString& name) const;
   void open();
+  void destroyWindow();
   void testModels() const;
 
   QTemporaryDir folder_;

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "views/pages/page.h"
+
+class QCheckBox;
+class QHBoxLayout;
+class QLabel;
+class QPushButton;
+
+namespace ql {
+
+class Table;
+
+/// The samples, worst first, with each model's answer. One can be examined alone.
+class SamplesPage : public Page {
+ public:
+  explicit SamplesPage(Workspace& workspace);
+
+ private:
+  void refresh();
+  void showFigures();
+  void showRows();
+  void pick(int row);
+  void examinePicked();
+
+  Workspace& workspace_;
+  std::shared_ptr<const Comparison> shown_;
+  std::vector<int> samples_;  ///< By row.
+  int picked_ = kNone;
+  QHBoxLayout* figures_;
+  Table* table_;
+  QCheckBox* onlyChanged_;
+  QPushButton* examine_;
+};
+
+}  // namespace ql
