@@ -1,4 +1,4 @@
-"""Compares real models with QuantLens, and holds each layer's figure against ONNX Runtime's. Run by ./dev zoo."""
+"""Compares real models with QuantLens, and holds each layer's figure against ONNX Runtime's."""
 
 import argparse
 import json
@@ -61,7 +61,7 @@ def check(pair: Pair, program: Path) -> bool:
         if output["outcome"] == "not-measured"
     ]
     print(
-        f"{'FAIL' if faults or unmeasured else 'ok  '} {pair.name}: {len(gaps) - len(faults)} of {len(gaps)} layers agree, "
+        f"{'FAIL' if faults or unmeasured else 'ok  '} {pair.name}: {len(faults)} of {len(gaps)} layers differ, "
         f"the largest gap is {gaps[0][0]:.2f} dB, in {seconds:.1f} s"
     )
     findings = [
@@ -88,9 +88,7 @@ def main() -> int:
         for name in arguments.models or MODELS
         for pair in MODELS[name](arguments.cache / name)
     ]
-    print(
-        f"{sum(passed)} of {len(passed)} pairs agree with ONNX Runtime. The files and reports are in {arguments.cache}."
-    )
+    print(f"{sum(passed)} of {len(passed)} pairs agree with ONNX Runtime. Reports are in {arguments.cache}.")
     return 0 if all(passed) else 1
 
 

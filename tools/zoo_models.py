@@ -19,7 +19,7 @@ from sklearn.datasets import load_sample_images
 
 SENTENCES = [
     "The ferry leaves at seven, so we should be at the harbour by half past six if we want a seat on deck.",
-    "Knead the dough for ten minutes, cover it with a damp cloth and leave it somewhere warm until it doubles.",
+    "Knead the dough for ten minutes, cover it with a damp cloth and leave it in the warm until it doubles.",
     "After the update, the printer on the second floor no longer appears in the list of available devices.",
     "Glaciers move slowly, but over thousands of years they carve valleys that are hundreds of metres deep.",
     "She had never played the piece in public, and her hands were cold when the conductor raised his arm.",
