@@ -14,7 +14,9 @@ ql_library(ql_lowering lowering USES ql_runtime ql_kernels)
 ql_library(ql_match match USES ql_runtime ql_kernels)
 ql_library(ql_stats stats HOT USES ql_tensor)
 
-ql_library(ql_analysis analysis USES ql_formats ql_lowering ql_match ql_stats PRIVATE Qt6::Core)
+ql_library(ql_analysis analysis USES ql_formats ql_lowering ql_match ql_stats PRIVATE Qt6::Core nlohmann_json::nlohmann_json)
+file(GLOB target_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/targets/*.json)
+qt_add_resources(ql_analysis targets PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources FILES ${target_files})
 
 ql_library(ql_layout layout USES ql_analysis PRIVATE Qt6::Core PkgConfig::GRAPHVIZ)
 ql_library(ql_report report USES ql_layout PRIVATE Qt6::Core nlohmann_json::nlohmann_json)

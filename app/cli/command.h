@@ -51,5 +51,6 @@ class Command {
 std::unique_ptr<Command> makeInspectCommand();
 std::unique_ptr<Command> makeRunCommand();
 std::unique_ptr<Command> makeCompareCommand();
+std::unique_ptr<Command> makeCoverageCommand();
 
 }  // namespace ql

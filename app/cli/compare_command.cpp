@@ -5,6 +5,7 @@
 #include "app/cli/model_arguments.h"
 #include "app/cli/report_files.h"
 #include "core/analysis/compare.h"
+#include "core/analysis/coverage/coverage.h"
 #include "core/analysis/pair_samples.h"
 #include "core/base/memory.h"
 #include "core/formats/samples/single_sample.h"
@@ -23,6 +24,8 @@ class CompareCommand : public Command {
     arguments.count("--samples", options_.maxSamples, "Use only the first N samples");
     arguments.option("--only-sample", onlySample_, "Examine one sample alone, by its name in the report");
     arguments.count("--threads", threads_, "Spread samples over N threads (default: one for each core)");
+    arguments.option("--target", target_,
+                     "Also check the quantized model against this target, as coverage does");
     arguments.option("--min-sqnr", minSqnr_, "Exit with 1 unless every output reaches this many dB");
     arguments.flag("--strict", strict_, "Exit with 1 on an error finding or a node that cannot run");
     arguments.byteSize("--max-memory", maxMemory_, "The most memory that tensors may take, such as 2G");
@@ -32,15 +35,18 @@ class CompareCommand : public Command {
   ExitStatus run(const std::string& commandLine, Progress& progress) override {
     InputOptions inputs = inputs_.options();
     if (options_.maxSamples > 0) inputs.generatedCount = options_.maxSamples;
-    files_.checkAgainst({paths_.reference, paths_.quantized, inputs.path, inputs.labels});
+    files_.checkAgainst({paths_.reference, paths_.quantized, inputs.path, inputs.labels, target_});
+    const TargetPtr target = target_.empty() ? nullptr : openTarget(target_);
     if (maxMemory_ > 0) setMemoryLimit(maxMemory_);
     options_.threads = static_cast<int>(threads_);
     progress.begin(tr("Reading the models"));
     const auto files = models_.read({paths_.reference, paths_.quantized});
     const Sided<ModelPtr> models{openModel(files[0]), openModel(files[1])};
+    const auto coverage = target ? checkCoverage(models.quantized, target, progress) : nullptr;
     auto samples = openSamples(inputs, models);
     if (!onlySample_.empty()) samples = singleSample(samples, findSample(*samples, onlySample_));
     const Report report{.comparison = compareModels(models, *samples, options_, progress),
+                        .coverage = coverage,
                         .command = commandLine,
                         .inputs = inputs.path};
     files_.deliver(report);
@@ -67,10 +73,14 @@ class CompareCommand : public Command {
     if (!comparison.refusals.reference.empty() || !comparison.refusals.quantized.empty()) {
       failures.push_back(tr("--strict fails: a node cannot run"));
     }
+    if (report.coverage && report.coverage->chosen().verdict == Support::Unsupported) {
+      failures.push_back(tr("--strict fails: {}", report.coverage->chosen().headline));
+    }
     return failures;
   }
 
   Sided<Path> paths_;
+  std::string target_;
   ModelArguments models_;
   InputArguments inputs_;
   std::string onlySample_;

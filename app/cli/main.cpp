@@ -63,6 +63,7 @@ struct Subcommand {
 
 const std::vector<Subcommand> kSubcommands{
     {"compare", "Say which layers of a quantized model lost accuracy, and why", makeCompareCommand},
+    {"coverage", "Say which nodes a runtime or chip does not support, and why", makeCoverageCommand},
     {"inspect", "Describe one model: operators, quantizers, names and what cannot run", makeInspectCommand},
     {"run", "Run a model once and save its tensors", makeRunCommand},
 };

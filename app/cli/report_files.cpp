@@ -1,5 +1,6 @@
 #include "app/cli/report_files.h"
 
+#include <algorithm>
 #include <iostream>
 
 #include "app/cli/terminal_progress.h"
@@ -11,9 +12,14 @@ void ReportFiles::declare(Arguments& arguments) {
   arguments.option("--json", json_, "Write every figure to this JSON file");
   arguments.option("--html", html_, "Write a self-contained report to this file");
   arguments.option("--csv", csv_, "Write the main table to this file");
+  arguments.option("--table", table_, "The table for --csv instead: " + join(csvTableNames(), ", "));
 }
 
 void ReportFiles::checkAgainst(const std::vector<Path>& inputs) const {
+  const std::vector<std::string> tables = csvTableNames();
+  require(table_.empty() || !csv_.empty(), "--table needs --csv");
+  require(table_.empty() || std::ranges::find(tables, table_) != tables.end(),
+          "--table {}: the tables are {}", table_, join(tables, ", "));
   for (const Path& output : {json_, html_, csv_}) {
     if (!output.empty()) checkOutputPath(output, inputs);
   }
@@ -23,7 +29,7 @@ void ReportFiles::deliver(const Report& report) const {
   clearTerminalProgress();
   std::cout << escapeForTerminal(toText(report)) << std::flush;
   if (!json_.empty()) writeFileAtomically(json_, toJson(report));
-  if (!csv_.empty()) writeFileAtomically(csv_, toCsv(report));
+  if (!csv_.empty()) writeFileAtomically(csv_, toCsv(report, table_));
   if (!html_.empty()) writeFileAtomically(html_, toHtml(report));
 }
 

@@ -17,6 +17,7 @@ class ReportFiles {
   Path json_;
   Path html_;
   Path csv_;
+  std::string table_;
 };
 
 /// Throws if `output` is one of `inputs`, or lies in no folder.

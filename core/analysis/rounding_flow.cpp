@@ -1,7 +1,6 @@
 #include "core/analysis/rounding_flow.h"
 
 #include <algorithm>
-#include <ranges>
 
 namespace ql {
 namespace {
@@ -22,30 +21,34 @@ RoundingFlow::RoundingFlow(const Plan& plan) : plan_(plan), slots_(plan.slotCoun
   for (const ValueId input : plan.graph().inputs) {
     slots_[input].activation = isFloat(plan.graph().values[input].type.value_or(DType::Float32));
   }
-  for (const Step& step : plan.steps()) {
-    if (step.form != Form::Written) flowForward(step);
+  for (StepId id = 0; id < plan.steps().size(); ++id) {
+    if (plan.step(id).form != Form::Written) flowForward(id);
   }
-  for (const Step& step : plan.steps() | std::views::reverse) {
+  for (StepId id = std::ssize(plan.steps()) - 1; id >= 0; --id) {
+    const Step& step = plan.step(id);
     if (step.form == Form::Written || step.outputs.empty() || step.outputs[0] == kNone) continue;
     const bool passesOn = (keepsGrid(step) || finishesLayer(step)) && getsRounded(step.outputs[0]);
     if (!passesOn && !rounds(step.meaning.role)) continue;
     const auto data = std::ranges::find_if(step.inputs, [&](SlotId in) { return isActivation(in); });
-    if (data != step.inputs.end()) slots_[*data].getsRounded = true;
+    if (data != step.inputs.end())
+      slots_[*data].nextRounding = passesOn ? slots_[step.outputs[0]].nextRounding : id;
   }
 }
 
-void RoundingFlow::flowForward(const Step& step) {
+void RoundingFlow::flowForward(StepId id) {
+  const Step& step = plan_.step(id);
   const Role role = step.meaning.role;
   if (role == Role::Describe || role == Role::Quantize) return;
   const bool weighted = constantWeightsOf(plan_, step) != kNone;
   const Slot first = step.inputs.empty() || step.inputs[0] == kNone ? Slot{} : slots_[step.inputs[0]];
-  const Slot result{
-      .activation = role == Role::Dequantize || weighted ||
-                    std::ranges::any_of(step.inputs, [&](SlotId in) { return isActivation(in); }),
-      .rounded = role == Role::Dequantize || role == Role::FakeQuantize || (keepsGrid(step) && first.rounded),
-      .accumulator = weighted || finishesLayer(step) || (role == Role::Move && first.accumulator)};
+  Slot result{.activation = role == Role::Dequantize || weighted ||
+                            std::ranges::any_of(step.inputs, [&](SlotId in) { return isActivation(in); }),
+              .accumulator = weighted || finishesLayer(step) || (role == Role::Move && first.accumulator)};
+  if (keepsGrid(step)) result.roundedBy = first.roundedBy;
+  if (role == Role::Dequantize || role == Role::FakeQuantize) result.roundedBy = id;
   for (const SlotId output : step.outputs) {
-    if (output != kNone && !plan_.isConstant(output)) slots_[output] = result;
+    if (output != kNone)
+      slots_[output] = plan_.isConstant(output) ? Slot{.roundedBy = result.roundedBy} : result;
   }
 }
 

@@ -1,5 +1,5 @@
 #include "core/report/escape.h"
-#include "core/report/report.h"
+#include "core/report/model_tables.h"
 
 namespace ql {
 namespace {
@@ -72,11 +72,44 @@ std::string operatorTable(const OpenModel& model) {
   return table;
 }
 
+struct CsvTable {
+  const char* name;
+  bool (*available)(const Report&);
+  std::string (*write)(const Report&);
+};
+
+bool withModel(const Report& report) { return mainModelOf(report) != nullptr; }
+bool withCoverage(const Report& report) { return report.coverage != nullptr; }
+
+/// The first that a report has is its main table.
+const std::vector<CsvTable> kTables{
+    {"layers", [](const Report& report) { return report.comparison != nullptr; },
+     [](const Report& report) { return layerTable(*report.comparison); }},
+    {"coverage", withCoverage, coverageCsv},
+    {"blockers", withCoverage, blockersCsv},
+    {"targets", withCoverage, targetsCsv},
+    {"operators", withModel, [](const Report& report) { return operatorTable(*mainModelOf(report)); }},
+    {"quantizers", withModel, quantizersCsv},
+    {"names", withModel, namesCsv},
+};
+
 }  // namespace
 
-std::string toCsv(const Report& report) {
-  if (report.comparison) return layerTable(*report.comparison);
-  return report.model ? operatorTable(*report.model) : "";
+std::vector<std::string> csvTableNames() {
+  std::vector<std::string> names;
+  names.reserve(kTables.size());
+  for (const CsvTable& table : kTables) names.emplace_back(table.name);
+  return names;
+}
+
+std::string toCsv(const Report& report, const std::string& table) {
+  std::vector<std::string> others;
+  for (const auto& [name, available, write] : kTables) {
+    if (!available(report)) continue;
+    if (table.empty() || table == name) return write(report);
+    others.emplace_back(name);
+  }
+  fail("this report has no table '{}'; it has {}", table, join(others, ", "));
 }
 
 }  // namespace ql

@@ -12,6 +12,8 @@ using Json = nlohmann::ordered_json;
 
 void addModel(Json& object, const OpenModel& model);
 void addComparison(Json& root, const Comparison& comparison);
+void addNamesAndQuantizers(Json& root, const Report& report);
+void addCoverage(Json& root, const Coverage& coverage);
 void addFindings(Json& root, const std::vector<Finding>& findings);
 
 Json jsonOf(const Histogram& histogram);

@@ -4,17 +4,21 @@
 
 namespace ql {
 
+struct Coverage;
+
 /// The results that one report tells of. Each writer gives a section to each part that is present.
 struct Report {
   ModelPtr model;  ///< A model that is described alone; a comparison brings its own two.
   std::shared_ptr<const Comparison> comparison;
+  std::shared_ptr<const Coverage> coverage;
   std::string command;  ///< The command line that reproduces it.
   Path inputs;          ///< Of the comparison, where they came from a file.
 };
 
 std::string toJson(const Report& report);
-/// The report's main table.
-std::string toCsv(const Report& report);
+/// One of csvTableNames() or, by default, the report's main table. Throws if it has no such table.
+std::string toCsv(const Report& report, const std::string& table = {});
+std::vector<std::string> csvTableNames();
 /// A short answer for a terminal.
 std::string toText(const Report& report);
 /// One self-contained page.

@@ -147,8 +147,9 @@ std::string textOf(const Comparison& comparison) {
 
 std::string toText(const Report& report) {
   std::string text;
-  if (report.model) text += textOf(*report.model);
+  if (report.model) text += textOf(*report.model) + namesAndQuantizersText(report.model);
   if (report.comparison) text += textOf(*report.comparison);
+  if (report.coverage) text += (text.empty() ? "" : "\n") + textOf(*report.coverage);
   return text;
 }
 

@@ -7,6 +7,8 @@ namespace ql {
 
 std::string textOf(const OpenModel& model);
 std::string textOf(const Comparison& comparison);
+std::string textOf(const Coverage& coverage);
+std::string namesAndQuantizersText(const ModelPtr& model);
 std::string textOf(const std::vector<Finding>& findings);
 
 /// A heading and rows under it, in aligned columns; the last column is not padded. Nothing for no rows.

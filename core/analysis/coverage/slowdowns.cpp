@@ -1,0 +1,176 @@
+#include <algorithm>
+#include <numeric>
+#include <ranges>
+
+#include "core/analysis/coverage/model_facts.h"
+#include "core/analysis/coverage/verdicts.h"
+#include "core/analysis/scheme.h"
+
+namespace ql {
+namespace {
+
+/// Turns an activation into codes, or back, with a scale that is fixed in the file.
+bool convertsActivation(const Plan& plan, const Step& step, Role role) {
+  return step.form != Form::Written && step.meaning.role == role && !step.meaning.insideOperator &&
+         !plan.isConstant(step.inputs[0]) && plan.isConstant(step.inputs[1]);
+}
+
+/// By NodeId: the node lies on a path from one quantized layer to another.
+std::vector<bool> betweenCodes(const Plan& plan) {
+  std::vector<bool> after(plan.slotCount());
+  std::vector<bool> before(plan.slotCount());
+  const auto anyOf = [](const Slots& slots, const std::vector<bool>& marked) {
+    return std::ranges::any_of(slots, [&](SlotId slot) { return slot != kNone && marked[slot]; });
+  };
+  const auto mark = [](const Slots& slots, std::vector<bool>& marked) {
+    for (const SlotId slot : slots) {
+      if (slot != kNone) marked[slot] = true;
+    }
+  };
+  for (const Step& step : plan.steps()) {
+    if (convertsActivation(plan, step, Role::Dequantize) || anyOf(step.inputs, after))
+      mark(step.outputs, after);
+  }
+  std::vector<bool> between(plan.graph().nodes.size());
+  for (const Step& step : plan.steps() | std::views::reverse) {
+    if (convertsActivation(plan, step, Role::Quantize) || anyOf(step.outputs, before))
+      mark(step.inputs, before);
+    if (anyOf(step.inputs, after) && anyOf(step.outputs, before)) between[step.node] = true;
+  }
+  return between;
+}
+
+/// Float layers that hand each other unrounded values form one island.
+std::vector<std::vector<NodeId>> islandsOf(const ModelFacts& facts, const std::vector<NodeId>& floatNodes) {
+  const Plan& plan = *facts.model->plan;
+  std::vector<NodeId> parent(plan.graph().nodes.size());
+  std::iota(parent.begin(), parent.end(), 0);
+  const auto root = [&](NodeId node) {
+    while (parent[node] != node) node = parent[node] = parent[parent[node]];
+    return node;
+  };
+  for (const Step& step : plan.steps()) {
+    if (step.form == Form::Written || rounds(step.meaning.role)) continue;
+    for (const SlotId input : step.inputs) {
+      if (!facts.flow.isActivation(input) || facts.flow.isRounded(input)) continue;
+      if (const StepId producer = plan.producerOf(input, Form::Canonical); producer != kNone)
+        parent[root(step.node)] = root(plan.step(producer).node);
+    }
+  }
+  std::vector<std::vector<NodeId>> islands;
+  std::map<NodeId, std::size_t> islandOfRoot;
+  for (const NodeId node : floatNodes) {
+    const auto [entry, isNew] = islandOfRoot.try_emplace(root(node), islands.size());
+    if (isNew) islands.emplace_back();
+    islands[entry->second].push_back(node);
+  }
+  return islands;
+}
+
+void findFloatLayers(const ModelFacts& facts, std::vector<Slowdown>& found) {
+  const Plan& plan = *facts.model->plan;
+  const std::vector<bool> between = betweenCodes(plan);
+  std::vector<NodeId> stranded;
+  std::vector<NodeId> halfQuantized;
+  for (const FloatLayer& layer : describeScheme(*facts.model).floatLayers) {
+    const StepId weighted = facts.weightedStep[layer.node];
+    if (between[layer.node]) {
+      stranded.push_back(layer.node);
+    } else if (facts.model->file->format == Format::Onnx && weighted != kNone &&
+               facts.flow.isRounded(plan.step(weighted).inputs[0]) &&
+               !facts.flow.isRounded(plan.step(weighted).inputs[1])) {
+      halfQuantized.push_back(layer.node);
+    }
+  }
+  for (std::vector<NodeId>& island : islandsOf(facts, stranded)) {
+    found.push_back(
+        {"float-island", std::move(island),
+         tr("Runs in float between quantized layers, so values are converted on the way in and out."),
+         tr("Quantize it too, or leave its neighbours in float as well.")});
+  }
+  if (halfQuantized.empty()) return;
+  found.push_back(
+      {"unfused-qdq", std::move(halfQuantized),
+       tr("Its input is quantized but its weights are not, so no integer kernel can take its place."),
+       tr("Quantize its weights, or remove the Q/DQ pair before it.")});
+}
+
+/// The QuantizeLinear's lowest code stands for a negative value, so it cannot do a Relu's work.
+bool reachesBelowZero(const Plan& plan, const Step& quantize) {
+  const SlotId zeroPoint = quantize.inputs[2];
+  if (zeroPoint == kNone) return quantize.meaning.grid.lowest < 0;
+  if (!plan.isConstant(zeroPoint) || plan.constant(zeroPoint).size() != 1) return false;
+  return plan.constant(zeroPoint).item() > quantize.meaning.grid.lowest;
+}
+
+void findUnfusedPairs(const ModelFacts& facts, std::vector<Slowdown>& found) {
+  const Plan& plan = *facts.model->plan;
+  const Graph& graph = plan.graph();
+  Slowdown twice{"unfused-qdq",
+                 {},
+                 tr("Quantizes again what was just dequantized, with no operator in between to fuse into."),
+                 tr("Give both the same scale and zero point, and remove one pair.")};
+  Slowdown relu{
+      "unfused-qdq",
+      {},
+      tr("Stands between a layer and a quantizer whose range reaches below zero. ONNX Runtime's CPU "
+         "provider can then neither drop it nor fuse the layer."),
+      tr("Quantize activations asymmetrically, so that their range starts at zero.")};
+  Slowdown shared{"unfused-qdq",
+                  {},
+                  tr("Its unrounded result has other readers besides the quantizer, so the two cannot fuse."),
+                  tr("Let every reader take the dequantized value.")};
+  for (const Step& step : plan.steps()) {
+    if (!convertsActivation(plan, step, Role::Quantize) || graph.nodes[step.node].op != "QuantizeLinear")
+      continue;
+    if (!plan.isValue(step.inputs[0])) continue;
+    const Value& input = graph.values[step.inputs[0]];
+    if (input.producer == kNone) continue;
+    const Node& producer = graph.nodes[input.producer];
+    if (producer.op == "DequantizeLinear" && input.consumers.size() == 1) twice.nodes.push_back(step.node);
+    if (producer.op == "Relu" && !producer.inputs.empty() && producer.inputs[0] != kNone &&
+        !facts.flow.isRounded(producer.inputs[0]) && reachesBelowZero(plan, step)) {
+      relu.nodes.push_back(input.producer);
+    }
+    if (facts.weightedStep[input.producer] != kNone &&
+        (shared.nodes.empty() || shared.nodes.back() != input.producer) &&
+        std::ranges::any_of(input.consumers,
+                            [&](NodeId reader) { return graph.nodes[reader].op != "QuantizeLinear"; })) {
+      shared.nodes.push_back(input.producer);
+    }
+  }
+  for (Slowdown* slowdown : {&twice, &relu, &shared}) {
+    if (!slowdown->nodes.empty()) found.push_back(std::move(*slowdown));
+  }
+}
+
+void findDynamicConvolutions(const ModelFacts& facts, std::vector<Slowdown>& found) {
+  const Plan& plan = *facts.model->plan;
+  std::vector<NodeId> nodes;
+  for (NodeId id = 0; id < facts.weightedStep.size(); ++id) {
+    const StepId weighted = facts.weightedStep[id];
+    if (weighted == kNone || plan.step(weighted).meaning.op != "Conv") continue;
+    const SlotId input = plan.step(weighted).inputs[0];
+    const bool roundsItsInput =
+        facts.flow.isRounded(input) && plan.step(facts.flow.roundingOf(input)).meaning.insideOperator;
+    if (roundsItsInput || plan.graph().nodes[id].op == "ConvInteger") nodes.push_back(id);
+  }
+  if (nodes.empty()) return;
+  found.push_back(
+      {"dynamic-convolution", std::move(nodes),
+       tr("Measures and quantizes its input on every run. For a convolution, that often costs more "
+          "than the integer arithmetic saves."),
+       tr("Quantize convolutions statically, with calibration data.")});
+}
+
+}  // namespace
+
+std::vector<Slowdown> findSlowdowns(const ModelFacts& facts) {
+  std::vector<Slowdown> found;
+  findFloatLayers(facts, found);
+  findUnfusedPairs(facts, found);
+  findDynamicConvolutions(facts, found);
+  return found;
+}
+
+}  // namespace ql
