@@ -210,15 +210,22 @@ class Drawer {
     return origins_[input].card;
   }
 
+  // Many names end in their operator, which the card's header already says.
+  std::string nameOf(NodeId id) const {
+    std::string name = drawing_.isMainGraph() ? drawing_.model->names.ofNode(id) : graph_.labelOf(id);
+    const std::string ending = "/" + graph_.nodes[id].op;
+    if (name.size() > ending.size() && name.ends_with(ending)) name.resize(name.size() - ending.size());
+    return name;
+  }
+
   int addOperator(NodeId id, const std::vector<ValueId>& data) {
     const Node& node = graph_.nodes[id];
-    const int card =
-        addCard({.node = id,
-                 .title = node.op,
-                 .name = drawing_.isMainGraph() ? drawing_.model->names.ofNode(id) : graph_.labelOf(id),
-                 .family = familyOf(node.op),
-                 .rows = rows_.of(id, inputsThatAre(node, Flow::Constant)),
-                 .hasSubgraphs = !subgraphsOf(*drawing_.model->file, node).empty()});
+    const int card = addCard({.node = id,
+                              .title = node.op,
+                              .name = nameOf(id),
+                              .family = familyOf(node.op),
+                              .rows = rows_.of(id, inputsThatAre(node, Flow::Constant)),
+                              .hasSubgraphs = !subgraphsOf(*drawing_.model->file, node).empty()});
     for (const ValueId& input : data)
       connect(input, card, &input == data.data() ? roundsInputOf_[id] : kNone);
     return card;

@@ -7,7 +7,7 @@
 namespace ql::layout {
 namespace {
 
-constexpr double kNarrowest = 164;
+constexpr double kNarrowest = 184;
 constexpr double kWidest = 260;
 
 bool continuesCharacter(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) == 0x80; }

@@ -33,6 +33,7 @@ SearchIndex::SearchIndex(const Drawing& drawing) : texts_(drawing.cards.size(), 
     const Node& node = graph.nodes[id];
     add(card, node.op);
     add(card, node.name);
+    if (drawing.isMainGraph()) add(card, drawing.model->names.ofNode(id));
     for (const ValueId output : node.outputs) {
       if (output != kNone) add(card, graph.values[output].name);
     }

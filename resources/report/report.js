@@ -61,10 +61,25 @@ function zoom(view, factor, x, y) {
     after.left + ((x - before.left) / before.width) * after.width - x,
     after.top + ((y - before.top) / before.height) * after.height - y,
   );
+  showNearStrips(view);
+}
+
+// The style sheet hides all other strips of cards.
+function showNearStrips(view) {
+  const graph = view.firstElementChild;
+  const natural = graph.viewBox.baseVal;
+  const scale = graph.getBoundingClientRect().width / natural.width;
+  const top = natural.y + view.scrollTop / scale - 500;
+  const bottom = top + view.clientHeight / scale + 1000;
+  for (const strip of all(":scope > [data-top]", graph)) {
+    strip.classList.toggle("near", strip.dataset.bottom > top && strip.dataset.top < bottom);
+  }
 }
 
 function setUpPane(pane) {
   const view = pane.querySelector(".view");
+  view.addEventListener("scroll", () => showNearStrips(view));
+  new ResizeObserver(() => showNearStrips(view)).observe(view);
   for (const button of all("button", pane)) {
     button.addEventListener("click", () => {
       const area = view.getBoundingClientRect();
@@ -116,7 +131,10 @@ function select(id, source) {
   const links = `a[href="#${id}"]`;
   for (const view of all(".view")) {
     const cards = all(links, view);
-    for (const card of cards) card.classList.add("selected");
+    for (const card of cards) {
+      card.classList.add("selected");
+      card.parentNode.classList.add("near");
+    }
     if (cards.length) bringIntoView(view.contains(source) ? source : cards[0], view, !view.contains(source));
   }
   for (const link of all(`td ${links}`)) {
@@ -125,8 +143,11 @@ function select(id, source) {
   }
 }
 
-all(".table").forEach(setUpTable);
-all(".pane").forEach(setUpPane);
+document.addEventListener("DOMContentLoaded", () => {
+  all(".table").forEach(setUpTable);
+  all(".pane").forEach(setUpPane);
+  if (location.hash) select(location.hash.slice(1), null);
+});
 
 document.addEventListener("click", (event) => {
   const link = event.target.closest('a[href^="#layer-"], #close');
@@ -141,4 +162,3 @@ document.addEventListener("click", (event) => {
   }
 });
 document.addEventListener("keydown", (event) => event.key === "Escape" && select("", null));
-if (location.hash) select(location.hash.slice(1), null);

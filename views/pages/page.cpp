@@ -1,5 +1,6 @@
 #include "views/pages/page.h"
 
+#include "views/pages/graphs_page.h"
 #include "views/pages/layers_page.h"
 #include "views/pages/samples_page.h"
 #include "views/pages/summary_page.h"
@@ -22,6 +23,7 @@ const std::vector<PageEntry>& pageTable() {
   // {"graphs", trLater("Graphs"), make<GraphsPage>, withModel},
   static const std::vector<PageEntry> kPages{
       {"summary", trLater("Summary"), make<SummaryPage>, withModel, false},
+      {"graphs", trLater("Graphs"), make<GraphsPage>, withModel},
       {"layers", trLater("Layers"), make<LayersPage>, withPair},
       {"samples", trLater("Samples"), make<SamplesPage>, withPair, false},
   };

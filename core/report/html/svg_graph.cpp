@@ -9,6 +9,8 @@ namespace ql {
 
 using namespace layout;
 
+constexpr int kStrip = 1000;
+
 std::string SvgGraphs::classOf(Ink ink) {
   return fmt::format("i{}",
                      inks_.try_emplace({ink.light.packed(), ink.dark.packed()}, inks_.size()).first->second);
@@ -119,7 +121,14 @@ std::string SvgGraphs::paint(const Scene& scene, const std::vector<Overlay>& ove
   }
   for (const Scene::Frame& frame : scene.frames) painter.paintFrameTitle(frame, /*closable=*/false);
   for (const Scene::Wire& wire : scene.wires) painter.paintInletBadges(wire);
-  for (const Scene::Item& item : scene.items) paintItem(scene, overlays, item);
+  // Setting text in SVG is slow, so the page's script shows only the strips that are near the view.
+  std::map<int, std::vector<const Scene::Item*>> strips;
+  for (const Scene::Item& item : scene.items) strips[static_cast<int>(item.rect.y / kStrip)].push_back(&item);
+  for (const auto& [strip, items] : strips) {
+    svg_ += fmt::format("<g data-top={} data-bottom={}>\n", strip * kStrip, (strip + 1) * kStrip);
+    for (const Scene::Item* item : items) paintItem(scene, overlays, *item);
+    svg_ += "</g>";
+  }
   return std::exchange(svg_, {}) + "</svg>";
 }
 
