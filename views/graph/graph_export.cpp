@@ -50,8 +50,8 @@ void paintAll(QPainter& painter, const std::vector<SheetPtr>& sheets, Scheme sch
 
 }  // namespace
 
-void exportGraphs(const std::vector<SheetPtr>& sheets, const Path& path, PictureFormat format, Scheme scheme,
-                  const QFont& font) {
+std::string pictureOf(const std::vector<SheetPtr>& sheets, PictureFormat format, Scheme scheme,
+                      const QFont& font) {
   const QSizeF size = sizeOf(sheets);
   QBuffer buffer;
   buffer.open(QIODevice::WriteOnly);
@@ -67,20 +67,18 @@ void exportGraphs(const std::vector<SheetPtr>& sheets, const Path& path, Picture
   } else {
     const double scale = std::min({2.0, kLongestSide / std::max(size.width(), size.height()),
                                    std::sqrt(kMostPixels / (size.width() * size.height()))});
-    require(scale >= 0.5,
-            "{}: the graphs are too large for a readable PNG. Close some groups, or export SVG.", path);
+    require(scale >= 0.5, "The graphs are too large for a readable PNG. Close some groups, or export SVG.");
     QImage image((size * scale).toSize(), QImage::Format_RGB32);
-    require(!image.isNull(), "{}: there is not enough memory for the picture.", path);
+    require(!image.isNull(), "There is not enough memory for the picture.");
     image.fill(QColor(layout::inks::kPaper.in(scheme).packed()));
     {
       QPainter painter(&image);
       painter.scale(scale, scale);
       paintAll(painter, sheets, scheme, font);
     }
-    require(image.save(&buffer, "PNG"), "{}: the picture could not be encoded.", path);
+    require(image.save(&buffer, "PNG"), "The picture could not be encoded.");
   }
-  throwIfCancelled();
-  writeFileAtomically(path, {buffer.data().constData(), static_cast<std::size_t>(buffer.size())});
+  return buffer.data().toStdString();
 }
 
 }  // namespace ql

@@ -2,7 +2,6 @@
 
 #include <QCheckBox>
 #include <QComboBox>
-#include <QFileDialog>
 #include <QMenu>
 #include <QPushButton>
 #include <QShortcut>
@@ -16,6 +15,7 @@
 #include "views/graph/graph_search.h"
 #include "views/graph/legend.h"
 #include "views/graph/qt_canvas.h"
+#include "views/widgets/file_dialogs.h"
 #include "views/widgets/parts.h"
 
 namespace ql {
@@ -239,26 +239,11 @@ void GraphsPage::exportPicture(PictureFormat format) {
     if (panes_[side]->sheet()) sheets.push_back(panes_[side]->sheet());
   }
   if (sheets.empty()) return;
-  const bool svg = format == PictureFormat::Svg;
-  auto* dialog = new QFileDialog(this, qtr("Export the graphs"), svg ? "graphs.svg" : "graphs.png",
-                                 svg ? qtr("SVG pictures (*.svg)") : qtr("PNG pictures (*.png)"));
-  dialog->setAttribute(Qt::WA_DeleteOnClose);
-  dialog->setAcceptMode(QFileDialog::AcceptSave);
-  dialog->setDefaultSuffix(svg ? "svg" : "png");
-  connect(dialog, &QFileDialog::fileSelected, this, [this, sheets, format](const QString& file) {
-    const auto write = [sheets, format, path = file.toStdString(),
-                        inputs = workspace_.documents.inputs().path, scheme = currentScheme(),
-                        font = font()](Job&) {
-      bool isOpen = isSameFile(path, inputs);
-      for (const SheetPtr& sheet : sheets)
-        isOpen = isOpen || isSameFile(path, sheet->request.model->file->path);
-      require(!isOpen, "{}: this file is one of those being compared, so it was not overwritten.", path);
-      exportGraphs(sheets, path, format, scheme, font);
-      return true;
-    };
-    workspace_.jobs.start(this, "export " + file, qtr("Exporting the graphs"), write, [](bool) {});
-  });
-  dialog->open();
+  askToSave(workspace_, this, qtr("Export the graphs"),
+            format == PictureFormat::Svg ? "graphs.svg" : "graphs.png",
+            [sheets, format, scheme = currentScheme(), font = font()] {
+              return pictureOf(sheets, format, scheme, font);
+            });
 }
 
 }  // namespace ql

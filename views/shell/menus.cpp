@@ -107,7 +107,9 @@ void MainWindow::addFileMenu() {
 void MainWindow::exportReport(const QString& suffix, std::string (*write)(const Report&)) {
   const Documents& documents = workspace_.documents;
   const ModelPtr& model = documents.model(documents.mainSide());
-  Report report{.comparison = documents.comparison(), .command = commandFor(documents)};
+  Report report{.comparison = documents.comparison(),
+                .command = commandFor(documents),
+                .inputs = documents.inputs().path};
   if (!report.comparison) report.model = model;
   for (const Page* page : pages_->pages()) page->addTo(report);
   const QString name = QFileInfo(qs(model->file->path)).completeBaseName() + "-report." + suffix;
