@@ -19,7 +19,8 @@ Tensor multiplyHeads(const Tensor& left, const Tensor& right, bool transposeRigh
       left.dim(1) % right.dim(1) != 0)
     fail("the heads of shapes {} and {} do not agree", formatShape(left.shape()), formatShape(right.shape()));
   const Shape& shape = left.shape();
-  const Tensor stacked = left.reshaped({shape[0], right.dim(1), shape[1] / right.dim(1) * shape[2], shape[3]});
+  const Tensor stacked =
+      left.reshaped({shape[0], right.dim(1), shape[1] / right.dim(1) * shape[2], shape[3]});
   const Tensor product = matmul(stacked, right, false, transposeRight);
   return product.reshaped({shape[0], shape[1], shape[2], product.dim(3)});
 }
@@ -38,7 +39,8 @@ Tensor mergeHeads(const Tensor& x) {
 
 Tensor attentionScores(const Tensor& queries, const Tensor& keys, double scale) {
   if (scale == 0) scale = 1 / std::sqrt(static_cast<double>(queries.dim(-1)));
-  const Tensor scaled = mapElements(queries, [scale]<class T>(T value) { return value * static_cast<T>(scale); });
+  const Tensor scaled =
+      mapElements(queries, [scale]<class T>(T value) { return value * static_cast<T>(scale); });
   return multiplyHeads(scaled, keys, true);
 }
 
@@ -60,10 +62,12 @@ Tensor rotatePairs(const Tensor& x, const Tensor& cosines, const Tensor& sines, 
   using enum BinaryOp;
   const std::int64_t pairs = cosines.dim(-1);
   if (x.rank() != 4 || cosines.rank() != 3 || sines.shape() != cosines.shape() || 2 * pairs > x.dim(3))
-    fail("angles of shape {} do not fit heads of shape {}", formatShape(cosines.shape()), formatShape(x.shape()));
+    fail("angles of shape {} do not fit heads of shape {}", formatShape(cosines.shape()),
+         formatShape(x.shape()));
   const Tensor cosine = unsqueeze(cast(cosines, x.type()), {1});
   const Tensor sine = unsqueeze(cast(sines, x.type()), {1});
-  const Tensor first = slice(x, {{}, {}, {}, interleaved ? SliceRange{0, 2 * pairs, 2} : SliceRange{0, pairs}});
+  const Tensor first =
+      slice(x, {{}, {}, {}, interleaved ? SliceRange{0, 2 * pairs, 2} : SliceRange{0, pairs}});
   const Tensor second = slice(x, {{}, {}, {}, {interleaved ? 1 : pairs, 2 * pairs, interleaved ? 2 : 1}});
   const Tensor real = binary(Sub, binary(Mul, first, cosine), binary(Mul, second, sine));
   const Tensor imaginary = binary(Add, binary(Mul, first, sine), binary(Mul, second, cosine));

@@ -77,7 +77,8 @@ Term contract(const Term& left, const Term& right, const Labels& needed, const L
   const auto count = [&](const Labels& labels) { return elementCount(shapeOf(labels, lengths)); };
   const Tensor product =
       matmul(left.arranged(batch + rows + depth, lengths).reshaped({count(batch), count(rows), count(depth)}),
-             right.arranged(batch + depth + columns, lengths).reshaped({count(batch), count(depth), count(columns)}));
+             right.arranged(batch + depth + columns, lengths)
+                 .reshaped({count(batch), count(depth), count(columns)}));
   const Labels labels = batch + rows + columns;
   return {product.reshaped(shapeOf(labels, lengths)), labels};
 }
@@ -90,7 +91,8 @@ std::vector<Term> termsOf(const std::string& inputs, const Tensors& operands) {
   for (const Tensor& operand : operands) {
     const std::string text = inputs.substr(start, inputs.find(',', start) - start);
     start += text.size() + 1;
-    terms.push_back({operand, expand(text, ellipsisLabels(operand.rank() - std::ranges::count_if(text, isLetter)))});
+    terms.push_back(
+        {operand, expand(text, ellipsisLabels(operand.rank() - std::ranges::count_if(text, isLetter)))});
     require(terms.back().labels.size() == operand.rank(), "'{}' does not fit a tensor of rank {}", text,
             operand.rank());
   }
@@ -124,7 +126,8 @@ Tensor einsum(std::string equation, const Tensors& operands) {
     if (!isLetter(label)) broadcast.insert(0, 1, label);
     if (isLetter(label) && std::ranges::count(inputs, label) == 1) once += label;
   }
-  const Labels output = arrow == std::string::npos ? broadcast + once : expand(equation.substr(arrow + 2), broadcast);
+  const Labels output =
+      arrow == std::string::npos ? broadcast + once : expand(equation.substr(arrow + 2), broadcast);
   for (const char label : output) {
     require(lengths.contains(label) && std::ranges::count(output, label) == 1,
             "the equation's result has '{}' twice, or no operand has it", label);

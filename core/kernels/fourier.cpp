@@ -25,12 +25,14 @@ void transform(const Complex* in, Complex* out, std::int64_t stride, std::span<c
   std::int64_t factor = 2;
   while (length % factor != 0) ++factor;
   const std::int64_t part = length / factor;
-  for (std::int64_t i = 0; i < factor; ++i) transform(in + i * stride, out + i * part, stride * factor, roots);
+  for (std::int64_t i = 0; i < factor; ++i)
+    transform(in + i * stride, out + i * part, stride * factor, roots);
   const std::vector<Complex> parts(out, out + length);
   for (std::int64_t k = 0; k < length; ++k) {
     if (factor > 1024) throwIfCancelled();
     out[k] = 0;
-    for (std::int64_t i = 0; i < factor; ++i) out[k] += parts[i * part + k % part] * roots[i * k % length * stride];
+    for (std::int64_t i = 0; i < factor; ++i)
+      out[k] += parts[i * part + k % part] * roots[i * k % length * stride];
   }
 }
 

@@ -28,7 +28,8 @@ struct Selection {
 };
 
 [[noreturn]] void failOnIndices(const Tensor& indices, const Tensor& x) {
-  fail("indices of shape {} do not fit a tensor of shape {}", formatShape(indices.shape()), formatShape(x.shape()));
+  fail("indices of shape {} do not fit a tensor of shape {}", formatShape(indices.shape()),
+       formatShape(x.shape()));
 }
 
 Selection selectElements(const Tensor& x, const Tensor& indices, std::int64_t axis) {
@@ -93,7 +94,8 @@ Tensor combineRows(const Tensor& x, const Selection& selection, const Tensor& up
   return cast(result, x.type());
 }
 
-Tensor write(const Tensor& x, const Selection& selection, const Tensor& updates, std::optional<BinaryOp> combine) {
+Tensor write(const Tensor& x, const Selection& selection, const Tensor& updates,
+             std::optional<BinaryOp> combine) {
   if (updates.shape() != selection.shape) {
     fail("updates of shape {} are given for places of shape {}", formatShape(updates.shape()),
          formatShape(selection.shape));
@@ -167,14 +169,16 @@ Tensor scatterElements(const Tensor& x, const Tensor& indices, const Tensor& upd
   return write(x, selectElements(x, indices, axis), updates, combine);
 }
 
-Tensor scatterSlices(const Tensor& x, const Tensor& indices, const Tensor& updates, std::optional<BinaryOp> combine) {
+Tensor scatterSlices(const Tensor& x, const Tensor& indices, const Tensor& updates,
+                     std::optional<BinaryOp> combine) {
   return write(x, selectSlices(x, indices, 0), updates, combine);
 }
 
 Tensor topPositions(const Tensor& x, std::int64_t k, std::int64_t axis, bool largest) {
   const int along = resolveAxis(axis, x.rank());
   const AxisSplit parts(x.shape(), along);
-  require(k >= 0 && k <= parts.length, "{} elements cannot be taken from an axis of length {}", k, parts.length);
+  require(k >= 0 && k <= parts.length, "{} elements cannot be taken from an axis of length {}", k,
+          parts.length);
   Shape shape = x.shape();
   shape[along] = k;
   Tensor result(DType::Int64, shape);
@@ -182,12 +186,14 @@ Tensor topPositions(const Tensor& x, std::int64_t k, std::int64_t axis, bool lar
   const std::int64_t inner = parts.inner;
   for (std::int64_t line = 0; k > 0 && line < parts.outer * inner; ++line) {
     throwIfCancelled();
-    const std::int64_t* key = keys.values<std::int64_t>().data() + line / inner * parts.length * inner + line % inner;
+    const std::int64_t* key =
+        keys.values<std::int64_t>().data() + line / inner * parts.length * inner + line % inner;
     Ints order = firstNumbers(parts.length);
     std::partial_sort(order.begin(), order.begin() + k, order.end(), [&](std::int64_t a, std::int64_t b) {
       return key[a * inner] == key[b * inner] ? a < b : (key[a * inner] > key[b * inner]) == largest;
     });
-    std::int64_t* target = result.mutableValues<std::int64_t>().data() + line / inner * k * inner + line % inner;
+    std::int64_t* target =
+        result.mutableValues<std::int64_t>().data() + line / inner * k * inner + line % inner;
     for (std::int64_t i = 0; i < k; ++i) target[i * inner] = order[i];
   }
   return result;

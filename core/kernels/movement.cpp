@@ -281,8 +281,11 @@ Tensor pad(const Tensor& x, const Ints& before, const Ints& after, PadMode mode,
     const auto amount = [](std::int64_t given) {
       return std::clamp<std::int64_t>(given, INT32_MIN, INT32_MAX);
     };
-    const std::int64_t front = amount(before[axis]);
-    const std::int64_t back = amount(after[axis]);
+    // A cut that is longer than the axis goes on into the padding at the other end.
+    const std::int64_t front =
+        amount(before[axis]) + std::min<std::int64_t>(amount(after[axis]) + x.dim(axis), 0);
+    const std::int64_t back =
+        amount(after[axis]) + std::min<std::int64_t>(amount(before[axis]) + x.dim(axis), 0);
     if (front < 0 || back < 0) {
       result = sliceAxis(result, axis, std::max<std::int64_t>(-front, 0), back < 0 ? back : INT64_MAX);
     }

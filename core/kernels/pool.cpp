@@ -70,12 +70,15 @@ Tensor poolAxis(const Tensor& x, int axis, const PlacedWindow& window, std::size
 
 /// A box window is separable, so the axes are pooled one after another.
 template <class T>
-Tensor poolAs(PoolOp op, Tensor x, const PlacedWindow& window, Layout layout) {
+Tensor poolAs(PoolOp op, const Tensor& given, const PlacedWindow& window, Layout layout) {
+  const T lowest = isFloat(given.type()) ? -std::numeric_limits<T>::infinity()
+                                         : static_cast<T>(infoOf(given.type()).lowest);
+  Tensor x = cast(given, dtypeOf<T>());
   for (std::size_t index = 0; index < window.size.size(); ++index) {
     throwIfCancelled();
     const int axis = static_cast<int>(index) + (layout == Layout::ChannelsFirst ? 2 : 1);
     if (op == PoolOp::Max) {
-      x = poolAxis<T>(x, axis, window, index, op, -std::numeric_limits<T>::infinity(),
+      x = poolAxis<T>(x, axis, window, index, op, lowest,
                       [](T a, T b) { return b > a || std::isnan(b) ? b : a; });
     } else {
       x = poolAxis<T>(x, axis, window, index, op, 0, [](T a, T b) { return a + b; });
@@ -88,9 +91,10 @@ Tensor poolAs(PoolOp op, Tensor x, const PlacedWindow& window, Layout layout) {
 
 Tensor pool(PoolOp op, const Tensor& x, const Window& window, Layout layout) {
   const PlacedWindow placed = placeWindow(window, spatialShapeOf(x.shape(), layout));
-  if (infoOf(x.type()).storage == DType::Float32) return poolAs<float>(op, x, placed, layout);
-  if (infoOf(x.type()).bits <= 16) return cast(poolAs<float>(op, toFloat(x), placed, layout), x.type());
-  return cast(poolAs<double>(op, cast(x, DType::Float64), placed, layout), x.type());
+  if (infoOf(x.type()).storage == DType::Float32)
+    return poolAs<float>(op, x, placed, layout).relabelled(x.type());
+  if (infoOf(x.type()).bits <= 16) return cast(poolAs<float>(op, x, placed, layout), x.type());
+  return cast(poolAs<double>(op, x, placed, layout), x.type());
 }
 
 }  // namespace ql

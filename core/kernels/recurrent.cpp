@@ -30,7 +30,8 @@ class Stepper {
     const DType type = operands.x.type();
     const Ints parts(gates_, size_);
     recurrence_ = split(operands.recurrence, 0, parts);
-    const Tensor bias = operands.bias ? operands.bias.reshaped({2, gates_ * size_}) : Tensor::zeros(type, {2, gates_ * size_});
+    const Tensor bias = operands.bias ? operands.bias.reshaped({2, gates_ * size_})
+                                      : Tensor::zeros(type, {2, gates_ * size_});
     recurrentBias_ = split(bias.row(1), 1, parts);
     projected_ = matmul(operands.x, operands.weights, false, true) + bias.row(0);
     if (operands.peepholes) peepholes_ = split(operands.peepholes.reshaped({3, size_}), 0, {1, 1, 1});
@@ -44,7 +45,8 @@ class Stepper {
     if (options_.cell == Cell::Gru) {
       const Tensor update = activate(0, sum(0));
       const Tensor reset = activate(0, sum(1));
-      const Tensor memory = options_.linearBeforeReset ? reset * recurrent(2, hidden) : recurrent(2, reset * hidden);
+      const Tensor memory =
+          options_.linearBeforeReset ? reset * recurrent(2, hidden) : recurrent(2, reset * hidden);
       return {oneMinus(update) * activate(1, inputs[2] + memory) + update * state.hidden, state.cell};
     }
     const auto gate = [&](int index, const Tensor& cell) {
@@ -63,7 +65,8 @@ class Stepper {
 
   Tensor activate(int index, const Tensor& x) const {
     const double bound = options_.clip;
-    return options_.activations.at(index)(bound > 0 ? clamp(x, Tensor::scalar(-bound), Tensor::scalar(bound)) : x);
+    return options_.activations.at(index)(bound > 0 ? clamp(x, Tensor::scalar(-bound), Tensor::scalar(bound))
+                                                    : x);
   }
 
   const RecurrentOptions& options_;

@@ -27,7 +27,8 @@ using Taps = std::vector<Tap>;
 std::int64_t elementFor(std::int64_t index, std::int64_t length, const GridSampleOptions& options) {
   if (index >= 0 && index < length) return index;
   if (options.outside == Outside::Zeros) return -1;
-  if (options.outside == Outside::Border || length == 1) return std::clamp<std::int64_t>(index, 0, length - 1);
+  if (options.outside == Outside::Border || length == 1)
+    return std::clamp<std::int64_t>(index, 0, length - 1);
   const std::int64_t period = options.alignCorners ? 2 * length - 2 : 2 * length;
   const std::int64_t phase = (index % period + period) % period;
   return phase < length ? phase : period - phase - (options.alignCorners ? 0 : 1);
@@ -61,16 +62,19 @@ void placeBilinear(Taps& taps, float y, float x, const Tensor& image, Outside ou
   extendTaps(taps, x, image.shape()[3], {.outside = outside});
 }
 
-/// Calls `fillBin(image, corners, row, column, target)`, which writes one value for each channel, a bin count apart.
+/// Calls `fillBin(image, corners, row, column, target)`, which writes one value for each channel, a bin count
+/// apart.
 template <class FillBin>
 Tensor forEachBin(const Tensor& x, const Tensor& regions, const Ints& images, const RegionOptions& options,
                   FillBin fillBin) {
   if (x.rank() != 4 || x.size() == 0 || regions.size() != 4 * std::ssize(images)) {
-    fail("regions of shape {} do not fit a tensor of shape {}", formatShape(regions.shape()), formatShape(x.shape()));
+    fail("regions of shape {} do not fit a tensor of shape {}", formatShape(regions.shape()),
+         formatShape(x.shape()));
   }
   const Tensor source = toFloat(x);
   const Tensor corners = toFloat(regions);
-  Tensor result = Tensor::zeros(DType::Float32, {std::ssize(images), x.dim(1), options.height, options.width});
+  Tensor result =
+      Tensor::zeros(DType::Float32, {std::ssize(images), x.dim(1), options.height, options.width});
   const std::int64_t bins = options.height * options.width;
   for (std::int64_t region = 0; region < images.size(); ++region) {
     const Tensor image = source.row(images[region]);
@@ -85,17 +89,20 @@ Tensor forEachBin(const Tensor& x, const Tensor& regions, const Ints& images, co
 }
 
 /// The positions at which one bin is sampled along one axis.
-std::vector<float> samplesOfBin(float begin, float end, float bin, std::int64_t bins, const RegionOptions& options) {
+std::vector<float> samplesOfBin(float begin, float end, float bin, std::int64_t bins,
+                                const RegionOptions& options) {
   const float shift = options.halfPixel ? 0.5F : 0;
   const float start = begin * options.scale - shift;
   float extent = end * options.scale - shift - start;
   if (!options.halfPixel) extent = std::max(extent, 1.0F);
   const float size = extent / static_cast<float>(bins);
-  const auto count = options.samples > 0 ? options.samples : static_cast<std::int64_t>(std::ceil(pinned(size)));
+  const auto count =
+      options.samples > 0 ? options.samples : static_cast<std::int64_t>(std::ceil(pinned(size)));
   require(count <= kMostSamplesAlongBin, "a region is far larger than its image");
   std::vector<float> positions;
   for (std::int64_t i = 0; i < count; ++i)
-    positions.push_back(start + bin * size + (static_cast<float>(i) + 0.5F) * size / static_cast<float>(count));
+    positions.push_back(start + bin * size +
+                        (static_cast<float>(i) + 0.5F) * size / static_cast<float>(count));
   return positions;
 }
 
@@ -106,7 +113,8 @@ Tensor gridSample(const Tensor& x, const Tensor& grid, const GridSampleOptions& 
   const std::int64_t axes = std::ssize(spatial);
   const std::int64_t area = elementCount(spatial);
   if (grid.rank() != x.rank() || grid.dim(0) != x.dim(0) || grid.dim(-1) != axes || area == 0)
-    fail("a grid of shape {} does not fit a tensor of shape {}", formatShape(grid.shape()), formatShape(x.shape()));
+    fail("a grid of shape {} does not fit a tensor of shape {}", formatShape(grid.shape()),
+         formatShape(x.shape()));
   if (axes > 3) refuse("sampling over {} axes is not supported", axes);
   const Shape output = spatialShapeOf(grid.shape(), Layout::ChannelsLast);
   const std::int64_t points = elementCount(output);
@@ -122,8 +130,8 @@ Tensor gridSample(const Tensor& x, const Tensor& grid, const GridSampleOptions& 
     for (std::int64_t axis = 0; axis < axes; ++axis) {
       const float share = coordinates.values<float>()[(point + 1) * axes - 1 - axis] + 1;
       const auto length = static_cast<float>(spatial[axis]);
-      extendTaps(taps, options.alignCorners ? share / 2 * (length - 1) : (share * length - 1) / 2, spatial[axis],
-                 options);
+      extendTaps(taps, options.alignCorners ? share / 2 * (length - 1) : (share * length - 1) / 2,
+                 spatial[axis], options);
     }
     const std::int64_t firstPlane = point / points * channels;
     for (std::int64_t plane = firstPlane; plane < firstPlane + channels; ++plane)
@@ -132,10 +140,12 @@ Tensor gridSample(const Tensor& x, const Tensor& grid, const GridSampleOptions& 
   return cast(result, x.type());
 }
 
-Tensor alignRegions(const Tensor& x, const Tensor& regions, const Ints& images, const RegionOptions& options) {
+Tensor alignRegions(const Tensor& x, const Tensor& regions, const Ints& images,
+                    const RegionOptions& options) {
   require(options.samples <= kMostSamplesAlongBin, "attribute '{}' is out of range", "sampling_ratio");
   Taps taps;
-  const auto fillBin = [&](const Tensor& image, const float* corners, float row, float column, float* target) {
+  const auto fillBin = [&](const Tensor& image, const float* corners, float row, float column,
+                           float* target) {
     const std::vector<float> ys = samplesOfBin(corners[1], corners[3], row, options.height, options);
     const std::vector<float> xs = samplesOfBin(corners[0], corners[2], column, options.width, options);
     const Shape& shape = image.shape();
@@ -145,7 +155,8 @@ Tensor alignRegions(const Tensor& x, const Tensor& regions, const Ints& images, 
       const float atX = xs[sample % xs.size()];
       const auto height = static_cast<float>(shape[2]);
       const auto width = static_cast<float>(shape[3]);
-      placeBilinear(taps, std::clamp(atY, 0.0F, height - 1), std::clamp(atX, 0.0F, width - 1), image, Outside::Border);
+      placeBilinear(taps, std::clamp(atY, 0.0F, height - 1), std::clamp(atX, 0.0F, width - 1), image,
+                    Outside::Border);
       if (atY < -1 || atY > height || atX < -1 || atX > width) taps.assign(1, {0, 0});
       const float* channel = image.values<float>().data();
       for (std::int64_t c = 0; c < shape[1]; ++c, channel += shape[2] * shape[3]) {
@@ -170,7 +181,8 @@ Tensor poolRegions(const Tensor& x, const Tensor& regions, const Ints& images, c
     const auto inside = [&](float at) { return std::clamp<std::int64_t>(pinned(at + start), 0, length); };
     return std::pair(inside(std::floor(bin * size)), inside(std::ceil((bin + 1) * size)));
   };
-  const auto fillBin = [&](const Tensor& image, const float* corners, float row, float column, float* target) {
+  const auto fillBin = [&](const Tensor& image, const float* corners, float row, float column,
+                           float* target) {
     const Shape& shape = image.shape();
     const auto [top, bottom] = span(corners[1], corners[3], row, options.height, shape[2]);
     const auto [left, right] = span(corners[0], corners[2], column, options.width, shape[3]);

@@ -58,9 +58,10 @@ Tensor columnsToImage(const Tensor& columns, const Window& window, const Shape& 
   const std::int64_t area = elementCount(spatial);
   const Tensor table = tapOffsets(placeWindow(window, spatial));
   if (columns.rank() != 3 || columns.dim(1) % table.dim(0) != 0 || columns.dim(2) != table.dim(1))
-    fail("columns of shape {} do not fit an image of shape {}", formatShape(columns.shape()), formatShape(spatial));
-  Tensor image = Tensor::zeros(DType::Float64,
-                               shapeIn(Layout::ChannelsFirst, columns.dim(0), columns.dim(1) / table.dim(0), spatial));
+    fail("columns of shape {} do not fit an image of shape {}", formatShape(columns.shape()),
+         formatShape(spatial));
+  Tensor image = Tensor::zeros(
+      DType::Float64, shapeIn(Layout::ChannelsFirst, columns.dim(0), columns.dim(1) / table.dim(0), spatial));
   const Tensor wide = cast(columns, DType::Float64);
   const double* source = wide.values<double>().data();
   for (std::int64_t start = 0; start < image.size(); start += area) {

@@ -15,7 +15,8 @@ Tensor applyMask(const Tensor& scores, const Tensor& mask) {
   after[resolveAxis(-1, after.size())] = scores.dim(-1) - mask.dim(-1);
   if (mask.type() == DType::Bool) return hideKeys(scores, pad(mask, Ints(mask.rank()), after));
   const Tensor bias = cast(mask, scores.type());
-  return binary(BinaryOp::Add, scores, pad(bias, Ints(mask.rank()), after, PadMode::Constant, Tensor::scalar(-HUGE_VAL)));
+  return binary(BinaryOp::Add, scores,
+                pad(bias, Ints(mask.rank()), after, PadMode::Constant, Tensor::scalar(-HUGE_VAL)));
 }
 
 void lowerAttention(NodeLowering& n) {
@@ -70,15 +71,16 @@ void lowerMicrosoftRotaryEmbedding(NodeLowering& n) {
 }  // namespace
 
 Tensor hideKeys(const Tensor& scores, const Tensor& visible, double penalty) {
-  const Tensor bias =
-      select(cast(visible, DType::Bool), Tensor::zeros(scores.type(), {}), Tensor::filled(scores.type(), {}, penalty));
+  const Tensor bias = select(cast(visible, DType::Bool), Tensor::zeros(scores.type(), {}),
+                             Tensor::filled(scores.type(), {}, penalty));
   return binary(BinaryOp::Add, scores, bias);
 }
 
 Tensor hideFutureKeys(const Tensor& scores, std::int64_t past, std::int64_t window) {
   const Tensor ahead = diagonalNumbers(scores);
   Tensor visible = relate(Relation::LessOrEqual, ahead, Tensor::scalar(past));
-  if (window > 0) visible = binary(BinaryOp::Min, visible, relate(Relation::Greater, ahead, Tensor::scalar(past - window)));
+  if (window > 0)
+    visible = binary(BinaryOp::Min, visible, relate(Relation::Greater, ahead, Tensor::scalar(past - window)));
   return hideKeys(scores, visible);
 }
 

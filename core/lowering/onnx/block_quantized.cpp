@@ -86,7 +86,8 @@ void lowerGatherBlockQuantized(NodeLowering& n) {
 
 /// The sixteen values of bitsandbytes' FP4 and NF4, as shares of a block's largest magnitude.
 constexpr std::array<std::array<float, 16>, 2> kCodeBooks{{
-    {0, 1.0F / 192, 2.0F / 3, 1, 1.0F / 3, 0.5F, 1.0F / 6, 0.25F, 0, -1.0F / 192, -2.0F / 3, -1, -1.0F / 3, -0.5F, -1.0F / 6, -0.25F},
+    {0, 1.0F / 192, 2.0F / 3, 1, 1.0F / 3, 0.5F, 1.0F / 6, 0.25F, 0, -1.0F / 192, -2.0F / 3, -1, -1.0F / 3,
+     -0.5F, -1.0F / 6, -0.25F},
     {-1, -0.69619280F, -0.52507305F, -0.39491749F, -0.28444138F, -0.18477343F, -0.09105004F, 0, 0.07958030F,
      0.16093020F, 0.24611230F, 0.33791524F, 0.44070983F, 0.56261700F, 0.72295684F, 1},
 }};
@@ -115,13 +116,15 @@ void lowerMatMulBnb4(NodeLowering& n) {
       values[i] = stretch * kCodeBooks[book][i % 2 == 0 ? bytes[i / 2] >> 4 : bytes[i / 2] & 15];
     return result;
   });
-  const SlotId scale = n.emit({.op = "Div", .role = Role::Describe}, {n.input(2)}, kNone, [=](const Tensors& in) {
-    return reshape(binary(BinaryOp::Div, toFloat(in[0]), Tensor::scalar(stretch)), {blocked[0], -1});
-  });
+  const SlotId scale =
+      n.emit({.op = "Div", .role = Role::Describe}, {n.input(2)}, kNone, [=](const Tensors& in) {
+        return reshape(binary(BinaryOp::Div, toFloat(in[0]), Tensor::scalar(stretch)), {blocked[0], -1});
+      });
   const Rounding rounding{grid, scale, kNone, book == 0 ? "MatMulBnb4 (FP4)" : "MatMulBnb4 (NF4)"};
   SlotId weights = emitDequantize(n, rounding, codes, kNone, knownType(n.plan(), n.input(2)));
   if (blocked != shape)
-    weights = emitMove(n, "Reshape", {weights}, kNone, [shape](const Tensors& in) { return in[0].reshaped(shape); });
+    weights = emitMove(n, "Reshape", {weights}, kNone,
+                       [shape](const Tensors& in) { return in[0].reshaped(shape); });
   emitMatMul(n, {.transposeRight = true}, n.input(), weights, kNone, n.output());
 }
 

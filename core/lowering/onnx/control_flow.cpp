@@ -65,7 +65,8 @@ Tensor stack(Tensors parts, std::int64_t axis, const Value& declared) {
 /// Sorts a body's results into the next state and the slices that pile up.
 struct Iteration {
   Iteration(const Subgraph& subgraph, Tensors initial) : body(subgraph), state(std::move(initial)) {
-    require(body.graph().outputs.size() >= state.size(), "the body has fewer outputs than the loop has states");
+    require(body.graph().outputs.size() >= state.size(),
+            "the body has fewer outputs than the loop has states");
     slices.resize(body.graph().outputs.size() - state.size());
   }
 
@@ -90,23 +91,24 @@ struct Iteration {
 void lowerLoop(NodeLowering& n, const Scope& scope) {
   Slots operands = n.allInputs();
   operands.resize(std::max<std::size_t>(operands.size(), 2), kNone);
-  emitNested(n, operands, [body = Subgraph(n, "body", scope)](const Tensors& in, std::span<const Tensor> captured) {
-    // The condition is the first state.
-    Iteration loop(body, {in.begin() + 1, in.end()});
-    const std::int64_t trips = in[0] ? wholeNumber(in[0]) : INT64_MAX;
-    if (!in[1]) {
-      TripCounter::expect(trips);
-      loop.state[0] = Tensor::filled(DType::Bool, {}, 1);
-    }
-    for (std::int64_t trip = 0; trip < trips && (!in[1] || loop.state[0].item() != 0); ++trip) {
-      Tensors inputs{Tensor::scalar(trip)};
-      inputs.insert(inputs.end(), loop.state.begin(), loop.state.end());
-      loop.run(inputs, captured);
-    }
-    Tensors outputs(loop.state.begin() + 1, loop.state.end());
-    for (std::size_t i = 0; i < loop.slices.size(); ++i) outputs.push_back(loop.stacked(i, 0));
-    return outputs;
-  });
+  emitNested(n, operands,
+             [body = Subgraph(n, "body", scope)](const Tensors& in, std::span<const Tensor> captured) {
+               // The condition is the first state.
+               Iteration loop(body, {in.begin() + 1, in.end()});
+               const std::int64_t trips = in[0] ? wholeNumber(in[0]) : INT64_MAX;
+               if (!in[1]) {
+                 TripCounter::expect(trips);
+                 loop.state[0] = Tensor::filled(DType::Bool, {}, 1);
+               }
+               for (std::int64_t trip = 0; trip < trips && (!in[1] || loop.state[0].item() != 0); ++trip) {
+                 Tensors inputs{Tensor::scalar(trip)};
+                 inputs.insert(inputs.end(), loop.state.begin(), loop.state.end());
+                 loop.run(inputs, captured);
+               }
+               Tensors outputs(loop.state.begin() + 1, loop.state.end());
+               for (std::size_t i = 0; i < loop.slices.size(); ++i) outputs.push_back(loop.stacked(i, 0));
+               return outputs;
+             });
 }
 
 class Scan {
@@ -144,7 +146,9 @@ class Scan {
   }
 
  private:
-  static std::int64_t entry(const Ints& list, std::size_t index) { return index < list.size() ? list[index] : 0; }
+  static std::int64_t entry(const Ints& list, std::size_t index) {
+    return index < list.size() ? list[index] : 0;
+  }
 
   Subgraph body_;
   std::int64_t scanned_;

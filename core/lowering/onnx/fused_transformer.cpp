@@ -63,7 +63,8 @@ void emitPackedAttention(NodeLowering& n, const Slots& operands) {
   refuseIfSet(n, {"do_rotary", "past_present_share_buffer", "rotary_embedding_dim"});
   const Ints sizes = n.integers("qkv_hidden_sizes");
   require(sizes.empty() || sizes.size() == 3, "attribute '{}' is out of range", "qkv_hidden_sizes");
-  const auto kernel = [sizes, options = FusedOptions(n), wantsPresent = wantsOutput(n, 1)](const Tensors& in) -> Tensors {
+  const auto kernel = [sizes, options = FusedOptions(n),
+                       wantsPresent = wantsOutput(n, 1)](const Tensors& in) -> Tensors {
     Tensors parts = split(in[0], -1, sizes.empty() ? Ints(3, in[0].dim(-1) / 3) : sizes);
     for (Tensor& part : parts) part = splitHeads(part, options.heads);
     Heads heads{parts[0], parts[1], parts[2]};
@@ -81,7 +82,8 @@ void lowerAttention(NodeLowering& n) {
 
 void lowerQAttention(NodeLowering& n) {
   const Slots in = n.inputs(5, 9);
-  const QuantizedProduct product{.x = {in[0], in[3], in[6]}, .weights = {in[1], in[4], in[7]}, .floatBias = in[2]};
+  const QuantizedProduct product{
+      .x = {in[0], in[3], in[6]}, .weights = {in[1], in[4], in[7]}, .floatBias = in[2]};
   emitPackedAttention(n, {emitQuantizedProduct(n, product, kNone), in[5], in[8], kNone});
 }
 
@@ -107,7 +109,18 @@ void lowerMultiHeadAttention(NodeLowering& n) {
 class GroupQueryAttention {
  public:
   enum Input : std::uint8_t {
-    Query, Key, Value, PastKey, PastValue, LastPosition, TotalLength, Cosines, Sines, Positions, ScoreBias, Count
+    Query,
+    Key,
+    Value,
+    PastKey,
+    PastValue,
+    LastPosition,
+    TotalLength,
+    Cosines,
+    Sines,
+    Positions,
+    ScoreBias,
+    Count
   };
 
   explicit GroupQueryAttention(NodeLowering& n)
@@ -118,19 +131,21 @@ class GroupQueryAttention {
         cap_(n.real("softcap", 0)),
         rotary_(n.flag("do_rotary")),
         interleaved_(n.flag("rotary_interleaved")) {
-    require(keyHeads_ > 0 && heads_ >= keyHeads_ && heads_ < INT32_MAX, "attribute '{}' is out of range", "num_heads");
+    require(keyHeads_ > 0 && heads_ >= keyHeads_ && heads_ < INT32_MAX, "attribute '{}' is out of range",
+            "num_heads");
     refuseIfSet(n, {"smooth_softmax", "qk_output"});
   }
 
   Tensors operator()(const Tensors& in) const {
     const Tensors parts =
-        in[Key] ? Tensors{splitHeads(in[Query], heads_), splitHeads(in[Key], keyHeads_), splitHeads(in[Value], keyHeads_)}
+        in[Key] ? Tensors{splitHeads(in[Query], heads_), splitHeads(in[Key], keyHeads_),
+                          splitHeads(in[Value], keyHeads_)}
                 : split(splitHeads(in[Query], heads_ + 2 * keyHeads_), 1, {heads_, keyHeads_, keyHeads_});
     const std::int64_t total = wholeNumber(in[TotalLength]);
     const std::int64_t room = std::max(total, in[PastKey] ? in[PastKey].dim(2) : 0);
     const Ints lastPositions = in[LastPosition].toInts();
-    require(lastPositions.size() == parts[0].dim(0), "{} lengths do not fit a batch of {}", lastPositions.size(),
-            parts[0].dim(0));
+    require(lastPositions.size() == parts[0].dim(0), "{} lengths do not fit a batch of {}",
+            lastPositions.size(), parts[0].dim(0));
     std::array<Tensors, 3> results;
     for (std::int64_t entry = 0; entry < lastPositions.size(); ++entry) {
       const std::int64_t count = parts[0].dim(2);
@@ -157,12 +172,16 @@ class GroupQueryAttention {
       heads.queries = rotatePairs(heads.queries, cosines, sines, interleaved_);
       heads.keys = rotatePairs(heads.keys, cosines, sines, interleaved_);
     }
-    if (past > 0) heads.prepend(sliceAxis(in[PastKey].row(entry), 2, 0, past), sliceAxis(in[PastValue].row(entry), 2, 0, past));
+    if (past > 0)
+      heads.prepend(sliceAxis(in[PastKey].row(entry), 2, 0, past),
+                    sliceAxis(in[PastValue].row(entry), 2, 0, past));
   }
 
   Tensor attended(const Heads& heads, const Tensor& bias, std::int64_t entry, std::int64_t length) const {
     Tensor scores = softCap(attentionScores(widened(heads.queries), heads.keys, scale_), cap_);
-    if (bias) scores = scaleAndShift(scores, {}, sliceAxis(bias.row(bias.dim(0) == 1 ? 0 : entry), 3, 0, scores.dim(3)));
+    if (bias)
+      scores =
+          scaleAndShift(scores, {}, sliceAxis(bias.row(bias.dim(0) == 1 ? 0 : entry), 3, 0, scores.dim(3)));
     scores = hideKeys(hideFutureKeys(scores, heads.past, window_), keysBelow(scores, Tensor::scalar(length)));
     return cast(mergeHeads(attend(attentionWeights(scores), heads.values)), heads.queries.type());
   }
@@ -177,7 +196,8 @@ class GroupQueryAttention {
 };
 
 void lowerGroupQueryAttention(NodeLowering& n) {
-  n.emitMany({.op = "Attention"}, n.inputs(1, GroupQueryAttention::Count), allOutputs(n, 3), GroupQueryAttention(n));
+  n.emitMany({.op = "Attention"}, n.inputs(1, GroupQueryAttention::Count), allOutputs(n, 3),
+             GroupQueryAttention(n));
 }
 
 /// `tables` are those of words, positions and segments, then the normalization's scale and bias.
@@ -190,17 +210,21 @@ void emitEmbedding(NodeLowering& n, const Slots& tables, SlotId positions) {
   SlotId sum = emitGather(n, tables[0], words, 0, 0, kNone);
   const bool segmented = n.optionalInput(1) != kNone;
   const SlotId total = n.output(2);
-  sum = emitBinary(n, BinaryOp::Add, sum, emitGather(n, tables[1], positions, 0, 0, kNone), segmented ? kNone : total);
+  sum = emitBinary(n, BinaryOp::Add, sum, emitGather(n, tables[1], positions, 0, 0, kNone),
+                   segmented ? kNone : total);
   if (segmented) emitBinary(n, BinaryOp::Add, sum, emitGather(n, tables[2], n.input(1), 0, 0, kNone), total);
   emitLayerNorm(n, {total, tables[3], tables[4]}, n.real("epsilon", 1e-12F), true, n.output());
   n.ignore({"mask_index_type"});
-  n.emit({.op = "ReduceSum", .role = Role::Describe}, {words, n.optionalInput(7)}, n.output(1), [](const Tensors& in) {
-    return in[1] ? reduce(ReduceOp::Sum, in[1], {-1}, false) : Tensor::zeros(DType::Int32, {in[0].dim(0)});
-  });
+  n.emit({.op = "ReduceSum", .role = Role::Describe}, {words, n.optionalInput(7)}, n.output(1),
+         [](const Tensors& in) {
+           return in[1] ? reduce(ReduceOp::Sum, in[1], {-1}, false)
+                        : Tensor::zeros(DType::Int32, {in[0].dim(0)});
+         });
 }
 
 void lowerEmbedLayerNormalization(NodeLowering& n) {
-  emitEmbedding(n, {n.input(2), n.input(3), n.optionalInput(4), n.input(5), n.optionalInput(6)}, n.optionalInput(8));
+  emitEmbedding(n, {n.input(2), n.input(3), n.optionalInput(4), n.input(5), n.optionalInput(6)},
+                n.optionalInput(8));
 }
 
 void lowerQEmbedLayerNormalization(NodeLowering& n) {

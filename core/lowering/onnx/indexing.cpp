@@ -17,8 +17,9 @@ void lowerGatherElements(NodeLowering& n) {
 }
 
 void lowerGatherND(NodeLowering& n) {
-  compute(n, n.inputs(2, 2),
-          [batchDims = n.integer("batch_dims", 0)](const Tensors& in) { return gatherSlices(in[0], in[1], batchDims); });
+  compute(n, n.inputs(2, 2), [batchDims = n.integer("batch_dims", 0)](const Tensors& in) {
+    return gatherSlices(in[0], in[1], batchDims);
+  });
 }
 
 void lowerScatterElements(NodeLowering& n) {
@@ -28,8 +29,9 @@ void lowerScatterElements(NodeLowering& n) {
 }
 
 void lowerScatterND(NodeLowering& n) {
-  compute(n, n.inputs(3, 3),
-          [combine = reductionOf(n)](const Tensors& in) { return scatterSlices(in[0], in[1], in[2], combine); });
+  compute(n, n.inputs(3, 3), [combine = reductionOf(n)](const Tensors& in) {
+    return scatterSlices(in[0], in[1], in[2], combine);
+  });
 }
 
 void lowerTensorScatter(NodeLowering& n) {
@@ -81,7 +83,8 @@ void lowerUnique(NodeLowering& n) {
                const Tensor rows = transpose(x.reshaped({outer, length, inner}), {1, 0, 2});
                const UniqueRows unique = uniqueRows(rows.reshaped({length, outer * inner}), sorted);
                const Tensor first = Tensor::list(unique.first);
-               return {gather(x, first, axis), first, Tensor::list(unique.inverse), Tensor::list(unique.counts)};
+               return {gather(x, first, axis), first, Tensor::list(unique.inverse),
+                       Tensor::list(unique.counts)};
              });
 }
 
@@ -98,21 +101,23 @@ void lowerOneHot(NodeLowering& n) {
 }
 
 void lowerReverseSequence(NodeLowering& n) {
-  compute(n, n.inputs(2, 2), [batch = n.integer("batch_axis", 1), time = n.integer("time_axis", 0)](const Tensors& in) {
-    using enum BinaryOp;
-    const Tensor steps = alongAxis(countingUp(in[0].dim(time)), time, in[0].rank());
-    const Tensor lengths = alongAxis(in[1], batch, in[0].rank());
-    const Tensor mirrored = binary(Sub, binary(Sub, lengths, steps), Tensor::scalar(std::int64_t{1}));
-    const Tensor sources = select(relate(Relation::Less, steps, lengths), mirrored, steps);
-    return gatherElements(in[0], broadcastTo(sources, in[0].shape()), time);
-  });
+  compute(n, n.inputs(2, 2),
+          [batch = n.integer("batch_axis", 1), time = n.integer("time_axis", 0)](const Tensors& in) {
+            using enum BinaryOp;
+            const Tensor steps = alongAxis(countingUp(in[0].dim(time)), time, in[0].rank());
+            const Tensor lengths = alongAxis(in[1], batch, in[0].rank());
+            const Tensor mirrored = binary(Sub, binary(Sub, lengths, steps), Tensor::scalar(std::int64_t{1}));
+            const Tensor sources = select(relate(Relation::Less, steps, lengths), mirrored, steps);
+            return gatherElements(in[0], broadcastTo(sources, in[0].shape()), time);
+          });
 }
 
 template <BinaryOp Op>
 void lowerCumulative(NodeLowering& n) {
-  compute(n, n.inputs(2, 2), [exclusive = n.flag("exclusive"), reverse = n.flag("reverse")](const Tensors& in) {
-    return cumulate(Op, in[0], wholeNumber(in[1]), exclusive, reverse);
-  });
+  compute(n, n.inputs(2, 2),
+          [exclusive = n.flag("exclusive"), reverse = n.flag("reverse")](const Tensors& in) {
+            return cumulate(Op, in[0], wholeNumber(in[1]), exclusive, reverse);
+          });
 }
 
 }  // namespace

@@ -15,7 +15,8 @@ void bind(Value& inner, const Plan& plan, SlotId outer) {
   if (!plan.isConstant(outer)) return;
   // Computed constants may be large, and are left to the plan that budgets for them.
   const StepId producer = plan.producerOf(outer, Form::Written);
-  if (producer == kNone || plan.step(producer).meaning.op == "Identity") inner.constant = plan.constant(outer);
+  if (producer == kNone || plan.step(producer).meaning.op == "Identity")
+    inner.constant = plan.constant(outer);
 }
 
 std::shared_ptr<const Plan> lowerWhole(Graph graph, const Scope& scope) {
@@ -73,8 +74,9 @@ void copySteps(NodeLowering& n, const Plan& inner, Slots& slots) {
     return list;
   };
   for (const Step& step : inner.steps()) {
-    n.only(step.form,
-           [&] { n.emitMany(step.meaning, outer(step.inputs), outer(step.outputs), step.kernel, step.kernelName); });
+    n.only(step.form, [&] {
+      n.emitMany(step.meaning, outer(step.inputs), outer(step.outputs), step.kernel, step.kernelName);
+    });
   }
 }
 
@@ -101,7 +103,8 @@ void lowerCall(NodeLowering& n, const ModelFunction& function, const Scope& scop
   copySteps(n, *plan, slots);
   for (std::size_t index = 0; index < declared.outputs.size(); ++index) {
     const SlotId result = slots[declared.outputs[index]];
-    if (wantsOutput(n, index) && result != kNone && result != n.output(index)) emitIdentity(n, result, n.output(index));
+    if (wantsOutput(n, index) && result != kNone && result != n.output(index))
+      emitIdentity(n, result, n.output(index));
   }
 }
 
@@ -110,7 +113,8 @@ Subgraph::Subgraph(NodeLowering& n, const std::string& attribute, const Scope& s
   const Slots& implicit = n.node().implicitInputs;
   for (const ValueId capture : graph.captures) {
     const auto found = std::ranges::find(implicit, n.graph().findValue(graph.values[capture].name));
-    require(found != implicit.end(), "tensor '{}' is used, but nothing defines it", graph.values[capture].name);
+    require(found != implicit.end(), "tensor '{}' is used, but nothing defines it",
+            graph.values[capture].name);
     capturePositions_.push_back(found - implicit.begin());
     bind(graph.values[capture], n.plan(), *found);
   }

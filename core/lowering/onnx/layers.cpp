@@ -101,7 +101,8 @@ void lowerMaxPool(NodeLowering& n) {
   emitPool(n, PoolOp::Max, window, Layout::ChannelsFirst, n.input(), n.output());
   const bool columnMajor = n.flag("storage_order");
   if (!wantsOutput(n, 1)) return;
-  n.emit({.op = "ArgMax"}, {n.input()}, n.output(1), [=](const Tensors& in) { return maxPoolOffsets(in[0], window, columnMajor); });
+  n.emit({.op = "ArgMax"}, {n.input()}, n.output(1),
+         [=](const Tensors& in) { return maxPoolOffsets(in[0], window, columnMajor); });
 }
 
 Tensor powerOfMagnitude(const Tensor& x, double exponent) {
@@ -159,7 +160,9 @@ Operators layerOperators() {
       {"GlobalAveragePool", 1, lowerGlobalPool<ReduceOp::Mean>},
       {"GlobalMaxPool", 1, lowerGlobalPool<ReduceOp::Max>},
       {"GlobalLpPool", 2, lowerGlobalLpPool},
-      {"NhwcMaxPool", 1, [](N& n) { emitPool(n, PoolOp::Max, windowOf(n), Layout::ChannelsLast, n.input(), n.output()); }, kMicrosoft},
+      {"NhwcMaxPool", 1,
+       [](N& n) { emitPool(n, PoolOp::Max, windowOf(n), Layout::ChannelsLast, n.input(), n.output()); },
+       kMicrosoft},
       {"FusedConv", 1, lowerFusedConv, kMicrosoft},
       {"FusedGemm", 1, lowerFusedGemm, kMicrosoft},
       {"FusedMatMul", 1, lowerFusedMatMul, kMicrosoft},

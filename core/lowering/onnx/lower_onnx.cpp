@@ -18,7 +18,8 @@ std::int64_t opsetOf(const Scope& scope, const std::string& domain) {
 
 void lowerNode(NodeLowering& n, const Scope& scope) {
   const Node& node = n.node();
-  if (const ModelFunction* function = scope.model.functionCalledBy(node)) return lowerCall(n, *function, scope);
+  if (const ModelFunction* function = scope.model.functionCalledBy(node))
+    return lowerCall(n, *function, scope);
   const auto entry = operatorTable().find({node.domain, node.op});
   if (entry == operatorTable().end()) {
     if (node.domain.empty()) refuse("this operator is not supported");
@@ -40,7 +41,10 @@ const std::map<std::pair<std::string, std::string>, Operators>& operatorTable() 
   static const auto table = [] {
     std::map<std::pair<std::string, std::string>, Operators> all;
     for (const auto family :
-         {attentionOperators, blockQuantizedOperators, controlFlowOperators, elementwiseOperators, fusedTransformerOperators, indexingOperators, layerOperators, mathematicsOperators, movementOperators, normalizationOperators, quantizedOperators, quantizedProductOperators, recurrentOperators, reductionOperators, sequenceOperators, sourceOperators, visionOperators}) {
+         {attentionOperators, blockQuantizedOperators, controlFlowOperators, elementwiseOperators,
+          fusedTransformerOperators, indexingOperators, layerOperators, mathematicsOperators,
+          movementOperators, normalizationOperators, quantizedOperators, quantizedProductOperators,
+          recurrentOperators, reductionOperators, sequenceOperators, sourceOperators, visionOperators}) {
       for (const Operator& row : family()) {
         Operators& rows = all[{row.domain, row.op}];
         rows.insert(std::ranges::upper_bound(rows, row.since, {}, &Operator::since), row);
@@ -59,6 +63,13 @@ std::shared_ptr<const Plan> lowerInScope(std::shared_ptr<const Graph> graph, con
 
 std::shared_ptr<const Plan> lowerOnnxModel(const Model& model) {
   return onnx_ops::lowerInScope(model.graph, {model, model.opsets});
+}
+
+std::vector<OnnxOperator> onnxOperators() {
+  std::vector<OnnxOperator> all;
+  for (const auto& [key, rows] : onnx_ops::operatorTable())
+    all.push_back({key.first, key.second, rows[0].since});
+  return all;
 }
 
 }  // namespace ql

@@ -7,4 +7,12 @@ namespace ql {
 
 std::shared_ptr<const Plan> lowerOnnxModel(const Model& model);
 
+struct OnnxOperator {
+  std::string domain;
+  std::string op;
+  int firstOpset = 1;
+};
+/// The operators that have a lowering, by domain and name.
+std::vector<OnnxOperator> onnxOperators();
+
 }  // namespace ql

@@ -12,8 +12,9 @@ namespace ql::onnx_ops {
 namespace {
 
 void lowerEinsum(NodeLowering& n) {
-  compute(n, variadicInputs(n),
-          [equation = n.attribute<std::string>("equation")](const Tensors& in) { return einsum(equation, in); });
+  compute(n, variadicInputs(n), [equation = n.attribute<std::string>("equation")](const Tensors& in) {
+    return einsum(equation, in);
+  });
 }
 
 /// By elimination with row pivots, which uses up the matrix.
@@ -30,7 +31,8 @@ double determinant(double* matrix, std::int64_t size) {
     if (pivot != top) std::swap_ranges(top, top + size, pivot);
     for (std::int64_t row = k + 1; row < size; ++row) {
       const double factor = matrix[row * size + k] / top[k];
-      for (std::int64_t column = k; column < size; ++column) matrix[row * size + column] -= factor * top[column];
+      for (std::int64_t column = k; column < size; ++column)
+        matrix[row * size + column] -= factor * top[column];
     }
   }
   return result;
@@ -43,7 +45,8 @@ void lowerDet(NodeLowering& n) {
     Tensor matrices = cast(in[0], DType::Float64).clone();
     Tensor result(DType::Float64, {in[0].shape().begin(), in[0].shape().end() - 2});
     for (std::int64_t i = 0; i < result.size(); ++i)
-      result.mutableValues<double>()[i] = determinant(matrices.mutableValues<double>().data() + i * size * size, size);
+      result.mutableValues<double>()[i] =
+          determinant(matrices.mutableValues<double>().data() + i * size * size, size);
     return cast(result, in[0].type());
   });
 }
@@ -59,7 +62,8 @@ Tensor complexSignal(const Tensor& x, std::int64_t length) {
 }
 
 Tensor spectrumOf(const Tensor& x, std::int64_t length, bool onesided) {
-  return sliceAxis(fourierTransform(complexSignal(x, length), false), -2, 0, onesided ? length / 2 + 1 : length);
+  return sliceAxis(fourierTransform(complexSignal(x, length), false), -2, 0,
+                   onesided ? length / 2 + 1 : length);
 }
 
 /// The real signal behind half a spectrum, whose other half is its mirrored conjugate.
@@ -96,8 +100,8 @@ void lowerStft(NodeLowering& n) {
     requireRank(x, 3);
     const std::int64_t step = std::min(wholeNumber(in[1]), x.dim(1));
     const std::int64_t length = in[3] ? wholeNumber(in[3]) : in[2].size();
-    require(step > 0 && length > 0 && length <= x.dim(1), "a window of {} does not fit an axis of length {}", length,
-            x.dim(1));
+    require(step > 0 && length > 0 && length <= x.dim(1), "a window of {} does not fit an axis of length {}",
+            length, x.dim(1));
     const std::int64_t parts = x.dim(2);
     const Tensor frames = copyStrided(x, {x.dim(0), (x.dim(1) - length) / step + 1, length, parts},
                                       {x.dim(1) * parts, step * parts, parts, 1});
@@ -110,11 +114,14 @@ DType outputTypeOf(NodeLowering& n) { return typeAttribute(n, "output_datatype")
 
 /// a0 - a1 cos(t) + a2 cos(2t)
 void emitCosineWindow(NodeLowering& n, double a0, double a1, double a2) {
-  describe(n, {n.input()}, [=, type = outputTypeOf(n), periodic = n.flag("periodic", true)](const Tensors& in) {
-    const double step = 2 * std::numbers::pi / (in[0].item() - (periodic ? 0 : 1));
-    const auto window = [&](double i) { return a0 - a1 * std::cos(i * step) + a2 * std::cos(2 * i * step); };
-    return cast(mapElements(cast(countingUp(wholeNumber(in[0])), DType::Float64), window), type);
-  });
+  describe(n, {n.input()},
+           [=, type = outputTypeOf(n), periodic = n.flag("periodic", true)](const Tensors& in) {
+             const double step = 2 * std::numbers::pi / (in[0].item() - (periodic ? 0 : 1));
+             const auto window = [&](double i) {
+               return a0 - a1 * std::cos(i * step) + a2 * std::cos(2 * i * step);
+             };
+             return cast(mapElements(cast(countingUp(wholeNumber(in[0])), DType::Float64), window), type);
+           });
 }
 
 void lowerMelWeightMatrix(NodeLowering& n) {

@@ -156,7 +156,10 @@ Coded emitDynamicQuantize(NodeLowering& n, SlotId x, Coded result) {
   if (result.scale == kNone) result.scale = n.temporary();
   if (result.zeroPoint == kNone) result.zeroPoint = n.temporary();
   n.emitMany({.op = "DynamicQuantizeLinear", .role = Role::Describe}, {x}, {result.scale, result.zeroPoint},
-             [](const Tensors& in) -> Tensors { const Quantization chosen = dynamicQuantizationOf(in[0]); return {chosen.scale, chosen.zeroPoint}; });
+             [](const Tensors& in) -> Tensors {
+               const Quantization chosen = dynamicQuantizationOf(in[0]);
+               return {chosen.scale, chosen.zeroPoint};
+             });
   const Rounding rounding{Grid::of(DType::UInt8), result.scale, result.zeroPoint, n.node().op, true};
   result.codes = emitQuantize(n, rounding, x, result.codes);
   return result;

@@ -26,17 +26,22 @@ class ActivationReader {
     if (name == "softsign") return each([](double x) { return x / (1 + std::abs(x)); });
     if (name == "leakyrelu") return each([a = next(alphas_, 0.01)](double x) { return x < 0 ? a * x : x; });
     if (name == "thresholdedrelu") return each([a = next(alphas_, 1)](double x) { return x > a ? x : 0; });
-    if (name == "affine") return each([a = next(alphas_, 1), b = next(betas_, 0)](double x) { return a * x + b; });
+    if (name == "affine")
+      return each([a = next(alphas_, 1), b = next(betas_, 0)](double x) { return a * x + b; });
     if (name == "scaledtanh")
       return each([a = next(alphas_, 1), b = next(betas_, 1)](double x) { return a * std::tanh(b * x); });
     if (name != "hardsigmoid") refuse("'{}' is not supported for attribute '{}'", spelled, "activations");
-    return each([a = next(alphas_, 0.2), b = next(betas_, 0.5)](double x) { return std::clamp(a * x + b, 0.0, 1.0); });
+    return each([a = next(alphas_, 0.2), b = next(betas_, 0.5)](double x) {
+      return std::clamp(a * x + b, 0.0, 1.0);
+    });
   }
 
  private:
   using Reals = std::vector<double>;
 
-  static Reals listOf(NodeLowering& n, const char* name) { return n.has(name) ? n.attribute<Reals>(name) : Reals{}; }
+  static Reals listOf(NodeLowering& n, const char* name) {
+    return n.has(name) ? n.attribute<Reals>(name) : Reals{};
+  }
 
   static double next(Reals& list, double fallback) {
     if (list.empty()) return fallback;
@@ -57,8 +62,9 @@ std::vector<RecurrentOptions> directionsOf(NodeLowering& n, Cell cell) {
   using Names = std::vector<std::string>;
   enum class Direction : std::uint8_t { Forward, Reverse, Both };
   const auto direction = choice<Direction>(n, "direction", {"forward", "reverse", "bidirectional"});
-  const Names usual = std::array{Names{"Tanh"}, Names{"Sigmoid", "Tanh"}, Names{"Sigmoid", "Tanh", "Tanh"}}.at(
-      static_cast<int>(cell));
+  const Names usual =
+      std::array{Names{"Tanh"}, Names{"Sigmoid", "Tanh"}, Names{"Sigmoid", "Tanh", "Tanh"}}.at(
+          static_cast<int>(cell));
   n.ignore({"hidden_size"});
   std::vector<RecurrentOptions> all(direction == Direction::Both ? 2 : 1,
                                     {.cell = cell,
@@ -67,10 +73,12 @@ std::vector<RecurrentOptions> directionsOf(NodeLowering& n, Cell cell) {
                                      .coupledGates = cell == Cell::Lstm && n.flag("input_forget")});
   all.back().reverse = direction != Direction::Forward;
   const Names given = n.has("activations") ? n.attribute<Names>("activations") : Names{};
-  require(given.empty() || given.size() >= all.size() * usual.size(), "attribute '{}' is too short", "activations");
+  require(given.empty() || given.size() >= all.size() * usual.size(), "attribute '{}' is too short",
+          "activations");
   ActivationReader reader(n);
   for (std::size_t i = 0; i < all.size() * usual.size(); ++i)
-    all[i / usual.size()].activations.push_back(reader.read(given.empty() ? usual[i % usual.size()] : given[i]));
+    all[i / usual.size()].activations.push_back(
+        reader.read(given.empty() ? usual[i % usual.size()] : given[i]));
   return all;
 }
 
@@ -85,7 +93,8 @@ Tensors runDirections(Tensors in, const std::vector<RecurrentOptions>& direction
   std::array<Tensors, 3> results;
   for (std::int64_t direction = 0; direction < count; ++direction) {
     const auto part = [&](int index) {
-      return in[index] ? reshape(reshape(in[index], {count, -1}).row(direction), {-1, in[index].dim(-1)}) : Tensor{};
+      return in[index] ? reshape(reshape(in[index], {count, -1}).row(direction), {-1, in[index].dim(-1)})
+                       : Tensor{};
     };
     const RecurrentResult result =
         recur({in[0], part(1), part(2), part(3), in[4], part(5), part(6), part(7)}, directions[direction]);
@@ -102,7 +111,8 @@ Tensors runDirections(Tensors in, const std::vector<RecurrentOptions>& direction
 
 /// [directions, outputs, inputs] as a matrix with one row for each output.
 SlotId emitWeightRows(NodeLowering& n, SlotId weights) {
-  return emitMove(n, "Reshape", {weights}, kNone, [](const Tensors& in) { return reshape(in[0], {-1, in[0].dim(-1)}); });
+  return emitMove(n, "Reshape", {weights}, kNone,
+                  [](const Tensors& in) { return reshape(in[0], {-1, in[0].dim(-1)}); });
 }
 
 void emitRecurrence(NodeLowering& n, const std::string& op, const Slots& operands,

@@ -14,12 +14,15 @@ struct Sequence {
 };
 
 Sequence sequenceMadeBy(NodeLowering& maker) {
-  if (maker.node().op == "SequenceConstruct") return {variadicInputs(maker), [](const Tensors& in) { return in; }};
-  return {maker.inputs(1, 2), [axis = maker.integer("axis", 0), keep = maker.flag("keepdims", true)](const Tensors& in) {
+  if (maker.node().op == "SequenceConstruct")
+    return {variadicInputs(maker), [](const Tensors& in) { return in; }};
+  return {maker.inputs(1, 2),
+          [axis = maker.integer("axis", 0), keep = maker.flag("keepdims", true)](const Tensors& in) {
             if (in[1].rank() > 0) return split(in[0], axis, in[1].toInts());
             const std::int64_t size = in[1] ? wholeNumber(in[1]) : 1;
             const std::int64_t length = in[0].dim(axis);
-            require(size > 0 && length / size <= limits::kLoopTrips, "an axis of length {} cannot be split into {}", length, size);
+            require(size > 0 && length / size <= limits::kLoopTrips,
+                    "an axis of length {} cannot be split into {}", length, size);
             Ints lengths(length / size, size);
             if (length % size != 0) lengths.push_back(length % size);
             Tensors parts = split(in[0], axis, lengths);
@@ -39,13 +42,15 @@ void lowerMaker(NodeLowering& n) {
       (n.plan().isValue(out) && !std::ranges::all_of(n.graph().values[out].consumers, takesApart)))
     refuse("a sequence is supported only where it is taken apart in the same graph");
   const Sequence sequence = sequenceMadeBy(n);
-  describe(n, sequence.operands,
-           [elements = sequence.elements](const Tensors& in) { return Tensor::scalar<std::int64_t>(std::ssize(elements(in))); });
+  describe(n, sequence.operands, [elements = sequence.elements](const Tensors& in) {
+    return Tensor::scalar<std::int64_t>(std::ssize(elements(in)));
+  });
 }
 
 Sequence sequenceReadBy(NodeLowering& n) {
   const NodeId id = n.graph().values[n.input()].producer;
-  const bool made = id != kNone && (n.graph().nodes[id].op == "SequenceConstruct" || n.graph().nodes[id].op == "SplitToSequence");
+  const bool made = id != kNone && (n.graph().nodes[id].op == "SequenceConstruct" ||
+                                    n.graph().nodes[id].op == "SplitToSequence");
   if (!made || std::ranges::binary_search(n.plan().refusals(), id, {}, &Refusal::node))
     refuse("a sequence is supported only where it is taken apart in the same graph");
   NodeLowering maker = n.readerOf(id);
@@ -72,11 +77,18 @@ void lowerSequenceLength(NodeLowering& n) {
 void lowerConcatFromSequence(NodeLowering& n) {
   const Sequence sequence = sequenceReadBy(n);
   compute(n, sequence.operands,
-          [elements = sequence.elements, axis = n.attribute<std::int64_t>("axis"), stacks = n.flag("new_axis")](const Tensors& in) {
+          [elements = sequence.elements, axis = n.attribute<std::int64_t>("axis"),
+           stacks = n.flag("new_axis")](const Tensors& in) {
             Tensors parts = elements(in);
             for (Tensor& part : parts) part = stacks ? unsqueeze(part, {axis}) : part;
             return concat(parts, axis);
           });
+}
+
+/// A plain tensor may stand where an optional one is expected.
+void lowerOptionalHasElement(NodeLowering& n) {
+  const bool given = n.optionalInput(0) != kNone;
+  emitIdentity(n, n.constant(Tensor::filled(DType::Bool, {}, given ? 1 : 0)), n.output());
 }
 
 }  // namespace
@@ -88,6 +100,8 @@ Operators sequenceOperators() {
       {"SequenceAt", 11, lowerSequenceAt},
       {"SequenceLength", 11, lowerSequenceLength},
       {"ConcatFromSequence", 11, lowerConcatFromSequence},
+      {"OptionalHasElement", 18, lowerOptionalHasElement},
+      {"OptionalGetElement", 18, [](NodeLowering& n) { emitIdentity(n, n.input(), n.output()); }},
   };
 }
 

@@ -53,15 +53,18 @@ std::vector<ResizedAxis> resizedAxes(const Tensors& in, const Ints& named, Aspec
 void lowerResize(NodeLowering& n) {
   const ResizeOptions options{
       .interpolation = choice<Interpolation>(n, "mode", {"nearest", "linear", "cubic"}),
-      .coordinates = choice<Coordinates>(n, "coordinate_transformation_mode",
-                                         {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
-                                          "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"}),
-      .nearest = choice<NearestRule>(n, "nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}),
+      .coordinates =
+          choice<Coordinates>(n, "coordinate_transformation_mode",
+                              {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
+                               "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"}),
+      .nearest = choice<NearestRule>(n, "nearest_mode",
+                                     {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}),
       .cubicCoefficient = n.real("cubic_coeff_a", -0.75),
       .excludeOutside = n.flag("exclude_outside"),
       .antialias = n.flag("antialias"),
       .extrapolation = n.real("extrapolation_value", 0)};
-  const auto policy = choice<AspectPolicy>(n, "keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
+  const auto policy =
+      choice<AspectPolicy>(n, "keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
   compute(n, n.inputs(1, 4), [=, axes = n.integers("axes")](const Tensors& in) {
     return resize(in[0], resizedAxes(in, axes, policy), options);
   });
@@ -121,9 +124,11 @@ void lowerRoiAlign(NodeLowering& n) {
       .width = n.integer("output_width", 1),
       .scale = static_cast<float>(n.real("spatial_scale", 1)),
       .samples = n.integer("sampling_ratio", 0),
-      .halfPixel = n.has(name) ? choiceIndex(n, name, {"half_pixel", "output_half_pixel"}) == 0 : HalfPixelByDefault,
+      .halfPixel =
+          n.has(name) ? choiceIndex(n, name, {"half_pixel", "output_half_pixel"}) == 0 : HalfPixelByDefault,
       .maximum = choiceIndex(n, "mode", {"avg", "max"}) == 1};
-  compute(n, n.inputs(3, 3), [options](const Tensors& in) { return alignRegions(in[0], in[1], in[2].toInts(), options); });
+  compute(n, n.inputs(3, 3),
+          [options](const Tensors& in) { return alignRegions(in[0], in[1], in[2].toInts(), options); });
 }
 
 void lowerMaxRoiPool(NodeLowering& n) {
@@ -168,13 +173,14 @@ void lowerNonMaxSuppression(NodeLowering& n) {
 void lowerDeformConv(NodeLowering& n) {
   const ConvolutionOptions options = convolutionOptionsOf(n);
   const Meaning meaning{.op = "DeformConv", .weights = WeightUse{.biasInput = 3}, .channelAxis = 1};
-  n.emit(meaning, n.inputs(3, 5), n.output(), [options, offsetGroups = n.integer("offset_group", 1)](const Tensors& in) {
-    Window window = options.window;
-    window.size = spatialShapeOf(in[1].shape(), Layout::ChannelsFirst);
-    const Tensor columns = deformedColumns(in[0], in[2], in[4], window, offsetGroups);
-    const Convolution pointwise({.groups = options.groups});
-    return cast(pointwise(columns, reshape(in[1], {in[1].dim(0), -1, 1, 1}), in[3]), in[0].type());
-  });
+  n.emit(meaning, n.inputs(3, 5), n.output(),
+         [options, offsetGroups = n.integer("offset_group", 1)](const Tensors& in) {
+           Window window = options.window;
+           window.size = spatialShapeOf(in[1].shape(), Layout::ChannelsFirst);
+           const Tensor columns = deformedColumns(in[0], in[2], in[4], window, offsetGroups);
+           const Convolution pointwise({.groups = options.groups});
+           return cast(pointwise(columns, reshape(in[1], {in[1].dim(0), -1, 1, 1}), in[3]), in[0].type());
+         });
 }
 
 void lowerCol2Im(NodeLowering& n) {
@@ -195,8 +201,8 @@ void lowerMaxUnpool(NodeLowering& n) {
       shape[axis + 2] = elementCount({window.input[axis], window.strides[axis]}) - window.strides[axis] +
                         window.size[axis] - window.before[axis] - window.after[axis];
     }
-    const Tensor flat = scatterElements(Tensor::zeros(in[0].type(), {elementCount(shape)}), reshape(in[1], {-1}),
-                                        reshape(in[0], {-1}), 0);
+    const Tensor flat = scatterElements(Tensor::zeros(in[0].type(), {elementCount(shape)}),
+                                        reshape(in[1], {-1}), reshape(in[0], {-1}), 0);
     const Tensor implied = Tensor::list(shape);
     const Tensor extra = binary(BinaryOp::Sub, in[2] ? in[2] : implied, implied);
     return pad(flat.reshaped(shape), Ints(shape.size()), extra.toInts());

@@ -1,0 +1,132 @@
+#include "core/kernels/convolution.h"
+
+#include "core/kernels/movement.h"
+#include "core/tensor/convert.h"
+#include "tests/core/kernels/plain.h"
+
+namespace ql::test {
+namespace {
+
+struct Case {
+  explicit Case(std::mt19937& random)
+      : axes(randomBetween(random, 1, 3)),
+        groups(randomBetween(random, 1, 3)),
+        inputs(randomBetween(random, 1, axes == 3 ? 2 : 5)),
+        outputs(randomBetween(random, 1, 3)),
+        window(randomWindow(random, axes)),
+        spatial(randomList(random, axes, 5, axes == 3 ? 5 : 7)),
+        input(Ints{randomBetween(random, 1, 2), groups * inputs} + spatial) {}
+
+  std::int64_t axes;
+  std::int64_t groups;
+  std::int64_t inputs;  ///< Channels of one group, as is `outputs`.
+  std::int64_t outputs;
+  Window window;
+  Shape spatial;
+  Shape input;
+};
+
+/// Channels first, with OIHW weights.
+Tensor plainConvolution(const Case& c, const Tensor& x, const Tensor& weights, const Tensor& bias) {
+  return tabulate(Ints{x.dim(0), weights.dim(0)} + positionsOf(c.window, c.spatial), [&](const Ints& at) {
+    double sum = bias ? bias.at(at[1]) : 0;
+    forEachIndex(Ints{c.inputs} + c.window.size, [&](const Ints& tap) {
+      Ints source{at[0], at[1] / c.outputs * c.inputs + tap[0]};
+      for (int axis = 0; axis < c.axes; ++axis) {
+        source.push_back(tapAt(c.window, axis, at[axis + 2], tap[axis + 1]));
+        if (source.back() < 0 || source.back() >= c.spatial[axis]) return;
+      }
+      sum += elementAt(x, source) * elementAt(weights, Ints{at[1]} + tap);
+    });
+    return sum;
+  });
+}
+
+TEST(Convolution, AgreesWithThePlainSumInEitherLayout) {
+  forEachSeed(30, [](std::mt19937& random) {
+    const Case c(random);
+    const Tensor x = randomFloats(random, c.input);
+    const Tensor weights = randomFloats(random, Ints{c.groups * c.outputs, c.inputs} + c.window.size);
+    const Tensor bias = coin(random) ? randomFloats(random, {weights.dim(0)}) : Tensor{};
+    const Tensor expected = plainConvolution(c, x, weights, bias);
+    EXPECT_TRUE(isClose(Convolution({.window = c.window, .groups = c.groups})(x, weights, bias), expected));
+
+    const Ints last = orderFor(Layout::ChannelsLast, x.rank());
+    const Convolution channelsLast({c.window, Layout::ChannelsLast, WeightLayout::OHWI});
+    EXPECT_TRUE(
+        isClose(channelsLast(transpose(x, last), transpose(weights, last), bias), transpose(expected, last)));
+  });
+}
+
+TEST(Convolution, FollowsAChangeOfWeightsOrShape) {
+  const Convolution convolve({});
+  for (const float factor : {1.0F, 2.0F, 3.0F, 1.0F}) {
+    for (const std::int64_t length : {2, 3}) {
+      const Tensor x = Tensor::filled(DType::Float32, {1, 1, length}, 5);
+      EXPECT_TRUE(isClose(convolve(x, Tensor::of<float>({1, 1, 1}, {factor})),
+                          Tensor::filled(DType::Float32, x.shape(), 5 * factor)));
+    }
+  }
+}
+
+TEST(Convolution, PutsOddSamePaddingAtTheEndOrTheStart) {
+  const Tensor x = Tensor::of<float>({1, 1, 3}, {1, 2, 4});
+  const Tensor ones = Tensor::of<float>({1, 1, 2}, {1, 1});
+  EXPECT_EQ(Convolution({.window = {.padding = Padding::SameUpper}})(x, ones).toInts(), (Ints{3, 6, 4}));
+  EXPECT_EQ(Convolution({.window = {.padding = Padding::SameLower}})(x, ones).toInts(), (Ints{1, 3, 6}));
+}
+
+TEST(Convolution, IsExactOnSumsThatFloatCannotHold) {
+  forEachSeed(12, [](std::mt19937& random) {
+    const Case c(random);
+    const Tensor x = toFloat(randomIntegers(random, DType::Int32, c.input, -65535, 65535));
+    const Shape shape = Ints{c.groups * c.outputs, c.inputs} + c.window.size;
+    const Tensor weights = toFloat(randomIntegers(random, DType::Int32, shape, -255, 255));
+    const Tensor sums = Convolution({.window = c.window, .groups = c.groups}).exact(x, weights);
+    EXPECT_EQ(sums.toInts(), plainConvolution(c, x, weights, {}).toInts());
+  });
+}
+
+TEST(Convolution, IsExactOnManyChannelsOfExtremeCodes) {
+  const Tensor codes = Tensor::filled(DType::Float32, {1, 513, 3, 3}, 255);
+  EXPECT_EQ(Convolution({}).exact(codes, codes).toInts(), Ints{513 * 9 * 255 * 255});
+}
+
+TEST(Convolution, NamesWeightsThatDoNotFit) {
+  const auto run = [] {
+    Convolution({})(Tensor::zeros(DType::Float32, {1, 3, 4}), Tensor::zeros(DType::Float32, {1, 2, 1}));
+  };
+  EXPECT_TRUE(failsWith(run, "weights of shape 1×2×1 do not fit an input of shape 1×3×4"));
+}
+
+TEST(TransposedConvolution, AgreesWithScatteringEachInput) {
+  forEachSeed(20, [](std::mt19937& random) {
+    const Case c(random);
+    const Tensor x = randomFloats(random, c.input);
+    const Tensor weights = randomFloats(random, Ints{c.groups * c.inputs, c.outputs} + c.window.size);
+    const Ints extra = randomList(random, c.axes, 0, 1);
+    Shape shape{x.dim(0), c.groups * c.outputs};
+    for (int axis = 0; axis < c.axes; ++axis) {
+      shape.push_back(tapAt(c.window, axis, c.spatial[axis] - 1, c.window.size[axis] - 1) + 1 -
+                      c.window.after[axis] + extra[axis]);
+    }
+    std::vector<double> expected(elementCount(shape));
+    forEachIndex(c.input, [&](const Ints& at) {
+      forEachIndex(Ints{c.outputs} + c.window.size, [&](const Ints& tap) {
+        std::int64_t offset = at[0] * shape[1] + at[1] / c.inputs * c.outputs + tap[0];
+        for (int axis = 0; axis < c.axes; ++axis) {
+          const std::int64_t target = tapAt(c.window, axis, at[axis + 2], tap[axis + 1]);
+          if (target < 0 || target >= shape[axis + 2]) return;
+          offset = offset * shape[axis + 2] + target;
+        }
+        expected[offset] += elementAt(x, at) * elementAt(weights, Ints{at[1]} + tap);
+      });
+    });
+    const TransposedConvolutionOptions options{
+        {c.window, Layout::ChannelsFirst, WeightLayout::IOHW, c.groups}, extra};
+    EXPECT_TRUE(isClose(convolveTransposed(x, weights, {}, options), Tensor::of(shape, expected)));
+  });
+}
+
+}  // namespace
+}  // namespace ql::test
