@@ -98,7 +98,9 @@ void MainWindow::addFileMenu() {
   addCommand(
       exportMenu_, qtr("&HTML report…"), {"Ctrl+E"}, [this] { exportReport("html", toHtml); }, hasModel);
   addCommand(exportMenu_, qtr("&JSON…"), {}, [this] { exportReport("json", toJson); }, hasModel);
-  addCommand(exportMenu_, qtr("&CSV table…"), {}, [this] { exportReport("csv", toCsv); }, hasModel);
+  addCommand(
+      exportMenu_, qtr("&CSV table…"), {},
+      [this] { exportReport("csv", [](const Report& report) { return toCsv(report); }); }, hasModel);
   menu->addSeparator();
   addCommand(menu, qtr("&Close"), {"Ctrl+W"}, [&documents] { documents.closeAll(); }, hasFiles);
   addCommand(menu, qtr("&Quit"), {"Ctrl+Q"}, [this] { close(); })->setMenuRole(QAction::QuitRole);
