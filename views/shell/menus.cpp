@@ -5,6 +5,7 @@
 #include <QMenuBar>
 #include <QMessageBox>
 
+#include "core/formats/samples/image_options.h"
 #include "core/report/escape.h"
 #include "core/report/report.h"
 #include "views/inputs/inputs_dialog.h"
@@ -31,6 +32,10 @@ std::string commandFor(const Documents& documents) {
   add(" --inputs ", documents.comparedInputs().path);
   add(" --labels ", documents.comparedInputs().labels);
   if (documents.examining()) add(" --only-sample ", documents.samples()->nameOf(0));
+  for (const auto& [name, length] : documents.comparedInputs().dimensions)
+    add(" --dim ", name + '=' + std::to_string(length));
+  for (const auto& [option, text] : spellImageOptions(documents.comparedInputs().images))
+    add(' ' + option + ' ', text);
   return command;
 }
 
@@ -109,9 +114,8 @@ void MainWindow::addFileMenu() {
 void MainWindow::exportReport(const QString& suffix, std::string (*write)(const Report&)) {
   const Documents& documents = workspace_.documents;
   const ModelPtr& model = documents.model(documents.mainSide());
-  Report report{.comparison = documents.comparison(),
-                .command = commandFor(documents),
-                .inputs = documents.inputs().path};
+  Report report{.comparison = documents.comparison(), .command = commandFor(documents)};
+  if (report.comparison) report.inputs = documents.comparedInputs().path;
   if (!report.comparison) report.model = model;
   for (const Page* page : pages_->pages()) page->addTo(report);
   const QString name = QFileInfo(qs(model->file->path)).completeBaseName() + "-report." + suffix;

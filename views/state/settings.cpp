@@ -3,33 +3,30 @@
 #include <QSettings>
 #include <QStandardPaths>
 
+#include "core/base/error.h"
+#include "core/formats/samples/image_options.h"
 #include "views/theme/text.h"
 
 namespace ql {
 namespace {
 
 const QStringList kThemeNames{"system", "light", "dark"};
-const QStringList kFitNames{"stretch", "crop", "pad"};
-const QStringList kFilterNames{"bilinear", "bicubic", "nearest"};
 
 bool isUsable(const QSettings& file) { return file.value("version", 1).toInt() <= Settings::kVersion; }
 
-RecentPair readPair(QSettings& file) {
+/// Nothing for an entry that was damaged.
+std::optional<RecentPair> readPair(QSettings& file) {
   const auto path = [&](const char* key) { return file.value(key).toString().toStdString(); };
   RecentPair pair{.models = {path("reference"), path("quantized")},
                   .inputs = {.path = path("inputs"), .labels = path("labels")}};
-  ImagePreparation& images = pair.inputs.images;
-  images.fit = static_cast<ImagePreparation::Fit>(
-      std::max<qsizetype>(0, kFitNames.indexOf(file.value("fit").toString())));
-  images.filter = static_cast<ImagePreparation::Filter>(
-      std::max<qsizetype>(0, kFilterNames.indexOf(file.value("filter").toString())));
-  images.cropShare = file.value("cropShare", images.cropShare).toDouble();
-  images.bgr = file.value("bgr", images.bgr).toBool();
-  images.pixelRange = file.value("pixelRange", images.pixelRange).toDouble();
-  for (int channel = 0; channel < 3; ++channel) {
-    images.mean[channel] = file.value(QString("mean%1").arg(channel), 0).toDouble();
-    images.deviation[channel] = file.value(QString("deviation%1").arg(channel), 1).toDouble();
+  OptionTexts images;
+  for (const ImageOption& option : imageOptions()) images[option.name] = path(option.name.substr(2).c_str());
+  try {
+    pair.inputs.images = parseImageOptions(images);
+  } catch (const Error&) {
+    return std::nullopt;
   }
+  if (pair.models.reference.empty() || pair.models.quantized.empty()) return std::nullopt;
   for (const QString& entry : file.value("dimensions").toStringList()) {
     pair.inputs.dimensions[entry.section('=', 0, -2).toStdString()] = entry.section('=', -1).toLongLong();
   }
@@ -45,17 +42,8 @@ void writePair(QSettings& file, const RecentPair& pair) {
   for (const auto& [name, length] : pair.inputs.dimensions)
     dimensions << qs(name) + '=' + QString::number(length);
   if (!dimensions.isEmpty()) file.setValue("dimensions", dimensions);
-  const ImagePreparation& images = pair.inputs.images;
-  if (images == ImagePreparation()) return;
-  file.setValue("fit", kFitNames[static_cast<int>(images.fit)]);
-  file.setValue("filter", kFilterNames[static_cast<int>(images.filter)]);
-  file.setValue("cropShare", images.cropShare);
-  file.setValue("bgr", images.bgr);
-  file.setValue("pixelRange", images.pixelRange);
-  for (int channel = 0; channel < 3; ++channel) {
-    file.setValue(QString("mean%1").arg(channel), images.mean[channel]);
-    file.setValue(QString("deviation%1").arg(channel), images.deviation[channel]);
-  }
+  for (const auto& [option, text] : spellImageOptions(pair.inputs.images))
+    file.setValue(qs(option.substr(2)), qs(text));
 }
 
 }  // namespace
@@ -92,9 +80,7 @@ Settings Settings::load(const QString& path) {
   const int count = std::min(file.beginReadArray("recent"), kMostRecentPairs);
   for (int index = 0; index < count; ++index) {
     file.setArrayIndex(index);
-    const RecentPair pair = readPair(file);
-    if (!pair.models.reference.empty() && !pair.models.quantized.empty())
-      settings.recentPairs.push_back(pair);
+    if (const auto pair = readPair(file)) settings.recentPairs.push_back(*pair);
   }
   file.endArray();
   return settings;

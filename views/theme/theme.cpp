@@ -70,12 +70,7 @@ QString styleSheetOf(const Colors& colors) {
   return sheet;
 }
 
-/// Qt 6.4 cannot name the system's scheme, but shows its palette while we set none of our own.
-bool systemIsDark() {
-  QApplication::setPalette(QPalette());
-  const QPalette system = QApplication::palette();
-  return system.window().color().lightness() < system.windowText().color().lightness();
-}
+bool isDark(const QPalette& palette) { return palette.window().color().lightness() < palette.windowText().color().lightness(); }
 
 class TintedIcon : public QIconEngine {
  public:
@@ -126,9 +121,15 @@ Theme::Theme() : QObject(qApp) {
   qApp->installEventFilter(this);
 }
 
+QPalette Theme::platformPalette() {
+  // Qt 6.4 cannot name the system's scheme, but shows its palette while we set none of our own.
+  QApplication::setPalette(QPalette());
+  return QApplication::palette();
+}
+
 void Theme::choose(ThemeChoice choice) {
   choice_ = choice;
-  const bool dark = choice == ThemeChoice::System ? systemIsDark() : choice == ThemeChoice::Dark;
+  const bool dark = choice == ThemeChoice::System ? isDark(systemPalette_()) : choice == ThemeChoice::Dark;
   const bool differs = dark != colors_.dark || !colors_.text.isValid();
   colors_.dark = dark;
   for (const Swatch& swatch : kSwatches) colors_.*swatch.member = QColor(dark ? swatch.dark : swatch.light);

@@ -4,6 +4,9 @@
 #include <QFont>
 #include <QIcon>
 #include <QObject>
+#include <QPalette>
+
+#include <functional>
 
 namespace ql {
 
@@ -50,6 +53,10 @@ class Theme : public QObject {
   ThemeChoice choice() const { return choice_; }
   const Colors& colors() const { return colors_; }
 
+  /// What "System" follows. It is the platform's palette unless a test puts another in its place.
+  void setSystemPalette(std::function<QPalette()> source) { systemPalette_ = std::move(source); }
+  static QPalette platformPalette();
+
  signals:
   void changed();
 
@@ -59,6 +66,7 @@ class Theme : public QObject {
 
   ThemeChoice choice_ = ThemeChoice::System;
   Colors colors_;
+  std::function<QPalette()> systemPalette_ = platformPalette;
 };
 
 inline const Colors& colors() { return Theme::instance().colors(); }

@@ -21,25 +21,72 @@ namespace {
 constexpr int kNarrowestWideColumn = 130;
 constexpr int kWidestColumn = 320;
 constexpr int kRowsMeasured = 200;
+constexpr int kPadding = 8;
+constexpr int kNarrowestBar = 76;
 
-class BarDelegate : public QStyledItemDelegate {
+void paintText(QPainter* painter, const QRect& cell, const QString& text, const QVariant& alignment) {
+  const QRect area = cell.adjusted(kPadding, 0, -kPadding, -1);
+  painter->drawText(area, alignment.toInt() | Qt::TextSingleLine,
+                    painter->fontMetrics().elidedText(text, Qt::ElideMiddle, area.width() + 1));
+}
+
+class CellPainter : public QStyledItemDelegate {
  public:
   using QStyledItemDelegate::QStyledItemDelegate;
 
+  QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+    const Cell cell = cellAt(index);
+    const int text = option.fontMetrics.horizontalAdvance(cell.text) + 2 * kPadding;
+    return {std::max(text, cell.bar > 0 ? kNarrowestBar : 0), option.fontMetrics.height()};
+  }
+
   void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
-    QStyledItemDelegate::paint(painter, option, index);
-    const Cell cell = static_cast<const TableModel*>(index.model())->cellAt(index);
-    if (!(cell.bar > 0)) return;
-    QRectF bar = option.rect.adjusted(3, 4, -3, -5);
-    bar.setWidth(std::max(3.0, bar.width() * std::min(cell.bar, 1.0)));
-    QColor fill = cell.barColor.isValid() ? cell.barColor : colors().accent;
-    fill.setAlphaF(0.3F);
+    const Cell cell = cellAt(index);
+    const QRect& area = option.rect;
     painter->save();
-    painter->setRenderHint(QPainter::Antialiasing);
-    painter->setPen(Qt::NoPen);
-    painter->setBrush(fill);
-    painter->drawRoundedRect(bar, 3, 3);
+    if (option.state.testFlag(QStyle::State_Selected)) painter->fillRect(area, colors().selection);
+    const bool focused = option.state.testFlag(QStyle::State_HasFocus);
+    painter->fillRect(area.left(), area.bottom(), area.width(), 1, focused ? colors().accent : colors().sunken);
+    if (cell.bar > 0) {
+      QRectF bar = area.adjusted(3, 4, -3, -5);
+      bar.setWidth(std::max(3.0, bar.width() * std::min(cell.bar, 1.0)));
+      QColor fill = cell.barColor.isValid() ? cell.barColor : colors().accent;
+      fill.setAlphaF(0.38F);
+      painter->setRenderHint(QPainter::Antialiasing);
+      painter->setPen(Qt::NoPen);
+      painter->setBrush(fill);
+      painter->drawRoundedRect(bar, 3, 3);
+    }
+    painter->setPen(cell.tone ? colors().of(*cell.tone) : colors().text);
+    paintText(painter, area, cell.text, index.data(Qt::TextAlignmentRole));
     painter->restore();
+  }
+
+ private:
+  static Cell cellAt(const QModelIndex& index) { return static_cast<const TableModel*>(index.model())->cellAt(index); }
+};
+
+/// Marks the sorted column above its title, so that no column needs room for an arrow.
+class Header : public QHeaderView {
+ public:
+  explicit Header(QWidget* parent) : QHeaderView(Qt::Horizontal, parent) { setSectionsClickable(true); }
+
+ private:
+  QSize sectionSizeFromContents(int section) const override {
+    const QString title = model()->headerData(section, Qt::Horizontal).toString();
+    return {fontMetrics().horizontalAdvance(title) + 2 * kPadding, fontMetrics().height() + 16};
+  }
+
+  void paintSection(QPainter* painter, const QRect& area, int section) const override {
+    const bool sorted = section == sortIndicatorSection();
+    painter->fillRect(area, colors().surface);
+    painter->fillRect(area.left(), area.bottom(), area.width(), 1, colors().border);
+    painter->setPen(sorted ? colors().accent : colors().muted);
+    const QVariant alignment = model()->headerData(section, Qt::Horizontal, Qt::TextAlignmentRole);
+    paintText(painter, area.adjusted(0, 3, 0, 0), model()->headerData(section, Qt::Horizontal).toString(), alignment);
+    if (!sorted) return;
+    const int left = (alignment.toInt() & Qt::AlignRight) != 0 ? area.right() - kPadding - 12 : area.left() + kPadding;
+    icon(sortIndicatorOrder() == Qt::AscendingOrder ? "up" : "down", Tone::Note).paint(painter, {left, area.top() - 1, 13, 13});
   }
 };
 
@@ -54,18 +101,19 @@ QString forClipboard(const Cell& cell) {
 
 Table::Table(const QString& accessibleName) : model_(new TableModel(this)) {
   setAccessibleName(accessibleName);
+  setHorizontalHeader(new Header(this));
   setModel(model_);
-  setItemDelegate(new BarDelegate(this));
+  setItemDelegate(new CellPainter(this));
   setSelectionBehavior(SelectRows);
   setShowGrid(false);
   setWordWrap(false);
-  setTextElideMode(Qt::ElideMiddle);
   setTabKeyNavigation(false);
   setHorizontalScrollMode(ScrollPerPixel);
   verticalHeader()->hide();
   verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 13);
   QHeaderView* header = horizontalHeader();
   header->setHighlightSections(false);
+  header->setMinimumSectionSize(2 * kPadding);
   header->setResizeContentsPrecision(kRowsMeasured);
   header->setSortIndicator(-1, Qt::AscendingOrder);
   header->setSortIndicatorClearable(true);
@@ -83,10 +131,8 @@ void Table::setContent(int rows, std::vector<Column> columns) {
   model_->setContent(rows, std::move(columns));
   ensurePolished();
   naturalWidths_.clear();
-  const QFontMetrics metrics = horizontalHeader()->fontMetrics();
   for (int index = 0; index < model_->columnCount(); ++index) {
-    const int title = metrics.horizontalAdvance(model_->columns()[index].title) + 24;
-    naturalWidths_.push_back(std::max(title, sizeHintForColumn(index) + 2));
+    naturalWidths_.push_back(std::max(horizontalHeader()->sectionSizeHint(index), sizeHintForColumn(index)));
   }
   spreadColumns();
 }
