@@ -80,7 +80,8 @@ Tensor forEachBin(const Tensor& x, const Tensor& regions, const Ints& images, co
     const Tensor image = source.row(images[region]);
     for (std::int64_t bin = 0; bin < bins; ++bin) {
       throwIfCancelled();
-      fillBin(image, corners.values<float>().data() + 4 * region, static_cast<float>(bin / options.width),
+      const std::int64_t row = bin / options.width;
+      fillBin(image, corners.values<float>().data() + 4 * region, static_cast<float>(row),
               static_cast<float>(bin % options.width),
               result.mutableValues<float>().data() + region * x.dim(1) * bins + bin);
     }
@@ -100,6 +101,7 @@ std::vector<float> samplesOfBin(float begin, float end, float bin, std::int64_t 
       options.samples > 0 ? options.samples : static_cast<std::int64_t>(std::ceil(pinned(size)));
   require(count <= kMostSamplesAlongBin, "a region is far larger than its image");
   std::vector<float> positions;
+  positions.reserve(std::max<std::int64_t>(count, 0));
   for (std::int64_t i = 0; i < count; ++i)
     positions.push_back(start + bin * size +
                         (static_cast<float>(i) + 0.5F) * size / static_cast<float>(count));

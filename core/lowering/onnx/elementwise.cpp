@@ -99,7 +99,7 @@ void lowerMod(NodeLowering& n) {
   compute(n, n.inputs(2, 2), [truncated = n.flag("fmod")](const Tensors& in) {
     using enum BinaryOp;
     const DType type = in[0].type();
-    const Tensor rest =
+    Tensor rest =
         isFloat(type)
             ? cast(zipElements<double>(cast(in[0], DType::Float64), cast(in[1], DType::Float64),
                                        DType::Float64, [](double a, double b) { return std::fmod(a, b); }),

@@ -18,6 +18,8 @@ std::int64_t opsetOf(const Scope& scope, const std::string& domain) {
 
 void lowerNode(NodeLowering& n, const Scope& scope) {
   const Node& node = n.node();
+  require(node.attributeReferences.empty(),
+          "an attribute refers to a caller's, but the node is in no function");
   if (const ModelFunction* function = scope.model.functionCalledBy(node))
     return lowerCall(n, *function, scope);
   const auto entry = operatorTable().find({node.domain, node.op});

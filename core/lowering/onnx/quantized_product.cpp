@@ -75,7 +75,8 @@ SlotId emitDequantizedBias(NodeLowering& n, const QuantizedProduct& p, const std
                                 return binary(BinaryOp::Mul, toFloat(asList(in[0])), toFloat(asList(in[1])));
                               });
   SlotId codes = p.integerBias;
-  if (p.convolution && !(n.plan().isConstant(codes) && n.plan().constant(codes).rank() == 1))
+  const bool isList = n.plan().isConstant(codes) && n.plan().constant(codes).rank() == 1;
+  if (p.convolution && !isList)
     codes = emitMove(n, "Reshape", {codes}, kNone, [](const Tensors& in) { return reshape(in[0], {-1}); });
   Rounding rounding{.grid = Grid::of(DType::Int32), .scale = scale, .spelling = spelling};
   rounding.grid.axis = p.convolution ? 0 : -1;
