@@ -110,6 +110,13 @@ Tensor reduce(ReduceOp op, const Tensor& x, const Ints& axes, bool keepDims, con
   if (x.size() == 0) return Tensor::zeros(output.type, sums.shape());
   const std::int64_t count = x.size() / sums.size();
   if (op == ReduceOp::Product) return product(x, axes, sums.shape(), count, input, output);
+  if (op == ReduceOp::Sum && input.type == DType::Int8) {
+    // The reference kernel misreads int8 as uint8, so this follows the default one, which rescales in float.
+    const float scale = input.scale / output.scale;
+    const float offset = static_cast<float>(-input.zero) * scale * static_cast<float>(count);
+    const auto encode = [=](float sum) { return output.encode(std::llround(sum * scale + offset)); };
+    return cast(mapElements(toFloat(sums), encode), output.type);
+  }
   Multiplier multiplier = Multiplier::of(double{input.scale} / output.scale);
   if (op == ReduceOp::Mean) {
     const int shift = std::min({static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count))) - 1, 32,
@@ -168,13 +175,18 @@ Tensor logSoftmax(const Tensor& x, const Coding& input) {
 
 Tensor normalizeL2(const Tensor& x, const Coding& input) {
   if (input.isWide()) refuse("type {} is not supported", nameOf(input.type));
-  constexpr int kUnit = 128;
+  constexpr int kFractionBits = 7;
+  constexpr int kUnit = 1 << kFractionBits;
   return mapRows(x, input.type, [&](Row row) {
     std::int64_t squares = 0;
     for (const std::int32_t code : row) squares += (code - input.zero) * (code - input.zero);
-    const Multiplier inverse = Multiplier::inverseRootOf(static_cast<std::int32_t>(squares));
+    Multiplier inverse = Multiplier::inverseRootOf(static_cast<std::int32_t>(squares));
+    // The int8 kernel folds the unit into the shift, and the uint8 one multiplies by it.
+    const bool folded = input.type == DType::Int8;
+    if (folded) inverse.exponent += kFractionBits;
     for (std::int32_t& code : row)
-      code = input.clamp(input.lowest + kUnit + inverse(kUnit * (code - input.zero)));
+      code = input.clamp(std::int64_t{input.lowest} + kUnit +
+                         inverse((code - input.zero) * (folded ? 1 : kUnit)));
   });
 }
 

@@ -26,7 +26,10 @@ std::int64_t sigmoidKnot(std::int64_t index) {
   static const std::array<std::int32_t, 256> knots = [] {
     const auto curve = [](double position) { return 65536 / (1 + std::exp(-position / 24)); };
     std::array<std::int32_t, 256> all{};
-    for (int i = 0; i < all.size(); ++i) all[i] = static_cast<std::int32_t>(std::lround(curve(i)));
+    for (int i = 0; i < all.size(); ++i) {
+      const double error = (curve(i) + curve(i + 1)) / 2 - curve(i + 0.5);
+      all[i] = static_cast<std::int32_t>(std::lround(curve(i) - error / 2));
+    }
     all.back() = UINT16_MAX;
     return all;
   }();

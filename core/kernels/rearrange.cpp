@@ -1,6 +1,7 @@
 #include "core/kernels/rearrange.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/base/error.h"
 #include "core/base/limits.h"
@@ -138,6 +139,19 @@ Tensor batchToSpace(const Tensor& x, const Ints& block, const Tensor& pairs) {
   }
   order.push_back(2 * axes + 1);
   return slice(transpose(x.reshaped(parted), order).reshaped(result), kept);
+}
+
+Tensor countFrom(const Tensor& first, const Tensor& limit, const Tensor& delta) {
+  const double start = first.item();
+  const double step = delta.item();
+  const double count = std::ceil((limit.item() - start) / step);
+  require(count >= 0 && count <= INT32_MAX, "a range cannot go from {} to {} in steps of {}", start,
+          limit.item(), step);
+  Tensor result(DType::Float64, {static_cast<std::int64_t>(count)});
+  const auto values = result.mutableValues<double>();
+  for (std::size_t index = 0; index < values.size(); ++index)
+    values[index] = start + static_cast<double>(index) * step;
+  return cast(result, first.type());
 }
 
 Tensor spaceToDepth(const Tensor& x, std::int64_t block) {

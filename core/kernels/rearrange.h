@@ -33,4 +33,7 @@ Tensor batchToSpace(const Tensor& x, const Ints& block, const Tensor& pairs);
 Tensor spaceToDepth(const Tensor& x, std::int64_t block);
 Tensor depthToSpace(const Tensor& x, std::int64_t block);
 
+/// first, first + delta, ... up to but without `limit`, in the type of `first`.
+Tensor countFrom(const Tensor& first, const Tensor& limit, const Tensor& delta);
+
 }  // namespace ql

@@ -14,6 +14,9 @@ namespace ql {
 namespace tflite {
 namespace {
 
+/// Roughly what a Value takes.
+constexpr std::int64_t kBytesPerTensor = 256;
+
 std::optional<DType> typeOf(file::TensorType type) {
   using enum file::TensorType;
   static const std::map<file::TensorType, DType> types{
@@ -26,18 +29,26 @@ std::optional<DType> typeOf(file::TensorType type) {
   return entry != types.end() ? std::optional(entry->second) : std::nullopt;
 }
 
+/// A subgraph is read anew for each operator that calls it, so the limits are on all of them together.
+struct Nesting {
+  int depth = 0;
+  std::int64_t nodes = 0;
+};
+
 /// A tensor's index in the file is its ValueId.
 class SubgraphReader {
  public:
-  SubgraphReader(VerifiedFile& source, const file::Subgraph& subgraph)
+  SubgraphReader(VerifiedFile& source, const file::Subgraph& subgraph, Nesting& nesting)
       : source_(source),
+        nesting_(nesting),
         subgraph_(subgraph),
         builder_(source.text(subgraph.name())),
         tensorCount_(sizeOf(subgraph.tensors())) {}
 
   std::shared_ptr<const Graph> read() {
-    require(sizeOf(subgraph_.operators()) <= limits::kNodes, "the model is past the limit of {} nodes",
-            limits::kNodes);
+    nesting_.nodes += sizeOf(subgraph_.operators());
+    require(nesting_.nodes <= limits::kNodes, "the model is past the limit of {} nodes", limits::kNodes);
+    source_.countCopy(tensorCount_ * kBytesPerTensor);
     nameTensors();
     std::unordered_set<ValueId> computed;
     for (const ValueId id : tensorsAt(subgraph_.inputs(), false)) {
@@ -153,6 +164,15 @@ class SubgraphReader {
     return ids;
   }
 
+  std::shared_ptr<const Graph> readSubgraph(std::int64_t index) {
+    require(index >= 0 && index < sizeOf(source_.model().subgraphs()), "subgraph {} does not exist", index);
+    require(++nesting_.depth <= limits::kNesting, "subgraphs are nested past the limit of {}",
+            limits::kNesting);
+    auto graph = SubgraphReader(source_, *source_.model().subgraphs()->Get(index), nesting_).read();
+    --nesting_.depth;
+    return graph;
+  }
+
   Node readOperator(const file::Operator& op) {
     require(op.opcode_index() < sizeOf(source_.model().operator_codes()), "operator code {} does not exist",
             op.opcode_index());
@@ -169,6 +189,10 @@ class SubgraphReader {
     }
     node.metadata["version"] = std::to_string(code.version());
     readOptions(source_, op, node);
+    for (auto& [name, attribute] : node.attributes) {
+      if (node.domain.empty() && name.ends_with("_subgraph"))
+        attribute = readSubgraph(std::get<std::int64_t>(attribute));
+    }
     std::vector<std::string> intermediates;
     for (const ValueId id : tensorsAt(op.intermediates(), false)) {
       source_.countCopy(std::ssize(builder_.value(id).name));
@@ -179,6 +203,7 @@ class SubgraphReader {
   }
 
   VerifiedFile& source_;
+  Nesting& nesting_;
   const file::Subgraph& subgraph_;
   GraphBuilder builder_;
   std::int64_t tensorCount_;
@@ -216,7 +241,8 @@ Model readTfLite(const Path& path) {
   require(tflite::sizeOf(root.subgraphs()) > 0, "the model has no graph");
   Model model{.fileBytes = bytes.size};
   tflite::readMetadata(source, model);
-  model.graph = tflite::SubgraphReader(source, *root.subgraphs()->Get(0)).read();
+  tflite::Nesting nesting;
+  model.graph = tflite::SubgraphReader(source, *root.subgraphs()->Get(0), nesting).read();
   return model;
 }
 

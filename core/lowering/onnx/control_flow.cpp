@@ -1,36 +1,11 @@
 #include <algorithm>
 
-#include "core/base/limits.h"
-#include "core/base/progress.h"
 #include "core/lowering/onnx/common.h"
 #include "core/lowering/onnx/inner_graphs.h"
+#include "core/lowering/trip_counter.h"
 
 namespace ql::onnx_ops {
 namespace {
-
-/// The trips of nested loops count together, or a few of them could run for ever within the limit.
-class TripCounter {
- public:
-  TripCounter() {
-    if (depth++ == 0) trips = 0;
-  }
-  ~TripCounter() { --depth; }
-  TripCounter(const TripCounter&) = delete;
-  TripCounter& operator=(const TripCounter&) = delete;
-
-  static void expect(std::int64_t more) {
-    require(more <= limits::kLoopTrips - trips, "a loop is past the limit of {} trips", limits::kLoopTrips);
-  }
-  static void count() {
-    throwIfCancelled();
-    expect(1);
-    ++trips;
-  }
-
- private:
-  static inline thread_local int depth = 0;
-  static inline thread_local std::int64_t trips = 0;
-};
 
 using NestedKernel = std::function<Tensors(const Tensors& inputs, std::span<const Tensor> captured)>;
 

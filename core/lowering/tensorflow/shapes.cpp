@@ -1,6 +1,4 @@
-#include <cmath>
-
-#include "core/kernels/movement.h"
+#include "core/kernels/rearrange.h"
 #include "core/lowering/tensorflow/operators.h"
 
 /// Operators that tell of a tensor's shape, or make a tensor from one.
@@ -29,18 +27,8 @@ void fill(NodeLowering& n, SlotId out) {
 }
 
 void range(NodeLowering& n, SlotId out) {
-  n.emit({.op = "Range"}, n.inputs(3, 3), out, [](const Tensors& in) {
-    const double start = in[0].item();
-    const double step = in[2].item();
-    const double count = std::ceil((in[1].item() - start) / step);
-    require(count >= 0 && count <= INT32_MAX, "a range cannot go from {} to {} in steps of {}", start,
-            in[1].item(), step);
-    Tensor result(DType::Float64, {static_cast<std::int64_t>(count)});
-    const auto values = result.mutableValues<double>();
-    for (std::size_t index = 0; index < values.size(); ++index)
-      values[index] = start + static_cast<double>(index) * step;
-    return cast(result, in[0].type());
-  });
+  n.emit({.op = "Range"}, n.inputs(3, 3), out,
+         [](const Tensors& in) { return countFrom(in[0], in[1], in[2]); });
 }
 
 }  // namespace

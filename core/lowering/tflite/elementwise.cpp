@@ -3,6 +3,7 @@
 
 #include "core/kernels/fixed_point_binary.h"
 #include "core/kernels/fixed_point_unary.h"
+#include "core/kernels/range_rounding.h"
 #include "core/lowering/tflite/operators.h"
 
 namespace ql::tflite {
@@ -199,12 +200,22 @@ void dequantizeOperator(NodeLowering& n) {
   }
 }
 
+void fakeQuant(NodeLowering& n) {
+  if (n.flag("narrow_range")) refuse("attribute '{}' is not supported", "narrow_range");
+  Grid grid = Grid::ofBits(static_cast<int>(n.integer("num_bits", 0)), false);
+  grid.tie = Tie::Up;
+  const auto bound = [&](const char* name) { return Tensor::scalar(static_cast<float>(n.real(name, 0))); };
+  emitFakeQuantize(n, constantRounding(n, nudgedQuantization(grid, bound("min"), bound("max")), "FAKE_QUANT"),
+                   n.input(), n.output());
+}
+
 }  // namespace
 
 OperatorTable elementwiseOperators() {
   return {
       {"QUANTIZE", quantizeOperator},
       {"DEQUANTIZE", dequantizeOperator},
+      {"FAKE_QUANT", fakeQuant},
 
       {"ABS", unaryOperator(UnaryOp::Abs, tabulated(fixed::absolute))},
       {"CEIL", unaryOperator(UnaryOp::Ceil)},

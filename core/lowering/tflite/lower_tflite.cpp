@@ -8,8 +8,10 @@ namespace {
 const tflite::OperatorTable& allOperators() {
   static const tflite::OperatorTable all = [] {
     using namespace tflite;
-    OperatorTable merged;
-    for (const auto family : {weightedOperators, elementwiseOperators, reducingOperators, movingOperators})
+    OperatorTable merged{{"UNIDIRECTIONAL_SEQUENCE_LSTM", sequenceLstm},
+                         {"TFLite_Detection_PostProcess", detectionPostProcess}};
+    for (const auto family : {weightedOperators, elementwiseOperators, reducingOperators, movingOperators,
+                              pickingOperators, describingOperators, controlFlowOperators})
       merged.merge(family());
     return merged;
   }();

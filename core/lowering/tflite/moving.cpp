@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/kernels/movement.h"
+#include "core/kernels/rearrange.h"
 #include "core/lowering/tflite/operators.h"
 
 /// Operators that keep every value of their input. They are one step, on reals and on codes alike.
@@ -47,12 +47,8 @@ void transposeOperator(NodeLowering& n) {
 }
 
 void emitPad(NodeLowering& n, PadMode mode, SlotId value) {
-  emitKept(n, "Pad", {n.input(0), n.input(1), value}, [mode](const Tensors& in) {
-    require(in[1].shape() == Shape{in[0].rank(), 2}, "paddings of shape {} do not fit a tensor of shape {}",
-            formatShape(in[1].shape()), formatShape(in[0].shape()));
-    return pad(in[0], sliceAxis(in[1], 1, 0, 1).toInts(), sliceAxis(in[1], 1, 1, 2).toInts(), mode,
-               in[2] ? cast(in[2], in[0].type()) : in[2]);
-  });
+  emitKept(n, "Pad", {n.input(0), n.input(1), value},
+           [mode](const Tensors& in) { return padByPairs(in[0], in[1], mode, in[2]); });
 }
 
 void padOperator(NodeLowering& n) {

@@ -3,8 +3,6 @@
 #include <cmath>
 #include <limits>
 
-#include "core/kernels/quantize.h"
-
 namespace ql::tflite {
 namespace {
 
@@ -38,21 +36,11 @@ SlotId emitDequantizedBias(NodeLowering& n, SlotId bias, SlotId x, SlotId weight
                         kNone);
 }
 
-/// The first dynamic-range models stored signed weights under the type uint8.
-SlotId emitDynamicRangeWeights(NodeLowering& n, SlotId codes) {
-  Quantization symmetric = quantizationOf(n, codes);
-  symmetric.zeroPoint = {};
-  if (symmetric.grid.codeType == DType::UInt8) {
-    symmetric.grid = {.tie = symmetric.grid.tie, .axis = symmetric.grid.axis};
-    codes = n.constant(cast(n.plan().constant(codes), DType::Int8));
-  }
-  return emitDequantize(n, constantRounding(n, symmetric, kSpelling), codes, kNone);
-}
-
 void lowerOnReals(NodeLowering& n, const Computation& op, Slots in, const Slots& out) {
   const Value& data = valueOf(n, in[op.dataInput]);
   const DType type = data.type.value();
-  if (op.hasWeights ? !isFloat(type) : op.exact && isInteger(type) && infoOf(type).bits <= 16)
+  if (op.hasWeights ? !isFloat(type)
+                    : !op.picksCodes && op.exact && isInteger(type) && infoOf(type).bits <= 16)
     refuse("tensor '{}' is of type {}, but has no scale", data.name, nameOf(type));
   for (std::size_t index = 0; index < in.size(); ++index) {
     if (!isQuantized(n, in[index])) continue;
@@ -187,27 +175,36 @@ Window windowOf(NodeLowering& n) {
           .padding = padding == "SAME" ? Padding::SameUpper : Padding::Explicit};
 }
 
-SlotId emitDynamicRounding(NodeLowering& n, const DynamicRange& range, SlotId x) {
-  Grid grid{.lowest = range.symmetric ? -127.0 : -128.0, .tie = Tie::AwayFromZero};
-  if (range.depth > 0) {
-    grid.axis = range.depthAxis;
-    grid.blockSize = range.depth;
+SlotId emitDynamicRangeWeights(NodeLowering& n, SlotId codes) {
+  Quantization symmetric = quantizationOf(n, codes);
+  symmetric.zeroPoint = {};
+  if (symmetric.grid.codeType == DType::UInt8) {
+    // The first dynamic-range models stored signed weights under the type uint8.
+    symmetric.grid = {.tie = symmetric.grid.tie, .axis = symmetric.grid.axis};
+    codes = n.constant(cast(n.plan().constant(codes), DType::Int8));
   }
-  const Rounding rounding{.grid = grid,
+  return emitDequantize(n, constantRounding(n, symmetric, kSpelling), codes, kNone);
+}
+
+SlotId emitDynamicRounding(NodeLowering& n, const DynamicRange& range, SlotId x) {
+  const Rounding rounding{.grid = range.grid(),
                           .scale = n.temporary(),
                           .zeroPoint = n.temporary(),
                           .spelling = "TFLite dynamic range",
                           .insideOperator = true};
-  n.emitMany({.op = "DynamicQuantizeLinear", .role = Role::Describe}, {x},
-             {rounding.scale, rounding.zeroPoint}, [=](const Tensors& in) {
-               const bool blocked = range.depth > 0;
-               const Ints axes = blocked ? Ints{range.depthAxis} : axesFrom(1, in[0].rank());
-               const Quantization chosen =
-                   quantizationForRange(grid, reduce(ReduceOp::Min, in[0], axes, blocked),
-                                        reduce(ReduceOp::Max, in[0], axes, blocked), range.symmetric);
-               return Tensors{chosen.scale, chosen.zeroPoint};
-             });
-  return emitFakeQuantize(n, rounding, x, kNone);
+  const SlotId rounded = n.temporary();
+  n.only(Form::Written, [&] {
+    n.emit({.op = "FakeQuantize"}, {x}, rounded, [range](const Tensors& in) { return range.rounded(in[0]); });
+  });
+  n.only(Form::Canonical, [&] {
+    n.emitMany({.op = "DynamicQuantizeLinear", .role = Role::Describe}, {x},
+               {rounding.scale, rounding.zeroPoint}, [range](const Tensors& in) {
+                 const Quantization chosen = range.quantizationOf(in[0]);
+                 return Tensors{chosen.scale, chosen.zeroPoint};
+               });
+    emitFakeQuantize(n, rounding, x, rounded);
+  });
+  return rounded;
 }
 
 }  // namespace ql::tflite

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/kernels/dynamic_range.h"
 #include "core/kernels/fixed_point.h"
 #include "core/lowering/canonical_steps.h"
 
@@ -15,6 +16,11 @@ OperatorTable weightedOperators();
 OperatorTable elementwiseOperators();
 OperatorTable reducingOperators();
 OperatorTable movingOperators();
+OperatorTable pickingOperators();
+OperatorTable describingOperators();
+OperatorTable controlFlowOperators();
+void sequenceLstm(NodeLowering& n);
+void detectionPostProcess(NodeLowering& n);
 
 /// Emits an operator's steps on real values, without its fused activation.
 using RealSteps = std::function<void(NodeLowering&, const Slots& in, const Slots& out)>;
@@ -63,16 +69,17 @@ struct Bounds {
 Bounds boundsOf(const std::string& activation);
 void emitBounded(NodeLowering& n, const Bounds& bounds, SlotId x, SlotId out);
 
+/// The one element of an axis or a count.
+inline std::int64_t wholeNumber(const Tensor& x) {
+  return static_cast<std::int64_t>(cast(x, DType::Int32).item());
+}
+
 /// The padding, strides and dilations among the node's options.
 Window windowOf(NodeLowering& n);
 
-/// What a dynamic-range operator does to its float input: rounds it to 8 bits, under one scale for
-/// each index of the first axis, or for each run of `depth` elements along `depthAxis`.
-struct DynamicRange {
-  bool symmetric = true;
-  std::int64_t depth = 0;
-  int depthAxis = -1;
-};
+/// Dequantizes the weights of a dynamic-range operator, which takes them to be symmetric.
+SlotId emitDynamicRangeWeights(NodeLowering& n, SlotId codes);
+/// What such an operator does to its float input.
 SlotId emitDynamicRounding(NodeLowering& n, const DynamicRange& range, SlotId x);
 
 }  // namespace ql::tflite

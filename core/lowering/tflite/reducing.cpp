@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "core/kernels/fixed_point_reduce.h"
+#include "core/kernels/indexing.h"
 #include "core/kernels/normalization.h"
 #include "core/lowering/tflite/operators.h"
 
@@ -65,10 +66,17 @@ Computation position(ReduceOp op) {
     n.ignore({"output_type"});
     n.emit({.op = op == ReduceOp::Max ? "ArgMax" : "ArgMin"}, in, out[0],
            [op, type = outputType(n)](const Tensors& t) {
-             return cast(argExtreme(op, t[0], cast(t[1], DType::Int32).item(), false), type);
+             return cast(argExtreme(op, t[0], wholeNumber(t[1]), false), type);
            });
   };
   return {.inputs = 2, .real = real, .picksCodes = true};
+}
+
+void runningSum(NodeLowering& n, const Slots& in, const Slots& out) {
+  n.emit({.op = "CumSum"}, in, out[0],
+         [exclusive = n.flag("exclusive"), reverse = n.flag("reverse")](const Tensors& t) {
+           return cumulate(BinaryOp::Add, t[0], wholeNumber(t[1]), exclusive, reverse);
+         });
 }
 
 float betaOf(NodeLowering& n) { return static_cast<float>(n.real("beta", 0)); }
@@ -149,6 +157,7 @@ OperatorTable reducingOperators() {
       {"REDUCE_MIN", reduction(ReduceOp::Min)},
       {"REDUCE_ANY", reduction(ReduceOp::Max)},
       {"REDUCE_ALL", reduction(ReduceOp::Min)},
+      {"CUMSUM", Computation{.inputs = 2, .real = runningSum}},
       {"ARG_MAX", position(ReduceOp::Max)},
       {"ARG_MIN", position(ReduceOp::Min)},
       {"SOFTMAX", Computation{.real = softmaxSteps, .exact = exactSoftmax}},

@@ -1,0 +1,1 @@
+"""Seeded random cases for each TensorFlow Lite operator that QuantLens runs."""
