@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "core/analysis/describe_layers.h"
+#include "core/analysis/diagnosis/diagnose.h"
 #include "core/analysis/verdict.h"
 
 namespace ql {
@@ -38,6 +39,7 @@ std::shared_ptr<const Comparison> compareModels(const Sided<ModelPtr>& models, c
   requireSomethingMeasurable(pair);
   Measurements measurements = measure(pair, progress);
   Comparison comparison = describeLayers(pair, measurements, progress);
+  comparison.findings = diagnose(pair, measurements, comparison, progress);
   comparison.verdict = verdictOn(comparison);
   comparison.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return std::make_shared<const Comparison>(std::move(comparison));

@@ -103,12 +103,6 @@ void describeNodes(const PreparedPair& pair, const Layer& layer, const std::vect
   result.kernel = kernelOfNode[main].empty() ? tr("plain {} kernel", result.op) : kernelOfNode[main];
 }
 
-Histogram coarsened(const Histogram& fine) {
-  Histogram coarse;
-  coarse.merge(fine);
-  return coarse;
-}
-
 void describeFigures(const LayerStatistics& statistics, LayerResult& result) {
   result.samples = statistics.samples();
   result.accumulated = statistics.accumulated().figures();
@@ -118,7 +112,7 @@ void describeFigures(const LayerStatistics& statistics, LayerResult& result) {
   result.levels = statistics.levels();
   result.levelsUsed = statistics.levelsUsed();
   result.errors = statistics.errors();
-  result.histograms = {coarsened(statistics.referenceValues()), statistics.quantizedValues()};
+  result.histograms = {statistics.referenceValues().coarse(), statistics.quantizedValues()};
   result.channelSqnrDb = statistics.accumulated().channelSqnrDb();
   result.channelOwnSqnrDb = statistics.own().channelSqnrDb();
 }

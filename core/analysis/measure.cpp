@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
+#include <set>
 
 #include "core/kernels/quantize.h"
 #include "core/runtime/execution.h"
@@ -11,6 +13,7 @@ namespace ql {
 namespace {
 
 constexpr std::int64_t kMostChannels = 8192;
+constexpr std::int64_t kKeptValuesPerSample = 128 << 10;
 
 /// -1 when a score is not a number, so that a broken answer agrees with none.
 std::int64_t topClassOf(const Tensor& scores) {
@@ -64,6 +67,20 @@ Program programFor(const PreparedPair& pair, Side side, bool withOutputs) {
   return {pair.plan(side), Form::Written, slots};
 }
 
+/// The reference's outputs, and the quantized model's last layers, as far as they are small.
+Sided<std::set<SlotId>> slotsToKeep(const PreparedPair& pair) {
+  Sided<std::set<SlotId>> slots;
+  Sided<std::int64_t> room{kKeptValuesPerSample, kKeptValuesPerSample};
+  const auto keep = [&](Side side, const TapPair& taps) {
+    if (!pair.measurable(taps)) return;
+    room[side] -= elementCount(pair.anatomy(side).sighting(taps.taps[side].slot)->shape);
+    if (room[side] >= 0) slots[side].insert(taps.taps[side].slot);
+  };
+  for (const Output& output : pair.matching().outputs) keep(Side::Reference, output);
+  for (const Layer& layer : pair.matching().layers | std::views::reverse) keep(Side::Quantized, layer);
+  return slots;
+}
+
 class SampleRun {
  public:
   SampleRun(const PreparedPair& pair, const Sided<Program>& programs, const Program& ownProgram,
@@ -75,6 +92,11 @@ class SampleRun {
     const Sided<Tensors> inputs = pair.inputs(chosen);
     for (const Side side : kSides) runs_[side].feedInputs(inputs[side]);
     own_.feedInputs(inputs.reference);
+  }
+
+  void keep(const Sided<std::set<SlotId>>& slots, KeptTensors& kept) {
+    slotsToKeep_ = &slots;
+    kept_ = &kept;
   }
 
   void measureLayer(const Layer& layer, LayerStatistics& statistics) {
@@ -111,6 +133,8 @@ class SampleRun {
     for (const Side side : kSides) {
       held[side] =
           inContext(pair_.models()[side]->file->path, [&] { return runs_[side].take(taps.taps[side].slot); });
+      if (kept_ != nullptr && (*slotsToKeep_)[side].contains(taps.taps[side].slot))
+        (*kept_)[side][taps.taps[side].slot] = held[side];
     }
     const bool sameSize = held.reference.size() == held.quantized.size();
     return {taps.taps.reference.real(held.reference),
@@ -121,6 +145,8 @@ class SampleRun {
   std::int64_t sample_;
   Sided<Execution> runs_;
   Execution own_;
+  const Sided<std::set<SlotId>>* slotsToKeep_ = nullptr;
+  KeptTensors* kept_ = nullptr;
 };
 
 void merge(Measurements& total, const Measurements& part) {
@@ -153,6 +179,8 @@ Measurements measure(const PreparedPair& pair, Progress& progress) {
   const int threads = pair.threadsFor(pair.sampleCount());
   std::vector<Measurements> parts(threads, emptyMeasurements(pair));
   std::vector<SampleResult> samples(pair.sampleCount());
+  std::vector<KeptTensors> kept(std::min(kTrialSamples, pair.sampleCount()));
+  const Sided<std::set<SlotId>> keptSlots = slotsToKeep(pair);
 
   progress.begin(tr("Measuring {} layers on {} samples", matching.layers.size(), pair.sampleCount()),
                  pair.sampleCount() * (std::ssize(matching.layers) + 1));
@@ -162,6 +190,7 @@ Measurements measure(const PreparedPair& pair, Progress& progress) {
     result.label = pair.samples().labelOf(pair.sampleIndex(chosen)).value_or(-1);
     inContext(tr("sample {}", result.name), [&] {
       SampleRun run(pair, programs, ownProgram, chosen);
+      if (chosen < kTrialSamples) run.keep(keptSlots, kept[chosen]);
       for (std::size_t index = 0; index < matching.layers.size(); ++index) {
         if (pair.measurable(matching.layers[index]))
           run.measureLayer(matching.layers[index], parts[worker].layers[index]);
@@ -177,6 +206,7 @@ Measurements measure(const PreparedPair& pair, Progress& progress) {
   });
   for (const Measurements& part : std::span(parts).subspan(1)) merge(parts[0], part);
   parts[0].samples = std::move(samples);
+  parts[0].kept = std::move(kept);
   return std::move(parts[0]);
 }
 

@@ -13,11 +13,19 @@ struct OutputStatistics {
   Sided<std::int64_t> correct{0, 0};
 };
 
+/// Trials run on this many samples at most.
+constexpr std::int64_t kTrialSamples = 32;
+
+/// The last, small tensors of one sample's runs, by slot. With them a trial near the end of the model
+/// need not run what comes before.
+using KeptTensors = Sided<std::map<SlotId, Tensor>>;
+
 struct Measurements {
   std::vector<LayerStatistics>
       layers;  ///< One for each layer of the matching; empty where it is not measurable.
   std::vector<OutputStatistics> outputs;  ///< Likewise.
   std::vector<SampleResult> samples;
+  std::vector<KeptTensors> kept;  ///< For the first kTrialSamples.
 };
 
 /// The axis along which a tensor's channels are told apart, or kNone if it has too many for that to be of

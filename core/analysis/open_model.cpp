@@ -1,5 +1,6 @@
 #include "core/analysis/open_model.h"
 
+#include "core/analysis/diagnosis/model_checks.h"
 #include "core/formats/read_model.h"
 #include "core/lowering/lower_model.h"
 
@@ -22,8 +23,9 @@ ModelPtr openModel(std::shared_ptr<const Model> file) {
   return inContext(file->path, [&] {
     std::shared_ptr<const Plan> plan = lowerModel(*file);
     std::vector<Quantizer> quantizers = findQuantizers(*plan);
-    return std::make_shared<const OpenModel>(
-        OpenModel{file, std::move(plan), std::move(quantizers), ReadableNames(*file)});
+    OpenModel model{file, std::move(plan), std::move(quantizers), ReadableNames(*file)};
+    model.findings = checkModel(model);
+    return std::make_shared<const OpenModel>(std::move(model));
   });
 }
 

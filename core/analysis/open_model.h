@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/analysis/finding.h"
 #include "core/graph/model.h"
 #include "core/match/quantizers.h"
 #include "core/match/readable_names.h"
@@ -13,6 +14,7 @@ struct OpenModel {
   std::shared_ptr<const Plan> plan;
   std::vector<Quantizer> quantizers;
   ReadableNames names;
+  std::vector<Finding> findings;  ///< Those that need no reference.
 
   const Graph& graph() const { return *file->graph; }
 };

@@ -26,6 +26,10 @@ class PreparedPair {
   std::int64_t sampleCount() const { return sampleCount_; }
   int threadsFor(std::int64_t items) const { return ql::threadsFor(items, options_.threads); }
   Sided<Tensors> inputs(std::int64_t chosen) const;
+  const InputAdapter& adapter() const { return *adapter_; }
+  const Group& groupOf(const Layer& layer, Side side) const {
+    return anatomy(side).groups()[layer.pair.groups[side]];
+  }
 
   /// The index in the quantized model's quantizers of what a canonical step rounds or reads, or kNone.
   int quantizerOfStep(StepId step) const;

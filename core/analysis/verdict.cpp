@@ -38,12 +38,14 @@ Verdict verdictOn(const Comparison& comparison) {
                                [&](const OutputResult& output) { return output.error.outcome == outcome; });
   };
   std::vector<std::string> details{outputSentence(comparison)};
+  const auto unlike = std::ranges::find_if(comparison.findings, [](const Finding& finding) {
+    return finding.kind == "different-networks" || finding.kind == "same-file";
+  });
   Verdict verdict;
   if (const Finding* error = firstOf(Severity::Error)) {
     verdict = {.tone = Verdict::Tone::Faulty, .headline = error->title};
     if (error->proof) details.push_back(error->proof->sentence);
-  } else if (const Finding* unlike = firstOf(Severity::Warning);
-             unlike != nullptr && unlike->kind == "different-networks") {
+  } else if (unlike != comparison.findings.end()) {
     verdict.headline = unlike->title;
   } else if (anyOutputIs(Outcome::NotMeasured)) {
     verdict.headline = tr("Only part of the model could be measured, and no fault was found in that part.");

@@ -95,13 +95,18 @@ InputAdapter::InputAdapter(const Sided<const DataFlow*>& flows) {
   }
 }
 
+Tensor InputAdapter::unroundedInput(Side side, std::size_t index, const Tensors& sample) const {
+  const Target& target = targets_[side].at(index);
+  Tensor tensor = sample.at(target.source);
+  const std::optional<Quantization>& given = targets_.reference[target.source].codes;
+  if (given && !isFloat(tensor.type())) tensor = dequantize(tensor, *given);
+  return side == Side::Quantized ? arrangedFor(tensor, *target.value) : tensor;
+}
+
 Tensors InputAdapter::inputsFor(Side side, const Tensors& sample) const {
   Tensors inputs;
   for (const Target& target : targets_[side]) {
-    Tensor tensor = sample.at(target.source);
-    const std::optional<Quantization>& given = targets_.reference[target.source].codes;
-    if (given && !isFloat(tensor.type())) tensor = dequantize(tensor, *given);
-    if (side == Side::Quantized) tensor = arrangedFor(tensor, *target.value);
+    Tensor tensor = unroundedInput(side, inputs.size(), sample);
     if (target.codes) tensor = quantize(tensor, *target.codes);
     inputs.push_back(cast(tensor, target.value->type.value_or(tensor.type())));
   }

@@ -13,6 +13,8 @@ class InputAdapter {
 
   const std::vector<Sided<SlotId>>& pairs() const { return pairs_; }
   Tensors inputsFor(Side side, const Tensors& sample) const;
+  /// One of them, before it is quantized or cast.
+  Tensor unroundedInput(Side side, std::size_t index, const Tensors& sample) const;
 
  private:
   struct Target {

@@ -43,6 +43,8 @@ Tensor TapPair::aligned(const Tensor& quantized, const Shape& reference) const {
   return (order.empty() ? real : transpose(real, order)).reshaped(reference);
 }
 
+Shape TapPair::alignedShape(const Shape& quantized) const { return permuted(quantized, order); }
+
 Tensor TapPair::unaligned(const Tensor& reference, const Shape& shape) const {
   if (order.empty()) return reference.reshaped(shape);
   Ints inverse(order.size());

@@ -26,6 +26,7 @@ struct TapPair {
 
   /// The quantized model's tensor as real values, laid out like `reference`. Throws if the sizes differ.
   Tensor aligned(const Tensor& quantized, const Shape& reference) const;
+  Shape alignedShape(const Shape& quantized) const;
   /// The reverse of the rearranging, for a quantized tensor of `shape`.
   Tensor unaligned(const Tensor& reference, const Shape& shape) const;
 };

@@ -129,6 +129,14 @@ double likeness(const WeightSketch& first, const WeightSketch& second) {
   return counted == 0 ? 0 : sum / counted;
 }
 
+std::vector<double> foldingFactors(const Sided<LinearPart>& linear) {
+  std::vector<double> factors = linear.reference.factor;
+  for (std::size_t channel = 0; channel < factors.size(); ++channel) {
+    if (linear.quantized.factor[channel] != 0) factors[channel] /= linear.quantized.factor[channel];
+  }
+  return factors;
+}
+
 Tensor scaleChannels(const Tensor& weights, const std::vector<double>& factors) {
   return binary(BinaryOp::Mul, weights, alongAxis(toFloat(Tensor::list(factors)), 0, weights.rank()));
 }
@@ -153,13 +161,7 @@ std::optional<WeightPair> pairWeights(const Sided<const Anatomy*>& models, Sided
   reference = reference.reshaped(quantized.shape());
 
   pair.folded = pair.linear.reference.scalings != pair.linear.quantized.scalings;
-  if (pair.folded) {
-    std::vector<double> factors = pair.linear.reference.factor;
-    for (std::size_t c = 0; c < factors.size(); ++c) {
-      if (pair.linear.quantized.factor[c] != 0) factors[c] /= pair.linear.quantized.factor[c];
-    }
-    reference = scaleChannels(reference, factors);
-  }
+  if (pair.folded) reference = scaleChannels(reference, foldingFactors(pair.linear));
   pair.rounding = models.quantized->flow().roundingBehind(pair.slots.quantized);
   return pair;
 }

@@ -43,6 +43,9 @@ struct WeightPair {
 /// Nothing unless both groups have weights, with equal numbers of channels and values.
 std::optional<WeightPair> pairWeights(const Sided<const Anatomy*>& models, Sided<int> groups);
 
+/// What takes the reference's weights to the quantized model's, for each channel.
+std::vector<double> foldingFactors(const Sided<LinearPart>& linear);
+
 /// Multiplies each output channel of output-major weights.
 Tensor scaleChannels(const Tensor& weights, const std::vector<double>& factors);
 

@@ -1,21 +1,26 @@
 #include "core/runtime/execution.h"
 
 #include <algorithm>
-#include <ranges>
 
 namespace ql {
 
 Program::Program(const Plan& plan, Form form, const Slots& wanted, Edits edits)
     : plan_(plan), form_(form), edits_(std::move(edits)), uses_(plan.slotCount()) {
   for (const SlotId slot : wanted) ++uses_[slot];
-  for (const Step& step : plan.steps() | std::views::reverse) {
+  for (auto id = static_cast<StepId>(plan.steps().size()); id-- > 0;) {
+    const Step& step = plan.step(id);
     if (step.form != form && step.form != Form::Both) continue;
     if (std::ranges::none_of(step.outputs, [&](SlotId out) { return out != kNone && uses_[out] > 0; }))
       continue;
-    for (const SlotId input : step.inputs) {
+    for (const SlotId input : inputsOf(id)) {
       if (input != kNone) ++uses_[input];
     }
   }
+}
+
+const Slots& Program::inputsOf(StepId step) const {
+  const auto edited = edits_.inputs.find(step);
+  return edited == edits_.inputs.end() ? plan_.step(step).inputs : edited->second;
 }
 
 Execution::Execution(const Program& program)
@@ -48,7 +53,7 @@ void Execution::compute(SlotId slot) {
   if (settled(slot)) return;
   for (Slots pending{slot}; !pending.empty();) {
     const StepId id = plan_.producerOf(pending.back(), program_.form_);
-    const Slots& inputs = plan_.step(id).inputs;
+    const Slots& inputs = program_.inputsOf(id);
     const auto missing = std::ranges::find_if_not(inputs, [&](SlotId input) { return settled(input); });
     if (missing != inputs.end()) {
       pending.push_back(*missing);
@@ -61,13 +66,14 @@ void Execution::compute(SlotId slot) {
 
 void Execution::runStep(StepId id) {
   const Step& step = plan_.step(id);
+  const Slots& slots = program_.inputsOf(id);
   const Edits& edits = program_.edits_;
   try {
     Tensors inputs;
-    inputs.reserve(step.inputs.size());
-    for (int index = 0; index < step.inputs.size(); ++index) {
+    inputs.reserve(slots.size());
+    for (int index = 0; index < slots.size(); ++index) {
       const auto edited = edits.operands.find({id, index});
-      inputs.push_back(edited != edits.operands.end() ? edited->second : read(step.inputs[index]));
+      inputs.push_back(edited != edits.operands.end() ? edited->second : read(slots[index]));
     }
     const auto edited = edits.kernels.find(id);
     Tensors outputs = plan_.run(step, edited != edits.kernels.end() ? edited->second : step.kernel, inputs);
@@ -80,7 +86,7 @@ void Execution::runStep(StepId id) {
       if (output != kNone) failures_[output] = std::current_exception();
     }
   }
-  for (const SlotId input : step.inputs) release(input);
+  for (const SlotId input : slots) release(input);
 }
 
 Tensor Execution::read(SlotId slot) const {

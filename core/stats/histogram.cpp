@@ -122,6 +122,12 @@ void Histogram::merge(const Histogram& other) {
   pour(other, *this);
 }
 
+Histogram Histogram::coarse() const {
+  Histogram result;
+  result.merge(*this);
+  return result;
+}
+
 double Histogram::binWidth() const { return std::ldexp(1.0, exponent); }
 
 std::int64_t Histogram::total() const { return std::reduce(counts.begin(), counts.end()); }

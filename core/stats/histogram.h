@@ -20,6 +20,9 @@ struct Histogram {
   void add(float value, std::int64_t count);
   void merge(const Histogram& other);
 
+  /// The same counts in at most 128 bins, for showing.
+  Histogram coarse() const;
+
   double binWidth() const;
   /// The lower edge of counts[bin].
   double edge(std::size_t bin) const {

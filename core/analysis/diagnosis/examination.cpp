@@ -1,0 +1,59 @@
+#include "core/analysis/diagnosis/examination.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ql {
+
+Finding Examination::findingAt(int layer, std::string kind, std::string title, std::string evidence,
+                               const std::string& advice) const {
+  const LayerResult& result = comparison.layers[layer];
+  const std::string specific = adviceFor(toolchain, kind);
+  return {.kind = std::move(kind),
+          .reference = comparison.nameOf(result, Side::Reference),
+          .layer = layer,
+          .node = result.mainNode.quantized,
+          .title = std::move(title),
+          .evidence = std::move(evidence),
+          .advice = specific.empty() ? advice : advice + " " + specific};
+}
+
+Repair Examination::refitRanges(const std::function<bool(const ActivationRounding&)>& chosen) const {
+  Repair repair;
+  for (const ActivationRounding& rounding : roundings) {
+    if (!rounding.hasPlainRange() || !measured(rounding.layer) || !chosen(rounding)) continue;
+    repair.add(reround(pair, rounding, refit(*rounding.quantizer, valuesOf(rounding.layer))));
+  }
+  return repair;
+}
+
+double faultyRatio(const Grid& grid) { return std::clamp((grid.highest - grid.lowest) / 12, 4.0, 20.0); }
+
+std::vector<double> largestAlong(const Tensor& values, int axis) {
+  const auto [outer, length, inner] = AxisSplit(values.shape(), axis);
+  std::vector<double> largest(length);
+  const float* next = values.values<float>().data();
+  for (std::int64_t run = 0; run < outer * length; ++run, next += inner) {
+    float found = 0;
+    for (std::int64_t i = 0; i < inner; ++i) found = std::max(found, std::abs(next[i]));
+    largest[run % length] = std::max<double>(largest[run % length], found);
+  }
+  return largest;
+}
+
+double medianOf(std::vector<double> values) {
+  if (values.empty()) return kUndefined;
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+Picture valuesAgainst(const Histogram& values, Range range, std::string title) {
+  return {.title = std::move(title),
+          .xLabel = tr("value"),
+          .yLabel = tr("count"),
+          .histogram = values.coarse(),
+          .band = std::pair(range.lowest, range.highest)};
+}
+
+}  // namespace ql

@@ -1,0 +1,158 @@
+#include "core/analysis/diagnosis/model_checks.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/analysis/diagnosis/bias_scale.h"
+#include "core/analysis/diagnosis/examination.h"
+#include "core/kernels/movement.h"
+#include "core/tensor/convert.h"
+
+namespace ql {
+namespace {
+
+class ModelChecker {
+ public:
+  explicit ModelChecker(const OpenModel& model) : model_(model), plan_(*model.plan), flow_(plan_) {}
+
+  std::vector<Finding> check() {
+    for (const StepId id : flow_.steps()) {
+      const Step& step = plan_.step(id);
+      if (step.meaning.role == Role::Dequantize) checkScalesAgree(id);
+      if (flow_.weightsOf(step) == kNone || !step.meaning.channelAxis || step.outputs[0] == kNone) continue;
+      const Step* next = onlyReaderOf(step);
+      const auto bias =
+          biasScalesOf(flow_, step, next != nullptr && flow_.dataInputs(*next).size() == 1 ? *next : step);
+      if (const auto ratio = bias ? bias->mismatch() : std::nullopt) {
+        add(step, "bias-scale", fusedBiasTitle(nameOf(step)), fusedBiasEvidence(*ratio),
+            tr("Quantize the bias again, with input scale × weight scale as its scale."), bias->picture());
+      }
+      checkChannels(step);
+      checkShifts(step, bias);
+    }
+    return std::move(findings_);
+  }
+
+ private:
+  const std::string& nameOf(const Step& step) const { return model_.names.ofNode(step.node); }
+
+  const Step* onlyReaderOf(const Step& step) const {
+    if (step.outputs.empty() || step.outputs[0] == kNone || flow_.readers(step.outputs[0]).size() != 1)
+      return nullptr;
+    return &plan_.step(flow_.readers(step.outputs[0])[0]);
+  }
+
+  void add(const Step& step, const char* kind, std::string title, std::string evidence, std::string advice,
+           std::optional<Picture> picture = {}) {
+    const std::vector<ValueId>& outputs = plan_.graph().nodes[step.node].outputs;
+    if (const std::string specific = adviceFor(toolchainOf(model_), kind); !specific.empty())
+      advice += " " + specific;
+    findings_.push_back(
+        {.kind = kind,
+         .severity = Severity::Warning,
+         .reference = outputs.empty() || outputs[0] == kNone ? "" : plan_.graph().values[outputs[0]].name,
+         .node = step.node,
+         .title = std::move(title),
+         .evidence = std::move(evidence),
+         .advice = std::move(advice),
+         .picture = std::move(picture)});
+  }
+
+  void checkScalesAgree(StepId id) {
+    const Step& step = plan_.step(id);
+    const StepId maker = flow_.producer(step.inputs[0]);
+    if (maker == kNone || plan_.step(maker).meaning.role != Role::Quantize) return;
+    const Quantization made = flow_.quantizationOf(maker);
+    const Quantization read = flow_.quantizationOf(id);
+    if (!made.perTensor() || !read.perTensor()) return;
+    if (std::abs(read.scale.item() / made.scale.item() - 1) < 0.01 &&
+        read.zeroPointAt(0) == made.zeroPointAt(0))
+      return;
+    add(step, "scale-mismatch",
+        tr("“{}” reads codes with other parameters than they were made with.", nameOf(step)),
+        tr("They were made with scale {:.4g} and zero point {:.0f}, and are read with {:.4g} and {:.0f}.",
+           made.scale.item(), made.zeroPointAt(0), read.scale.item(), read.zeroPointAt(0)),
+        tr("Unless a multiplication was folded in on purpose, give both the same scale and zero point."));
+  }
+
+  void checkChannels(const Step& step) {
+    const StepId rounding = flow_.roundingBehind(flow_.weightsOf(step));
+    const Quantization given = rounding == kNone ? Quantization() : flow_.quantizationOf(rounding);
+    if (!given.perTensor() || isFloat(given.grid.codeType) || given.grid.bits() < 6) return;
+    const Tensor weights = constantOrAbsent(plan_, flow_.weightsOf(step));
+    if (weights.size() == 0 || weights.rank() < (step.meaning.op == "MatMul" ? 2 : 3)) return;
+    const std::vector<double> largest =
+        largestAlong(toOutputMajor(toFloat(weights), step.meaning.weights->layout), 0);
+    const double typical = medianOf(largest);
+    // Half the channels all zero may be pruning, which the rounded weights alone cannot tell apart.
+    if (typical == 0 || std::ranges::max(largest) < 32 * typical) return;
+    const double scale = std::abs(given.scale.item());
+    add(step, "channel-imbalance",
+        tr("One scale serves weight channels of very different size in “{}”.", nameOf(step)),
+        tr("Half of its channels use at most {:.0f} of the {:.0f} levels.",
+           1 + 2 * std::round(typical / scale), given.grid.highest - given.grid.lowest + 1),
+        tr("Quantize these weights per channel, or equalize the channels first."),
+        Picture{.title = tr("Each channel's largest weight, and one step of the scale"),
+                .xLabel = tr("channel"),
+                .yLabel = tr("largest magnitude"),
+                .bars = largest,
+                .band = std::pair(0.0, scale)});
+  }
+
+  std::optional<int> positionOf(StepId rounding) const {
+    if (rounding == kNone || plan_.step(rounding).meaning.spelling != "FixNeuron") return std::nullopt;
+    const Quantization given = flow_.quantizationOf(rounding);
+    return given.perTensor() && given.scale.item() > 0
+               ? std::optional(static_cast<int>(std::lround(-std::log2(given.scale.item()))))
+               : std::nullopt;
+  }
+
+  /// The first rounding after a layer's bias and activation.
+  std::optional<int> outputPositionOf(const Step& head) const {
+    for (const Step* step = onlyReaderOf(head);
+         step != nullptr && flow_.dataInputs(*step).size() == 1 && !step->meaning.weights;
+         step = onlyReaderOf(*step)) {
+      if (rounds(step->meaning.role)) return positionOf(flow_.producer(step->outputs[0]));
+    }
+    return std::nullopt;
+  }
+
+  /// A DPU aligns the bias and cuts the sum by shifts of limited size.
+  void checkShifts(const Step& step, const std::optional<BiasScales>& bias) {
+    const auto input = positionOf(flow_.roundingBehind(step.inputs[0]));
+    const auto weights = positionOf(flow_.roundingBehind(flow_.weightsOf(step)));
+    const auto output = outputPositionOf(step);
+    if (!input || !weights || !output) return;
+    const std::string title = tr("The positions of “{}” break the DPU's shift limits.", nameOf(step));
+    const int cut = *weights + *input - *output;
+    if (cut < 0 || cut > 16) {
+      add(step, "runtime-risk", title,
+          tr("shift_cut is weights {} + input {} − output {} = {}, outside 0 to 16.", *weights, *input,
+             *output, cut),
+          tr("Move the weights' position to {}, or quantize again and let the tool adjust it.",
+             *weights + std::clamp(cut, 0, 16) - cut));
+      return;
+    }
+    if (!bias || !bias->bias.perTensor() || bias->bias.scale.item() <= 0) return;
+    const auto position = static_cast<int>(std::lround(-std::log2(bias->bias.scale.item())));
+    const int shift = *weights + *input - position;
+    const int least = std::min(0, cut - 16);
+    if (shift >= least && shift <= 16) return;
+    add(step, "runtime-risk", title,
+        tr("shift_bias is weights {} + input {} − bias {} = {}, outside {} to 16.", *weights, *input,
+           position, shift, least),
+        tr("Move the bias's position to {}, or quantize again and let the tool adjust it.",
+           position + shift - std::clamp(shift, least, 16)));
+  }
+
+  const OpenModel& model_;
+  const Plan& plan_;
+  DataFlow flow_;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace
+
+std::vector<Finding> checkModel(const OpenModel& model) { return ModelChecker(model).check(); }
+
+}  // namespace ql

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/analysis/finding.h"
+#include "core/analysis/open_model.h"
+
+namespace ql {
+
+/// What can be found in one model, with no reference and no inputs. Nothing can be proved by a trial
+/// then, so these are warnings.
+std::vector<Finding> checkModel(const OpenModel& model);
+
+}  // namespace ql

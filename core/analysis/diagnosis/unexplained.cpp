@@ -1,0 +1,69 @@
+// unexplained: a layer loses far more than its roundings account for.
+#include <algorithm>
+#include <cmath>
+
+#include "core/analysis/diagnosis/range_fit.h"
+
+namespace ql {
+namespace {
+
+/// Sums that cancel raise the weights' noise well above their own figure, in sound layers too.
+constexpr double kFarBelowDb = 20;
+constexpr double kFloatLayerDb = 45;
+constexpr std::size_t kMostTried = 3;
+
+/// What a tensor of ordinary spread keeps at this width.
+double ordinaryDb(int bits) { return 6.02 * bits - 14; }
+
+std::vector<double> expectedSqnrDb(const Examination& examination) {
+  const Comparison& comparison = examination.comparison;
+  std::vector<double> expected(comparison.layers.size(), kFloatLayerDb);
+  const auto lower = [&](int layer, double decibels) {
+    if (layer != kNone) expected[layer] = std::fmin(expected[layer], decibels);
+  };
+  for (const ActivationRounding& rounding : examination.roundings) {
+    lower(rounding.layer, canJudgeRange(examination, rounding)
+                              ? RangeFit(examination, rounding).sqnrDb
+                              : ordinaryDb(rounding.quantizer->quantization.grid.bits()));
+  }
+  // Weights, and roundings that make no layer, count in the operators that read them.
+  for (const Quantizer& quantizer : comparison.models.quantized->quantizers) {
+    for (const NodeId reader : quantizer.readers)
+      lower(comparison.layerOfNode.quantized[reader], ordinaryDb(quantizer.quantization.grid.bits()));
+  }
+  for (int index = 0; index < expected.size(); ++index) {
+    if (const auto& weights = comparison.layers[index].weights) lower(index, weights->error.sqnrDb);
+  }
+  return expected;
+}
+
+}  // namespace
+
+void examineUnexplained(Examination& examination) {
+  const std::vector<double> expected = expectedSqnrDb(examination);
+  std::size_t tried = 0;
+  for (const int index : worstLayers(examination.comparison, expected.size())) {
+    const LayerResult& layer = examination.comparison.layers[index];
+    if (layer.own.outcome != Outcome::Measured || layer.doubtful ||
+        layer.own.sqnrDb > expected[index] - kFarBelowDb)
+      continue;
+    if (++tried > kMostTried) break;
+    Suspect suspect{.finding = examination.findingAt(
+                        index, "unexplained",
+                        tr("“{}” loses far more than its bit width should.", examination.nameOf(index)),
+                        tr("Its own SQNR is {}, where its roundings account for about {}. Its range and "
+                           "weights look right.",
+                           layer.own.text(), formatDecibels(expected[index])),
+                        tr("Compare the attributes, constants and scales of the two nodes, look for outliers "
+                           "in its input, or leave it in float.")),
+                    .repair = {.recomputed = {index}},
+                    .remedy = tr("Computing this layer as the reference does")};
+    suspect.finding.picture = Picture{.title = tr("The layer's accumulated error"),
+                                      .xLabel = tr("error"),
+                                      .yLabel = tr("count"),
+                                      .histogram = layer.errors};
+    examination.suspects.push_back(std::move(suspect));
+  }
+}
+
+}  // namespace ql

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "core/analysis/trials/repair.h"
+
+namespace ql {
+
+/// Computes one layer with the reference, from the quantized model's layers before it.
+class Recomputation {
+ public:
+  Recomputation(const PreparedPair& pair, int layer);
+
+  /// The quantized model's slots that it needs.
+  const Slots& upstreamSlots() const { return upstreamSlots_; }
+  /// Real values, in the reference's layout.
+  Tensor compute(const Tensors& referenceInputs, const std::map<SlotId, Tensor>& upstream) const;
+
+ private:
+  const PreparedPair& pair_;
+  const Layer& layer_;
+  std::vector<const Layer*> upstream_;
+  Slots upstreamSlots_;
+  Program program_;
+};
+
+/// The quantized model under one repair, ready to run.
+class Version {
+ public:
+  /// With a `base`, only what differs from that is computed. The pair and the repair must outlive this.
+  Version(const PreparedPair& pair, const Repair& repair, const Repair* base, Slots wanted);
+
+  /// The slots that the base's run must supply.
+  const Slots& startingSlots() const { return startingSlots_; }
+  bool changes(SlotId slot) const { return changed_[slot]; }
+
+  /// The wanted tensors. Those of `known` that this version does not change are used as they are.
+  std::map<SlotId, Tensor> run(const Tensors& sample, const std::map<SlotId, Tensor>& known) const;
+
+ private:
+  void markChanges(const Repair& base, const Edits& edits);
+
+  const PreparedPair& pair_;
+  const Repair& repair_;
+  Slots wanted_;
+  std::map<int, Recomputation> recomputations_;
+  std::vector<bool> changed_;
+  Slots startingSlots_;
+  std::optional<Program> program_;
+};
+
+}  // namespace ql

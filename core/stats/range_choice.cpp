@@ -1,0 +1,129 @@
+#include "core/stats/range_choice.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/stats/error_sums.h"
+
+namespace ql {
+namespace {
+
+/// Each end of a range is tried at this many places, each a tenth nearer to zero than the last.
+constexpr int kEndsTried = 56;
+constexpr double kShrink = 0.9;
+
+/// After a Relu this bin is mostly exact zeros, which every grid holds without error.
+bool isZeroBin(const Histogram& values, std::size_t bin) { return values.edge(bin) == 0; }
+
+double centreOf(const Histogram& values, std::size_t bin) {
+  return std::clamp<double>(values.edge(bin) + values.binWidth() / 2, values.lowest, values.highest);
+}
+
+double squaredError(const Histogram& values, Range range, double steps) {
+  const double step = range.width() / steps;
+  const bool binsResolveSteps = step >= 2 * values.binWidth();
+  double sum = 0;
+  for (std::size_t bin = 0; bin < values.counts.size(); ++bin) {
+    if (values.counts[bin] == 0 || isZeroBin(values, bin)) continue;
+    const double centre = centreOf(values, bin);
+    const double beyond = centre - std::clamp(centre, range.lowest, range.highest);
+    double error = step * step / 12;
+    if (beyond != 0) {
+      error = beyond * beyond;
+    } else if (binsResolveSteps) {
+      error = std::pow(std::remainder(centre, step), 2);
+    }
+    sum += error * static_cast<double>(values.counts[bin]);
+  }
+  return sum;
+}
+
+/// Between the values, with outliers moved to the ends, and each level's share spread over its bins.
+double divergence(const Histogram& values, Range range, double steps) {
+  std::vector<double> inside;
+  double below = 0;
+  double above = 0;
+  for (std::size_t bin = 0; bin < values.counts.size(); ++bin) {
+    if (isZeroBin(values, bin)) continue;
+    const auto count = static_cast<double>(values.counts[bin]);
+    if (centreOf(values, bin) < range.lowest) {
+      below += count;
+    } else if (centreOf(values, bin) > range.highest) {
+      above += count;
+    } else {
+      inside.push_back(count);
+    }
+  }
+  // With fewer bins than levels, nothing is merged and any range looks perfect.
+  const auto cells =
+      static_cast<std::size_t>(std::min(steps + 1, static_cast<double>(values.counts.size()) / 4));
+  if (cells == 0 || inside.size() < cells) return std::numeric_limits<double>::infinity();
+  const auto total = static_cast<double>(values.total());
+  double sum = 0;
+  for (std::size_t cell = 0; cell < cells; ++cell) {
+    const std::size_t begin = cell * inside.size() / cells;
+    const std::size_t end = (cell + 1) * inside.size() / cells;
+    double mass = 0;
+    double filled = 0;
+    for (std::size_t bin = begin; bin < end; ++bin) {
+      mass += inside[bin];
+      filled += inside[bin] > 0 ? 1 : 0;
+    }
+    for (std::size_t bin = begin; bin < end; ++bin) {
+      const double actual = inside[bin] + (bin == 0 ? below : 0) + (bin + 1 == inside.size() ? above : 0);
+      if (actual > 0) sum += actual / total * std::log(actual / (filled > 0 ? mass / filled : 0.1));
+    }
+  }
+  return sum;
+}
+
+Range widened(Range range, bool symmetric) {
+  const double reach = std::max(-range.lowest, range.highest);
+  return symmetric ? Range{-reach, reach} : Range{std::min(range.lowest, 0.0), std::max(range.highest, 0.0)};
+}
+
+/// Moves one end at a time, or both for a symmetric range.
+template <class Cost>
+Range cheapestWithin(Range whole, bool symmetric, Cost cost) {
+  Range best = whole;
+  double least = cost(whole);
+  for (int round = 0; round < (symmetric ? 1 : 4); ++round) {
+    for (int end = 0; end < kEndsTried; ++end) {
+      Range candidate = best;
+      if (symmetric || round % 2 == 0) candidate.highest = whole.highest * std::pow(kShrink, end);
+      if (symmetric || round % 2 == 1) candidate.lowest = whole.lowest * std::pow(kShrink, end);
+      if (const double found = cost(candidate); found < least)
+        std::tie(best, least) = std::pair(candidate, found);
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+Range chooseRange(const Histogram& values, const RangeGoal& goal) {
+  const Range whole = widened({values.lowest, values.highest}, goal.symmetric);
+  if (goal.method == RangeMethod::MinMax || whole.width() == 0) return whole;
+  if (goal.method == RangeMethod::Percentile) {
+    const double tail = (1 - goal.percentile / 100) / 2;
+    return widened({values.quantile(tail), values.quantile(1 - tail)}, goal.symmetric);
+  }
+  const auto cost = goal.method == RangeMethod::LeastSquares ? squaredError : divergence;
+  return cheapestWithin(whole, goal.symmetric, [&](Range range) { return cost(values, range, goal.steps); });
+}
+
+double estimateSqnrDb(const Histogram& values, Range range, double steps) {
+  return decibelsOf(squaredError(values, {}, 1), squaredError(values, range, steps));
+}
+
+double shareOutside(const Histogram& values, Range range) {
+  std::int64_t outside = 0;
+  for (std::size_t bin = 0; bin < values.counts.size(); ++bin) {
+    const double low = std::max<double>(values.edge(bin), values.lowest);
+    const double high = std::min<double>(values.edge(bin + 1), values.highest);
+    if (high <= range.lowest || low >= range.highest) outside += values.counts[bin];
+  }
+  return values.counts.empty() ? 0 : static_cast<double>(outside) / static_cast<double>(values.total());
+}
+
+}  // namespace ql
