@@ -202,6 +202,39 @@ class WindowTest : public QObject {
     QCOMPARE(app.read("weights.npy").toStdString(), encodeNpy(weights));
   }
 
+  void theChartAndTheSummaryLeadToLayers() {
+    const Driver app;
+    QVERIFY(app.openExample());
+    clickCell(app.find<Card>("Layers that add the most error")->findChild<Table*>(), 0);
+    QCOMPARE(app.workspace().selection.layer(), kBadLayer);
+    QCOMPARE(app.window().pages().currentKey(), "graphs");
+
+    QVERIFY(app.showPage("Layers"));
+    auto* chart = app.find<Chart>("sqnrChart");
+    QCOMPARE(chart->marked(), kBadLayer);
+    QTest::mouseClick(chart, Qt::LeftButton, {}, chart->positionOf(2));
+    QTest::keyClick(chart, Qt::Key_Right);
+    QCOMPARE(app.find<Table>("layerTable")->currentIndex().row(), 3);
+  }
+
+  void listsQuantizers() {
+    const Driver app;
+    app.drop({"quantized.onnx"});
+    QVERIFY(app.settle() && app.showPage("Quantizers"));
+    const OpenModel& model = *app.documents().model(Side::Quantized);
+    auto* table = app.find<Table>("quantizerTable");
+    QCOMPARE(table->model()->rowCount(), model.quantizers.size());
+    QVERIFY(app.find<QLabel>("scheme")->text().contains("int8"));
+    const int last = table->model()->rowCount() - 1;
+    clickCell(table, last);
+    QCOMPARE(app.workspace().selection.place().value, model.quantizers[last].tensor);
+    // The scale and zero point of the example's output, as its file has them.
+    QVERIFY(cellText(table, last, "Scale").startsWith("0.0788"));
+    QCOMPARE(cellText(table, last, "Zero point"), "-39");
+    QCOMPARE(cellText(table, last, "Symmetric"), "no");
+    QCOMPARE(app.find<QLabel>("formula")->text(), "real = (code + 39) × 0.07881");
+  }
+
   void exportsReports() {
     const Driver app;
     QVERIFY(app.openExample());

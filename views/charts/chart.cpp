@@ -133,6 +133,14 @@ void Chart::setRanges() {
   }
   if (fromZero) up.add(0);
   QCPRange range = up.padded(0.1);
+  // The marks of infinite figures get a strip of their own, so that they are not read off the axis.
+  const double strip = range.size() * 0.15;
+  const auto holds = [this](double figure) {
+    return std::ranges::any_of(
+        plot_.series, [&](const Series& series) { return std::ranges::count(series.y, figure) > 0; });
+  };
+  if (holds(INFINITY)) range.upper += strip;
+  if (holds(-INFINITY)) range.lower -= strip;
   if (fromZero && up.lowest == 0) range.lower = 0;
   if (plot_.logarithmic) range = {kLogarithmicFloor, std::max(10.0, up.highest * 2)};
   canvas_->yAxis->setScaleType(plot_.logarithmic ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
@@ -143,7 +151,7 @@ void Chart::setRanges() {
 void Chart::drawSeries(const Series& series) {
   const QColor color = colors().*series.color;
   const QCPRange range = canvas_->yAxis->range();
-  const double inset = plot_.logarithmic ? 0 : range.size() * 0.04;
+  const double inset = plot_.logarithmic ? 0 : range.size() * 0.06;
   const bool marksEdge = series.kind == Kind::Triangles || series.kind == Kind::Crosses;
   QVector<double> x(series.x.begin(), series.x.end());
   QVector<double> y(series.y.begin(), series.y.end());

@@ -86,17 +86,24 @@ std::vector<Column> layerColumns(const std::shared_ptr<const Comparison>& compar
       qtr("SQNR of what this layer adds, its weights' rounding included. Higher is better."));
   if (detail == LayerDetail::Brief) return columns;
 
-  add(
-      qtr("Weights"), Kind::Number,
-      [](Layer layer) {
-        return layer.weights ? sqnrCell(layer.weights->error) : numberCell(kUndefined, "–");
-      },
-      qtr("SQNR of the weights against the reference's."));
-  add(
-      qtr("Saturated"), Kind::Number,
-      [](Layer layer) { return numberCell(layer.saturatedShare, formatShare(layer.saturatedShare)); },
-      qtr("The share of values that lie outside the quantizer's range."));
-  add(qtr("Levels"), Kind::Number, levelsCell, qtr("How many of the quantizer's levels were used."));
+  const auto anyLayer = [all](auto test) { return std::ranges::any_of(all->layers, test); };
+  if (anyLayer([](Layer layer) { return layer.weights.has_value(); })) {
+    add(
+        qtr("Weights"), Kind::Number,
+        [](Layer layer) {
+          return layer.weights ? sqnrCell(layer.weights->error) : numberCell(kUndefined, "–");
+        },
+        qtr("SQNR of the weights against the reference's."));
+  }
+  if (anyLayer([](Layer layer) { return !std::isnan(layer.saturatedShare); })) {
+    add(
+        qtr("Saturated"), Kind::Number,
+        [](Layer layer) { return numberCell(layer.saturatedShare, formatShare(layer.saturatedShare)); },
+        qtr("The share of values that lie outside the quantizer's range."));
+  }
+  if (anyLayer([](Layer layer) { return layer.levels > 0; })) {
+    add(qtr("Levels"), Kind::Number, levelsCell, qtr("How many of the quantizer's levels were used."));
+  }
   std::vector<Cell> remarks = remarksOf(*comparison);
   if (std::ranges::any_of(remarks, [](const Cell& remark) { return !remark.text.isEmpty(); })) {
     columns.push_back(

@@ -2,6 +2,7 @@
 
 #include "views/pages/graphs_page.h"
 #include "views/pages/layers_page.h"
+#include "views/pages/quantizers_page.h"
 #include "views/pages/samples_page.h"
 #include "views/pages/summary_page.h"
 
@@ -19,13 +20,12 @@ bool withPair(const Documents& documents) { return documents.hasPair(); }
 }  // namespace
 
 const std::vector<PageEntry>& pageTable() {
-  // Order: summary, graphs, layers, names, quantizers, sensitivity, coverage, checkpoint. A row reads
-  // {"graphs", trLater("Graphs"), make<GraphsPage>, withModel},
   static const std::vector<PageEntry> kPages{
       {"summary", trLater("Summary"), make<SummaryPage>, withModel, false},
       {"graphs", trLater("Graphs"), make<GraphsPage>, withModel},
       {"layers", trLater("Layers"), make<LayersPage>, withPair},
       {"samples", trLater("Samples"), make<SamplesPage>, withPair, false},
+      {"quantizers", trLater("Quantizers"), make<QuantizersPage>, withModel},
   };
   return kPages;
 }

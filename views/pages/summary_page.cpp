@@ -255,9 +255,10 @@ void SummaryPage::describeModel() {
   auto* card = new Card;
   card->body()->addWidget(new ElidedLabel(qs(fileNameOf(model.file->path)), TextRole::Heading));
   card->body()->addWidget(modelFacts(model));
+  auto* target = new DropTarget(workspace_, opposite(side));
   QHBoxLayout* both = row({}, kGap);
   both->addWidget(card, 1);
-  both->insertWidget(side == Side::Reference ? 1 : 0, new DropTarget(workspace_, opposite(side)), 1);
+  both->insertWidget(side == Side::Reference ? 1 : 0, target, 1);
   alone_->addLayout(both);
   Sided<std::vector<Refusal>> refusals;
   refusals[side] = model.plan->refusals();

@@ -70,7 +70,9 @@ QString styleSheetOf(const Colors& colors) {
   return sheet;
 }
 
-bool isDark(const QPalette& palette) { return palette.window().color().lightness() < palette.windowText().color().lightness(); }
+bool isDark(const QPalette& palette) {
+  return palette.window().color().lightness() < palette.windowText().color().lightness();
+}
 
 class TintedIcon : public QIconEngine {
  public:
@@ -116,6 +118,7 @@ Theme::Theme() : QObject(qApp) {
   QFont font = QApplication::font();
   font.setFamilies({"Inter", font.family()});
   font.setPointSizeF(std::max(font.pointSizeF(), 9.5));
+  font.setStyleStrategy(QFont::PreferNoShaping);  // Inter would show "conv_1x1" as "conv_1×1".
   QApplication::setFont(font);
   choose(ThemeChoice::System);
   qApp->installEventFilter(this);
