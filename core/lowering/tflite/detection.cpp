@@ -78,6 +78,7 @@ std::vector<Detection> suppressAcrossClasses(std::span<const float> corners, con
   for (const std::int64_t box :
        survivors(corners, reduce(ReduceOp::Max, scores, {1}, false), options.detections, options)) {
     std::vector<Detection> labels;
+    labels.reserve(options.classes);
     for (std::int64_t label = 0; label < options.classes; ++label)
       labels.push_back({box, label, scores.values<float>()[box * options.classes + label]});
     keepBest(labels, options.classesPerDetection);

@@ -1,5 +1,6 @@
 #include <flatbuffers/idl.h>
 
+#include <filesystem>
 #include <fstream>
 
 #include "core/formats/read_model.h"
@@ -41,6 +42,7 @@ class ReadTfLite : public testing::Test {
  protected:
   std::shared_ptr<const Model> read(const std::string& bytes) const {
     const Path path = scratch_.path("model.bin");
+    std::filesystem::remove(path);  // Overwriting in place makes the file system wait for the disk.
     std::ofstream(path, std::ios::binary) << bytes;
     return readModel(path);
   }

@@ -1,4 +1,5 @@
 #include <QByteArray>
+#include <filesystem>
 #include <fstream>
 #include <set>
 
@@ -24,6 +25,7 @@ const std::vector<std::shared_ptr<const Model>>& cases() {
     std::vector<std::shared_ptr<const Model>> models;
     for (const std::int64_t length : arrays.at(1).tensor.toInts()) {
       const Path path = scratch.path("case.tflite");
+      std::filesystem::remove(path);  // Overwriting in place makes the file system wait for the disk.
       std::ofstream(path, std::ios::binary).write(next, length);
       models.push_back(readModel(path));
       next += length;
