@@ -61,4 +61,4 @@ def sqnr_db(
             signal[index] += np.square(values[kept]).sum()
             noise[index] += np.square(rounded[kept] - values[kept]).sum()
     with np.errstate(divide="ignore", invalid="ignore"):
-        return [float(figure) for figure in 10 * np.log10(signal / noise)]
+        return [float(figure) for figure in np.where(noise == 0, np.inf, 10 * np.log10(signal / noise))]

@@ -10,11 +10,13 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx_runtime_figures import feeds_of, sqnr_db
+from onnx_runtime_figures import Feed, feeds_of, sqnr_db
 from zoo_models import MODELS, Pair
 
-# A last bit of a float sum can move a value to the next code, and such flips grow from layer to layer.
 TOLERANCE_DB = 1.0
+# A last bit of a float sum can move a value to the next code, and such flips grow from layer to layer. So
+# where figures differ, ONNX Runtime runs again on nudged inputs, to show how far its own figures move.
+NUDGES = 8
 # Above this, a figure tells only of the order in which floats were summed.
 CEILING_DB = 90.0
 SHOWN = 5
@@ -26,21 +28,39 @@ def real_valued_names(model: Path) -> dict[str, str]:
     return {node.input[0]: node.output[0] for node in nodes if node.op_type == "DequantizeLinear"}
 
 
+def nudged(feed: Feed, seed: int) -> Feed:
+    """With three values of each float input moved by one 8-bit step, so that no quantizer hides it."""
+    random = np.random.default_rng(seed)
+    result = {name: array.copy() for name, array in feed.items()}
+    for array in result.values():
+        if array.dtype.kind == "f":
+            array.flat[random.integers(array.size, size=3)] += np.ptp(array) / 255
+    return result
+
+
+def figure_of(layer: dict[str, Any]) -> float:
+    special = {"exact": np.inf, "not-measured": np.nan}
+    return layer["sqnr_db"] if layer["outcome"] == "measured" else special.get(layer["outcome"], -np.inf)
+
+
 def disagreements(pair: Pair, layers: list[dict[str, Any]]) -> list[tuple[float, str]]:
-    """How far each layer's figure is from ONNX Runtime's, largest first."""
+    """How far each layer's figure lies outside those that ONNX Runtime gives, largest first."""
     real = real_valued_names(pair.quantized)
     names = [(layer["reference"], real.get(layer["quantized"], layer["quantized"])) for layer in layers]
-    gaps = []
-    for layer, expected in zip(
-        layers, sqnr_db(pair.reference, pair.quantized, names, feeds_of(pair.inputs)), strict=True
-    ):
-        actual = np.inf if layer["outcome"] == "exact" else layer["sqnr_db"]
-        if actual is None:
-            gap = 0.0 if layer["outcome"] != "not-measured" and not expected > -np.inf else np.inf
-        else:
-            gap = abs(min(actual, CEILING_DB) - np.fmin(expected, CEILING_DB))
-        gaps.append((gap, f"{layer['reference']}: {actual} dB, ONNX Runtime {expected:.2f} dB"))
-    return sorted(gaps, reverse=True)
+    actual = np.clip([figure_of(layer) for layer in layers], -CEILING_DB, CEILING_DB)
+    feeds, runs = feeds_of(pair.inputs), []
+    for seed in range(1 + NUDGES):
+        fed = [nudged(feed, seed) for feed in feeds] if seed else feeds
+        runs.append(np.clip(sqnr_db(pair.reference, pair.quantized, names, fed), -CEILING_DB, CEILING_DB))
+        lowest, highest = np.min(runs, axis=0), np.max(runs, axis=0)
+        gaps = np.nan_to_num(np.abs(actual - np.clip(actual, lowest, highest)), nan=np.inf)
+        if gaps.max() <= TOLERANCE_DB:
+            break
+    texts = [
+        f"{name}: {ours:.2f} dB, ONNX Runtime {low:.2f} to {high:.2f} dB in {len(runs)} runs"
+        for (name, _), ours, low, high in zip(names, actual, lowest, highest, strict=True)
+    ]
+    return sorted(zip(gaps, texts, strict=True), reverse=True)
 
 
 def check(pair: Pair, program: Path) -> bool:
@@ -60,15 +80,13 @@ def check(pair: Pair, program: Path) -> bool:
         for output in report["outputs"]
         if output["outcome"] == "not-measured"
     ]
-    print(
-        f"{'FAIL' if faults or unmeasured else 'ok  '} {pair.name}: {len(faults)} of {len(gaps)} layers differ, "
-        f"the largest gap is {gaps[0][0]:.2f} dB, in {seconds:.1f} s"
-    )
+    agreement = f"{len(gaps) - len(faults)} of {len(gaps)} layers agree; largest gap {gaps[0][0]:.2f} dB"
+    print(f"{'FAIL' if faults or unmeasured else 'ok  '} {pair.name}: {agreement}; {seconds:.1f} s")
     findings = [
         f"{finding['severity']}: {finding['kind']} at {finding['reference']}"
         for finding in report["findings"]
     ]
-    for line in [*done.stdout.splitlines()[:2], *unmeasured[:SHOWN], *faults[:SHOWN], *findings[:SHOWN]]:
+    for line in [*done.stdout.splitlines()[:2], *unmeasured[:SHOWN], *(faults[:SHOWN] or [gaps[0][1]]), *findings[:SHOWN]]:
         print(f"       {line}", flush=True)
     return not faults and not unmeasured
 
