@@ -86,7 +86,12 @@ def check(pair: Pair, program: Path) -> bool:
         f"{finding['severity']}: {finding['kind']} at {finding['reference']}"
         for finding in report["findings"]
     ]
-    for line in [*done.stdout.splitlines()[:2], *unmeasured[:SHOWN], *(faults[:SHOWN] or [gaps[0][1]]), *findings[:SHOWN]]:
+    for line in [
+        *done.stdout.splitlines()[:2],
+        *unmeasured[:SHOWN],
+        *(faults[:SHOWN] or [gaps[0][1]]),
+        *findings[:SHOWN],
+    ]:
         print(f"       {line}", flush=True)
     return not faults and not unmeasured
 

@@ -50,7 +50,7 @@ QStringList splitFields(const QString& line, QChar separator) {
 std::vector<Row> readRows(const Path& path) {
   static const QRegularExpression lineEnd("\r\n|\r|\n");
   const Bytes bytes = readFile(path);
-  const QString text = QTextStream(QByteArray(bytes.text().data(), bytes.size)).readAll();
+  const QString text = QTextStream(QByteArrayView(bytes.text()).toByteArray()).readAll();
   std::vector<Row> rows;
   std::int64_t line = 0;
   for (const QString& content : text.split(lineEnd)) {

@@ -117,7 +117,7 @@ std::int64_t npyHeaderSize(std::string_view preamble) {
 NpyHeader parseNpyHeader(std::string_view start) {
   NpyHeader header{.dataOffset = npyHeaderSize(start)};
   require(header.dataOffset <= std::ssize(start), "the file ends inside the array's header");
-  const QString dictionary = QString::fromLatin1(start.data(), header.dataOffset);
+  const QString dictionary = QString::fromLatin1(QByteArrayView(start).first(header.dataOffset));
   const std::string description = entryOf(dictionary, "descr", R"(['"]?([^'"]+))").toStdString();
   header.type = typeOf(description);
   header.bigEndian = description.starts_with('>');

@@ -13,7 +13,7 @@ namespace {
 
 void expectOnnxRuntimesFigures(const Path& quantized, const char* key) {
   const Bytes text = readFile(sourcePath("tests/fixtures/example/expected.json"));
-  const QJsonDocument oracle = QJsonDocument::fromJson(QByteArray(text.text().data(), text.size));
+  const QJsonDocument oracle = QJsonDocument::fromJson(QByteArrayView(text.text()).toByteArray());
   const Sided<ModelPtr> models{openModel(":/example/float.onnx"), openModel(quantized)};
   Progress progress;
   const auto comparison =
