@@ -10,6 +10,7 @@
 #include "core/base/memory.h"
 #include "core/formats/samples/single_sample.h"
 #include "core/report/escape.h"
+#include "core/report/sensitivity_report.h"
 
 namespace ql {
 namespace {
@@ -26,6 +27,11 @@ class CompareCommand : public Command {
     arguments.count("--threads", threads_, "Spread samples over N threads (default: one for each core)");
     arguments.option("--target", target_,
                      "Also check the quantized model against this target, as coverage does");
+    arguments.flag("--sensitivity", sensitivity_,
+                   "Try each layer in float, and find which to keep at higher precision");
+    arguments.option("--reach", reachDb_,
+                     "The output SQNR that those layers must reach (default: 10 dB more)");
+    arguments.option("--overrides", overrides_, "Write those layers to this JSON file, for a quantizer");
     arguments.option("--min-sqnr", minSqnr_, "Exit with 1 unless every output reaches this many dB");
     arguments.flag("--strict", strict_, "Exit with 1 on an error finding or a node that cannot run");
     arguments.byteSize("--max-memory", maxMemory_, "The most memory that tensors may take, such as 2G");
@@ -35,7 +41,9 @@ class CompareCommand : public Command {
   ExitStatus run(const std::string& commandLine, Progress& progress) override {
     InputOptions inputs = inputs_.options();
     if (options_.maxSamples > 0) inputs.generatedCount = options_.maxSamples;
-    files_.checkAgainst({paths_.reference, paths_.quantized, inputs.path, inputs.labels, target_});
+    const std::vector<Path> read{paths_.reference, paths_.quantized, inputs.path, inputs.labels, target_};
+    files_.checkAgainst(read);
+    if (!overrides_.empty()) checkOutputPath(overrides_, read);
     const TargetPtr target = target_.empty() ? nullptr : openTarget(target_);
     if (maxMemory_ > 0) setMemoryLimit(maxMemory_);
     options_.threads = static_cast<int>(threads_);
@@ -45,11 +53,16 @@ class CompareCommand : public Command {
     const auto coverage = target ? checkCoverage(models.quantized, target, progress) : nullptr;
     auto samples = openSamples(inputs, models);
     if (!onlySample_.empty()) samples = singleSample(samples, findSample(*samples, onlySample_));
-    const Report report{.comparison = compareModels(models, *samples, options_, progress),
-                        .coverage = coverage,
-                        .command = commandLine,
-                        .inputs = inputs.path};
+    Report report{.comparison = compareModels(models, *samples, options_, progress),
+                  .coverage = coverage,
+                  .command = commandLine,
+                  .inputs = inputs.path};
+    if (sensitivity_ || reachDb_ || !overrides_.empty()) {
+      report.sensitivity =
+          analyseSensitivity(*report.comparison, *samples, {.run = options_, .targetDb = reachDb_}, progress);
+    }
     files_.deliver(report);
+    if (!overrides_.empty()) writeFileAtomically(overrides_, overridesJson(*report.sensitivity->plan));
 
     const std::vector<std::string> failures = failedGates(report);
     for (const std::string& failure : failures) std::cerr << escapeForTerminal(failure) << '\n';
@@ -88,6 +101,9 @@ class CompareCommand : public Command {
   std::int64_t threads_ = 0;
   std::int64_t maxMemory_ = 0;
   std::optional<double> minSqnr_;
+  bool sensitivity_ = false;
+  std::optional<double> reachDb_;
+  Path overrides_;
   bool strict_ = false;
   ReportFiles files_;
 };

@@ -1,5 +1,6 @@
 #include "core/report/escape.h"
 #include "core/report/model_tables.h"
+#include "core/report/sensitivity_report.h"
 
 namespace ql {
 namespace {
@@ -88,6 +89,8 @@ const std::vector<CsvTable> kTables{
     {"coverage", withCoverage, coverageCsv},
     {"blockers", withCoverage, blockersCsv},
     {"targets", withCoverage, targetsCsv},
+    {"sensitivity", [](const Report& report) { return report.sensitivity != nullptr; },
+     [](const Report& report) { return sensitivityTable(*report.sensitivity); }},
     {"operators", withModel, [](const Report& report) { return operatorTable(*mainModelOf(report)); }},
     {"quantizers", withModel, quantizersCsv},
     {"names", withModel, namesCsv},

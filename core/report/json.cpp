@@ -7,8 +7,10 @@ namespace ql {
 std::string toJson(const Report& report) {
   Json root{{"schema", 1}, {"version", productVersion()}, {"command", report.command}};
   if (report.model) addModel(root, *report.model);
+  if (report.model) addFindings(root, report.model->findings);
   if (report.comparison) addComparison(root, *report.comparison);
   if (report.model || report.comparison) addNamesAndQuantizers(root, report);
+  if (report.sensitivity) addSensitivity(root, *report.sensitivity, *report.comparison);
   if (report.coverage) addCoverage(root, *report.coverage);
   // A name in a model need not be valid UTF-8.
   return root.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';

@@ -13,6 +13,7 @@ using Json = nlohmann::ordered_json;
 void addModel(Json& object, const OpenModel& model);
 void addComparison(Json& root, const Comparison& comparison);
 void addNamesAndQuantizers(Json& root, const Report& report);
+void addSensitivity(Json& root, const Sensitivity& sensitivity, const Comparison& comparison);
 void addCoverage(Json& root, const Coverage& coverage);
 void addFindings(Json& root, const std::vector<Finding>& findings);
 

@@ -5,11 +5,13 @@
 namespace ql {
 
 struct Coverage;
+struct Sensitivity;
 
 /// The results that one report tells of. Each writer gives a section to each part that is present.
 struct Report {
   ModelPtr model;  ///< A model that is described alone; a comparison brings its own two.
   std::shared_ptr<const Comparison> comparison;
+  std::shared_ptr<const Sensitivity> sensitivity;  ///< Of the comparison.
   std::shared_ptr<const Coverage> coverage;
   std::string command;  ///< The command line that reproduces it.
   Path inputs;          ///< Of the comparison, where they came from a file.

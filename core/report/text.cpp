@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/report/sensitivity_report.h"
 #include "core/report/text_sections.h"
 
 namespace ql {
@@ -147,8 +148,10 @@ std::string textOf(const Comparison& comparison) {
 
 std::string toText(const Report& report) {
   std::string text;
-  if (report.model) text += textOf(*report.model) + namesAndQuantizersText(report.model);
+  if (report.model)
+    text += textOf(*report.model) + namesAndQuantizersText(report.model) + textOf(report.model->findings);
   if (report.comparison) text += textOf(*report.comparison);
+  if (report.sensitivity) text += textOf(*report.sensitivity, *report.comparison);
   if (report.coverage) text += (text.empty() ? "" : "\n") + textOf(*report.coverage);
   return text;
 }

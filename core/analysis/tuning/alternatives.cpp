@@ -1,0 +1,90 @@
+#include <algorithm>
+#include <array>
+
+#include "core/analysis/what_if.h"
+
+namespace ql {
+namespace {
+
+int layerOf(const Comparison& comparison, int quantizer) {
+  const Quantizer& chosen = comparison.models.quantized->quantizers.at(quantizer);
+  for (int index = 0; index < comparison.layers.size(); ++index) {
+    const LayerResult& layer = comparison.layers[index];
+    if (layer.own.outcome == Outcome::NotMeasured) continue;
+    if (chosen.subject == Quantized::Weight && layer.weights && layer.weights->quantizer == quantizer)
+      return index;
+    const bool changeable = chosen.step != kNone || layer.mainNode.quantized == kNone;
+    if (chosen.subject == Quantized::Activation && layer.quantizer == quantizer && changeable) return index;
+  }
+  return kNone;
+}
+
+std::vector<Alternative> usualAlternatives(const WhatIfChoices& choices) {
+  std::vector<Alternative> all;
+  const auto add = [&](auto change) {
+    Alternative alternative = choices.present;
+    change(alternative);
+    if (alternative != choices.present && std::ranges::count(all, alternative) == 0)
+      all.push_back(alternative);
+  };
+  using enum RangeMethod;
+  for (const RangeMethod method : {MinMax, LeastSquares, KlDivergence, Percentile})
+    add([&](Alternative& a) { a.range = method; });
+  add([](Alternative& a) { std::tie(a.symmetric, a.range) = std::pair(!a.symmetric, MinMax); });
+  add([](Alternative& a) { std::tie(a.powerOfTwo, a.range) = std::pair(!a.powerOfTwo, MinMax); });
+  if (choices.perChannel)
+    add([](Alternative& a) { std::tie(a.perChannel, a.range) = std::pair(!a.perChannel, MinMax); });
+  for (const int bits : {4, 6, 8, 16}) add([&](Alternative& a) { a.bits = bits; });
+  for (const int bits : {8, 16}) {
+    if (choices.multiplier) add([&](Alternative& a) { a.multiplierBits = bits; });
+    if (choices.sharedGrid) add([&](Alternative& a) { a.sharedGridBits = bits; });
+  }
+  return all;
+}
+
+}  // namespace
+
+std::string Alternative::label() const {
+  constexpr std::array kMethods{trLater("min-max"), trLater("least squares"), trLater("KL divergence")};
+  std::vector<std::string> parts{tr("{} bits", bits), symmetric ? tr("symmetric") : tr("asymmetric")};
+  if (perChannel) parts.push_back(tr("per channel"));
+  if (powerOfTwo) parts.push_back(tr("power of two"));
+  if (range)
+    parts.push_back(*range == RangeMethod::Percentile ? tr("percentile {:g}", percentile)
+                                                      : tr(kMethods.at(static_cast<int>(*range))));
+  if (multiplierBits < 32) parts.push_back(tr("{}-bit multiplier", multiplierBits));
+  if (sharedGridBits > 0) parts.push_back(tr("{}-bit shared grid", sharedGridBits));
+  return join(parts, ", ");
+}
+
+WhatIfChoices whatIfChoices(const Comparison& comparison, int quantizer) {
+  WhatIfChoices choices{.layer = layerOf(comparison, quantizer)};
+  if (choices.layer == kNone) return choices;
+  const OpenModel& model = *comparison.models.quantized;
+  const Quantizer& chosen = model.quantizers[quantizer];
+  const Quantization& given = chosen.quantization;
+  const LayerResult& layer = comparison.layers[choices.layer];
+  const bool isWeight = chosen.subject == Quantized::Weight;
+  choices.present = {.bits = std::clamp(given.grid.bits(), 2, 32),
+                     .symmetric = chosen.symmetric(),
+                     .powerOfTwo = chosen.powerOfTwo(),
+                     .perChannel = given.scale.size() > 1};
+  choices.perChannel = isWeight || layer.channelAxis != kNone;
+
+  const NodeId node = layer.mainNode.quantized;
+  const auto fixedInputs = std::ranges::count_if(model.quantizers, [&](const Quantizer& each) {
+    return each.subject == Quantized::Activation && each.quantization.perTensor() &&
+           std::ranges::count(each.readers, node) > 0;
+  });
+  const bool adds = std::ranges::any_of(
+      model.plan->steps(), [&](const Step& step) { return step.node == node && step.meaning.op == "Add"; });
+  const bool fixedWeights = layer.weights && layer.weights->quantizer != kNone &&
+                            model.quantizers[layer.weights->quantizer].quantization.scale &&
+                            model.quantizers[layer.weights->quantizer].quantization.grid.blockSize == 0;
+  choices.multiplier = !isWeight && fixedInputs > 0 && fixedWeights;
+  choices.sharedGrid = !isWeight && fixedInputs >= 2 && adds;
+  choices.usual = usualAlternatives(choices);
+  return choices;
+}
+
+}  // namespace ql
