@@ -39,6 +39,14 @@ foreach(source ${view_tests})
   add_dependencies(tests ${name}_tests)
 endforeach()
 
+# Each file of benchmarks/ is one program, which ./dev bench runs.
+file(GLOB benchmarks CONFIGURE_DEPENDS benchmarks/*.cpp)
+foreach(source ${benchmarks})
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ql_view_driver)
+endforeach()
+
 # oneDNN picks its code by processor, and a newer one can hide an inexact result.
 if(TARGET core_kernels_tests)
   add_test(NAME core_kernels_avx2 COMMAND core_kernels_tests --gtest_brief=1)

@@ -25,7 +25,7 @@ constexpr std::array<Shades, 6> kScale{{{0x7d1546, 0xffb8d0},
                                         {0xf3e3a1, 0x5a6238},
                                         {0xd3efdf, 0x1f4a44}}};
 constexpr Shades kNotFinite{0x2a0a5e, 0xf1ebff};
-constexpr Shades kExact{0xa9d1f7, 0x2b5f9e};
+constexpr Shades kExact{0xa9d1f7, 0x1a3468};
 constexpr Shades kNotMeasured{0xb9bdc4, 0x5d616a};
 
 constexpr std::array<Shades, kFamilyCount> kFamilies{{{0x3d5a80, 0x3f5c85},

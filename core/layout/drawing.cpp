@@ -87,10 +87,11 @@ class Drawer {
     const std::vector<Quantizer>& quantizers = drawing_.model->quantizers;
     for (int index = 0; index < quantizers.size(); ++index) {
       const Quantizer& quantizer = quantizers[index];
-      if (quantizer.subject != Quantized::Activation) continue;
+      // Weights too can be dequantized on an edge: after rows were looked up in them.
       if (folded_) {
         for (const NodeId node : quantizer.nodes) spelledBy_[node] = index;
       }
+      if (quantizer.subject != Quantized::Activation) continue;
       if (quantizer.insideOperator && quantizer.nodes.empty()) {
         for (const NodeId reader : quantizer.readers) roundsInputOf_[reader] = index;
       } else if (quantizer.tensor != kNone && (folded_ || quantizer.nodes.empty())) {

@@ -93,7 +93,10 @@ class Overlayer {
       const Card& card = drawing_.cards[index];
       const auto& ends = card.kind == Card::Kind::Input ? ofInput : ofOutput;
       if (card.kind == Card::Kind::Operator) {
-        overlay_.layerOfCard[index] = comparison_->layerOfNode[side_][card.node];
+        int& layer = overlay_.layerOfCard[index] = comparison_->layerOfNode[side_][card.node];
+        for (const Segment& segment : card.segments) {
+          if (layer == kNone) layer = comparison_->layerOfNode[side_][segment.node];
+        }
       } else if (const auto found = ends.find(card.value); found != ends.end()) {
         overlay_.layerOfCard[index] = found->second;
       }
@@ -211,6 +214,10 @@ class Overlayer {
     for (int index = 0; index < drawing_.cards.size(); ++index) {
       const Card& card = drawing_.cards[index];
       if (card.kind == Card::Kind::Operator) overlay_.ofCard[index] = overlay_.ofNode[card.node];
+      // An integer product becomes a layer only in the segment that scales it.
+      for (const Segment& segment : card.segments) {
+        if (overlay_.ofCard[index] == kNone) overlay_.ofCard[index] = overlay_.ofNode[segment.node];
+      }
       int& worst = overlay_.worstOfCard.emplace_back(overlay_.ofCard[index]);
       for (const Segment& segment : card.segments) keepWorse(worst, overlay_.ofNode[segment.node]);
       if (card.scope != kNone) keepWorse(overlay_.worstOfScope[card.scope], worst);

@@ -7,6 +7,8 @@
 namespace ql::layout {
 namespace {
 
+constexpr double kNearlyAll = 0.85;
+
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
   for (std::size_t start = 0; start <= text.size() && parts.size() < 2 * limits::kNesting;) {
@@ -68,7 +70,7 @@ void assignScopes(Drawing& drawing) {
     }
   }
   for (Candidate& candidate : candidates) {
-    if (candidate.cardCount < 2 || candidate.cardCount == candidates[0].cardCount)
+    if (candidate.cardCount < 2 || candidate.cardCount > kNearlyAll * candidates[0].cardCount)
       candidate.groupsSomething = false;
     if (candidate.parent != kNone && candidates[candidate.parent].cardCount == candidate.cardCount)
       candidates[candidate.parent].groupsSomething = false;

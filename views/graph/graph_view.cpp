@@ -79,11 +79,13 @@ void GraphView::goHome(double width) {
   if (!sheet_) return;
   const Rect& bounds = sheet_->scene->bounds;
   const double zoom = std::clamp(this->width() / width, kReadableZoom, 1.0);
-  const double spare = std::max(0.0, bounds.width - this->width() / zoom) / 2;
-  // Of a graph that is too wide, the main path stays in sight.
-  lookAt(
-      {std::clamp(0.0, bounds.center().x - spare, bounds.center().x + spare), bounds.y + height() / zoom / 2},
-      zoom);
+  // The first two screens are centred as far as the main path, at x = 0, stays in sight.
+  Rect start;
+  for (const layout::Scene::Item& item : sheet_->scene->items) {
+    if (item.rect.y < bounds.y + 2 * height() / zoom) start = start.united(item.rect);
+  }
+  const double reach = std::max(0.0, this->width() / zoom / 2 - 110);
+  lookAt({std::clamp(start.center().x, -reach, reach), bounds.y + height() / zoom / 2}, zoom);
   homeWidth_ = width;
 }
 
@@ -91,17 +93,18 @@ void GraphView::reveal(int item, double y) {
   const Rect& rect = sheet_->scene->items[item].rect;
   const double zoom = std::max(zoom_, kReadableZoom);
   const double reach = std::max(0.0, (width() / zoom - rect.width) / 2 - 12);
-  const double wanted =
-      sheet_->scene->bounds.width * zoom <= width() ? sheet_->scene->bounds.center().x : center_.x;
-  lookAt({std::clamp(wanted, rect.center().x - reach, rect.center().x + reach),
+  lookAt({std::clamp(center_.x, rect.center().x - reach, rect.center().x + reach),
           rect.center().y - (y - height() / 2.0) / zoom},
          zoom);
 }
 
-void GraphView::steerTo(Point center) {
-  lookAt(center, zoom_);
-  emit steered();
+void GraphView::steer(Point center, double zoom) {
+  const double before = center_.x;
+  lookAt(center, zoom);
+  emit steered(center_.x - before);
 }
+
+void GraphView::steerTo(Point center) { steer(center, zoom_); }
 
 void GraphView::panBy(QPointF pixels) {
   steerTo({center_.x - pixels.x() / zoom_, center_.y - pixels.y() / zoom_});
@@ -111,16 +114,14 @@ void GraphView::zoomAround(QPointF position, double factor) {
   if (!sheet_) return;
   const Point fixed = toScene(position);
   const double zoom = std::clamp(zoom_ * factor, std::min({0.2, zoom_, zoomThatFits()}), kLargestZoom);
-  lookAt({std::lerp(fixed.x, center_.x, zoom_ / zoom), std::lerp(fixed.y, center_.y, zoom_ / zoom)}, zoom);
-  emit steered();
+  steer({std::lerp(fixed.x, center_.x, zoom_ / zoom), std::lerp(fixed.y, center_.y, zoom_ / zoom)}, zoom);
 }
 
 void GraphView::zoomBy(double factor) { zoomAround(QRectF(rect()).center(), factor); }
 
 void GraphView::fitAll() {
   if (!sheet_) return;
-  lookAt(sheet_->scene->bounds.center(), zoomThatFits());
-  emit steered();
+  steer(sheet_->scene->bounds.center(), zoomThatFits());
 }
 
 GraphHit GraphView::hitOf(int item) const {

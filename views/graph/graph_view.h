@@ -49,7 +49,7 @@ class GraphView : public QWidget {
 
  signals:
   void moved();
-  void steered();
+  void steered(double across);
   void chosen(const ql::GraphHit& hit);
   /// By a double click or Enter.
   void activated(const ql::GraphHit& hit);
@@ -72,6 +72,7 @@ class GraphView : public QWidget {
   layout::Point toScene(QPointF position) const;
   GraphHit hitAt(QPointF position) const;
   double zoomThatFits() const;
+  void steer(layout::Point center, double zoom);
   void zoomAround(QPointF position, double factor);
   void panBy(QPointF pixels);
   void step(layout::Direction direction);

@@ -37,7 +37,7 @@ SheetPtr makeSheet(const SheetRequest& request, const SheetPtr& previous) {
   return sheet;
 }
 
-std::optional<Point> matchingPoint(const Sheet& from, Point point, const Sheet& to) {
+std::optional<double> matchingHeight(const Sheet& from, double y, const Sheet& to) {
   if (!from.difference || from.request.comparison != to.request.comparison || from.request.subgraph ||
       to.request.subgraph)
     return std::nullopt;
@@ -52,19 +52,16 @@ std::optional<Point> matchingPoint(const Sheet& from, Point point, const Sheet& 
     const NodeId partner = node == kNone ? kNone : from.difference->partners[from.request.side][node];
     if (partner == kNone || to.drawing().cardOfNode[partner] == kNone) continue;
     const Rect& rect = from.rectOfCard(card);
-    Anchor& anchor = rect.y <= point.y ? above : below;
-    if (!anchor.here || std::abs(rect.y - point.y) < std::abs(anchor.here->y - point.y))
+    Anchor& anchor = rect.y <= y ? above : below;
+    if (!anchor.here || std::abs(rect.y - y) < std::abs(anchor.here->y - y))
       anchor = {&rect, &to.rectOfCard(to.drawing().cardOfNode[partner])};
   }
   if (!above.here && !below.here) return std::nullopt;
-  // Branches may lie on either side of the main path, so sideways the panes follow only each other's middle.
-  const double x = point.x - from.scene->bounds.center().x + to.scene->bounds.center().x;
   if (!above.here || !below.here) {
     const Anchor& only = above.here ? above : below;
-    return Point{x, only.there->y + point.y - only.here->y};
+    return only.there->y + y - only.here->y;
   }
-  return Point{x, std::lerp(above.there->y, below.there->y,
-                            (point.y - above.here->y) / (below.here->y - above.here->y))};
+  return std::lerp(above.there->y, below.there->y, (y - above.here->y) / (below.here->y - above.here->y));
 }
 
 }  // namespace ql

@@ -41,7 +41,7 @@ using SheetPtr = std::shared_ptr<const Sheet>;
 /// Keeps whatever still holds of `previous`, which may be null. So new colours cost no layout.
 SheetPtr makeSheet(const SheetRequest& request, const SheetPtr& previous);
 
-/// The place in the other model's sheet that matches `point`, judged by the matched cards above and below it.
-std::optional<layout::Point> matchingPoint(const Sheet& from, layout::Point point, const Sheet& to);
+/// The height in the other model's sheet that matches `y`, judged by the matched cards above and below it.
+std::optional<double> matchingHeight(const Sheet& from, double y, const Sheet& to);
 
 }  // namespace ql

@@ -1,6 +1,5 @@
 #include "views/pages/graphs_page.h"
 
-#include <QCheckBox>
 #include <QComboBox>
 #include <QMenu>
 #include <QPushButton>
@@ -39,7 +38,9 @@ GraphsPage::GraphsPage(Workspace& workspace)
       panes_{new GraphPane(workspace, Side::Reference), new GraphPane(workspace, Side::Quantized)},
       legend_(new GraphLegend),
       note_(plainLabel({}, TextRole::Muted)),
-      chart_(makeSqnrChart(workspace)) {
+      chart_(new Card) {
+  chart_->body()->setContentsMargins(12, 8, 8, 4);
+  chart_->body()->addWidget(makeSqnrChart(workspace));
   note_->setObjectName("note");
   QSplitter* sideBySide = splitter(Qt::Horizontal, panes_.reference, panes_.quantized);
   sideBySide->setSizes({10000, 10000});
@@ -82,10 +83,11 @@ QLayout* GraphsPage::makeToolBar() {
     applyOptions();
   });
 
-  auto* asWritten = new QCheckBox(qtr("As written"));
+  QPushButton* asWritten = button(qtr("As written"), {});
+  asWritten->setCheckable(true);
   asWritten->setObjectName("asWritten");
   asWritten->setToolTip(plainTooltip(qtr("Show every node of the file, quantizers included")));
-  connect(asWritten, &QCheckBox::toggled, this, [this](bool on) {
+  connect(asWritten, &QPushButton::toggled, this, [this](bool on) {
     options_.spelling = on ? layout::Spelling::AsWritten : layout::Spelling::Folded;
     applyOptions();
   });
@@ -148,7 +150,7 @@ QLayout* GraphsPage::makeFooter() {
 void GraphsPage::linkPanes(Side side) {
   GraphPane* pane = panes_[side];
   GraphPane* other = panes_[opposite(side)];
-  connect(&pane->view(), &GraphView::steered, this, [this, side] { follow(side); });
+  connect(&pane->view(), &GraphView::steered, this, [this, side](double across) { follow(side, across); });
   connect(pane, &GraphPane::choosing, this, [this, side, other](double y) {
     active_ = side;
     other->alignWith(y);
@@ -202,13 +204,14 @@ void GraphsPage::showNote() {
   note_->setVisible(!note.isEmpty());
 }
 
-void GraphsPage::follow(Side leader) {
+void GraphsPage::follow(Side leader, double across) {
   active_ = leader;
   const GraphView& from = panes_[leader]->view();
   GraphView& to = panes_[opposite(leader)]->view();
   if (!following_->isChecked() || !from.sheet() || !to.sheet()) return;
-  if (const auto point = matchingPoint(*from.sheet(), from.center(), *to.sheet()))
-    to.lookAt(*point, from.zoom());
+  // Branches may lie on either side of the main path, so sideways only the movement carries over.
+  if (const auto y = matchingHeight(*from.sheet(), from.center().y, *to.sheet()))
+    to.lookAt({to.center().x + across, *y}, from.zoom());
 }
 
 GraphView& GraphsPage::activeView() const {

@@ -9,6 +9,7 @@ class QMenu;
 
 namespace ql {
 
+class Card;
 class GraphLegend;
 class GraphPane;
 class GraphView;
@@ -27,7 +28,7 @@ class GraphsPage : public Page {
   void followDocuments();
   void applyOptions();
   void showNote();
-  void follow(Side leader);
+  void follow(Side leader, double across);
   /// The one that was used last.
   GraphView& activeView() const;
   void stepThroughWorst(int by);
@@ -42,7 +43,7 @@ class GraphsPage : public Page {
   std::vector<QWidget*> needComparison_;
   GraphLegend* legend_;
   QLabel* note_;
-  QWidget* chart_;
+  Card* chart_;
 };
 
 }  // namespace ql
