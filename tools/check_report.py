@@ -103,7 +103,9 @@ class Checker:
                 page.screenshot(path=self.folder / f"example-{scheme}.png", full_page=True)
                 expect(page.locator("section").first).to_have_id("verdict")
                 for file in [*models, EXAMPLE / "inputs.npz"]:
-                    expect(page.locator("#reproduce")).to_contain_text(hashlib.sha256(file.read_bytes()).hexdigest())
+                    expect(page.locator("#reproduce")).to_contain_text(
+                        hashlib.sha256(file.read_bytes()).hexdigest()
+                    )
                 use_table(page)
                 use_graphs(page)
                 page.screenshot(path=self.folder / f"selected-{scheme}.png")
@@ -122,6 +124,7 @@ class Checker:
     def printed(self, path: Path) -> None:
         with self.opened(path, color_scheme="dark") as page:
             page.emulate_media(media="print")
+            page.screenshot(path=self.folder / "printed.png", full_page=True)
             expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
             page.pdf(path=self.folder / "example.pdf", format="A4", margin={"left": "12mm", "right": "12mm"})
 
@@ -151,10 +154,12 @@ class Checker:
             page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
             metrics = self.meter.send("Performance.getMetrics")["metrics"]
             seconds = next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
-            print([m for m in metrics if "Dur" in m["name"] or m["name"] in ("Nodes","ProcessTime")])
             expect(page.locator("#layer-900")).to_be_visible()
             expect(page.locator(".view a.selected")).to_have_count(2)
             expect(page.locator("#layers table").first.locator("tbody tr")).to_have_count(1001)
+            expect(page.locator("#layers tr.selected")).to_be_visible()
+            page.locator("#layers").get_by_text("Previous rows").first.click()
+            expect(page.locator("#layers output").first).to_have_text("801–900 / 1001")
         size = path.stat().st_size
         print(f"1,000 layers: {size / 1e6:.2f} MB, {seconds:.2f} s of CPU to open and draw a selection")
         assert size < MOST_BYTES and seconds < MOST_SECONDS
@@ -166,7 +171,11 @@ def use_table(page: Any) -> None:
     count = rows.count()
     for descending in (False, True):
         table.get_by_role("button", name="Own").click()
-        figures = [float(text.split()[0]) for text in rows.locator("td:nth-child(6)").all_inner_texts() if "dB" in text]
+        figures = [
+            float(text.split()[0])
+            for text in rows.locator("td:nth-child(6)").all_inner_texts()
+            if "dB" in text
+        ]
         assert len(figures) > 5 and figures == sorted(figures, reverse=descending), figures
     table.locator("input").fill("GEMM")
     expect(rows).to_have_count(1)
@@ -193,7 +202,9 @@ def use_graphs(page: Any) -> None:
     page.keyboard.down("Control")
     page.mouse.wheel(0, 112)
     page.keyboard.up("Control")
-    page.wait_for_function(f"() => document.querySelector('.view svg').getBoundingClientRect().width < {width * 1.1}")
+    page.wait_for_function(
+        f"() => document.querySelector('.view svg').getBoundingClientRect().width < {width * 1.1}"
+    )
 
     card = quantized.locator('a[href="#layer-6"]').first
     page.get_by_text("Accumulated error", exact=True).click()

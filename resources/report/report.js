@@ -5,6 +5,7 @@ document.documentElement.classList.add("script");
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const clamp = (value, lowest, highest) => Math.min(Math.max(value, lowest), highest);
 const drawerHeight = 260;
+const rowsToAPage = 100;
 
 function sortRows(table, header) {
   const ascending = header.getAttribute("aria-sort") !== "ascending";
@@ -26,26 +27,55 @@ function sortRows(table, header) {
   for (const { row } of keyed) body.append(row);
 }
 
-function filterRows(table, query, counter) {
+function filterRows(table, query) {
   const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-  const rows = all("tbody tr", table);
-  for (const row of rows) {
+  for (const row of all("tbody tr", table)) {
     const text = [...row.cells].map((cell) => `${cell.textContent} ${cell.title}`).join(" ").toLowerCase();
     row.hidden = !words.every((word) => text.includes(word));
   }
-  counter.textContent = words.length ? `${rows.filter((row) => !row.hidden).length} / ${rows.length}` : "";
+}
+
+const matchingRows = (holder) => all("tbody tr:not([hidden])", holder);
+
+// A browser takes a second to lay out a thousand rows, so the screen shows a page of them. Print has them all.
+function showPage(holder, page) {
+  const rows = matchingRows(holder);
+  const [first, end] = [page * rowsToAPage, Math.min((page + 1) * rowsToAPage, rows.length)];
+  holder.dataset.page = page;
+  rows.forEach((row, index) => row.classList.toggle("near", index >= first && index < end));
+  const paged = rows.length > rowsToAPage;
+  for (const button of all("[data-turn]", holder)) {
+    button.hidden = !paged;
+    button.disabled = button.dataset.turn < 0 ? first === 0 : end === rows.length;
+  }
+  const counter = holder.querySelector("output");
+  const total = holder.querySelector("tbody").rows.length;
+  if (counter) counter.textContent = paged ? `${first + 1}–${end} / ${rows.length}` : `${rows.length} / ${total}`;
 }
 
 function setUpTable(holder) {
   const table = holder.querySelector("table");
+  const turnTo = (page) => {
+    showPage(holder, page);
+    table.parentNode.scrollTop = 0;
+  };
   for (const header of all("th", table)) {
     const button = document.createElement("button");
     button.append(...header.childNodes);
-    button.addEventListener("click", () => sortRows(table, header));
+    button.addEventListener("click", () => {
+      sortRows(table, header);
+      turnTo(0);
+    });
     header.append(button);
   }
-  const field = holder.querySelector("input");
-  field?.addEventListener("input", () => filterRows(table, field.value, holder.querySelector("output")));
+  holder.querySelector("input")?.addEventListener("input", (event) => {
+    filterRows(table, event.target.value);
+    turnTo(0);
+  });
+  for (const button of all("[data-turn]", holder)) {
+    button.addEventListener("click", () => turnTo(Number(holder.dataset.page) + Number(button.dataset.turn)));
+  }
+  showPage(holder, 0);
 }
 
 // Keeps the spot under (x, y) where it is.
@@ -138,7 +168,10 @@ function select(id, source) {
     if (cards.length) bringIntoView(view.contains(source) ? source : cards[0], view, !view.contains(source));
   }
   for (const link of all(`td ${links}`)) {
-    link.closest("tr").classList.add("selected");
+    const [row, holder] = [link.closest("tr"), link.closest(".table")];
+    row.classList.add("selected");
+    if (row.hidden) continue;
+    showPage(holder, Math.floor(matchingRows(holder).indexOf(row) / rowsToAPage));
     bringIntoView(link, link.closest(".scroller"), false);
   }
 }

@@ -118,6 +118,13 @@ void measureView(Application& application, int layers) {
   measureFrames(view, "Zooming out to the whole graph", [&](int) { view.zoomBy(0.87); });
   print("Longest hold of the GUI thread", application.longestEvent);
   print("Memory for the model and its pages", peakMegabytes() - memory, "MiB");
+
+  const ModelPtr twin = test::openTransformer(layers, true);
+  application.longestEvent = 0;
+  workspace.documents.setModels({model, twin});
+  settle();
+  require(workspace.documents.comparison() != nullptr, "the pair was not compared");
+  print("Longest hold while a pair is compared and shown", application.longestEvent);
 }
 
 }  // namespace

@@ -110,8 +110,9 @@ class GraphsTest : public QObject {
     driver_->documents().setModels({test::openTransformer(2, false), test::openTransformer(2, true)});
     driver_->workspace().jobs.cancelAll();
     QVERIFY(!reference()->sheet());
-    QVERIFY(driver_->click("Draw it") && driver_->settle());
-    QVERIFY(reference()->sheet() && !driver_->documents().comparison());
+    QVERIFY(driver_->click("Draw it") && driver_->click("Draw it") && driver_->settle());
+    QVERIFY(reference()->sheet() && quantized()->sheet());
+    QVERIFY(!driver_->documents().comparison());
   }
 
   void pansZoomsAndFollows() {

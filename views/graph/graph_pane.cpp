@@ -57,7 +57,7 @@ GraphPane::GraphPane(Workspace& workspace, Side side)
   connect(&workspace.selection, &Selection::changed, this, &GraphPane::followSelection);
   connect(&workspace.jobs, &Jobs::cancelled, this, [this] {
     if (!wanted_.model || (sheet() && sheet()->request == wanted_)) return;
-    wanted_ = {.model = wanted_.model};
+    cancelled_ = true;
     banner_->say(Tone::Note, qtr("Drawing the graph was cancelled."), qtr("Draw it"), [this] { refresh(); });
   });
 }
@@ -77,7 +77,8 @@ void GraphPane::refresh() {
   }
   const SheetRequest request{side_, documents.model(side_), levels_.empty() ? nullptr : levels_.back().graph,
                              documents.comparison(), options_};
-  if (request == wanted_) return;
+  if (request == wanted_ && !cancelled_) return;
+  cancelled_ = false;
   wanted_ = request;
   banner_->hide();
   showTitle();

@@ -74,6 +74,7 @@ class GraphPane : public QWidget {
   Workspace& workspace_;
   Side side_;
   SheetRequest wanted_;
+  bool cancelled_ = false;  ///< No job is making what is wanted.
   GraphOptions options_;
   std::vector<Level> levels_;  ///< The subgraphs that were entered.
 

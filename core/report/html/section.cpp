@@ -90,8 +90,9 @@ void HtmlSection::table(const HtmlTable& table) {
   body_ += R"(<div class="table">)";
   if (table.rows.size() >= kRowsWorthFiltering) {
     body_ += fmt::format(
-        R"(<p class="scripted"><input type="search" placeholder="{0}" aria-label="{0}"> <output></output></p>)",
-        escapeForHtml(tr("Filter rows")));
+        R"(<p class="scripted"><input type="search" placeholder="{0}" aria-label="{0}"> <output></output>)"
+        R"( <button data-turn="-1">{1}</button> <button data-turn="1">{2}</button></p>)",
+        escapeForHtml(tr("Filter rows")), escapeForHtml(tr("Previous rows")), escapeForHtml(tr("Next rows")));
   }
   body_ += R"(<div class="scroller"><table><thead><tr>)";
   for (std::size_t column = 0; column < table.columns.size(); ++column) {

@@ -100,7 +100,7 @@ void SvgGraphs::paintItem(const Scene& scene, const std::vector<Overlay>& overla
     ScenePainter(scene, overlays[overlay], *this).paintMarks(item);
     svg_ += "</g>";
   }
-  svg_ += shared([&] { painter.paintBorder(item); });
+  painter.paintBorder(item);
   svg_ += "</a>\n";
   origin_ = {};
 }

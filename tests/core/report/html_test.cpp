@@ -28,7 +28,7 @@ TEST(Html, NamesStayTextAndConstantsStayOut) {
         Report{.model = comparison.models.quantized}}) {
     const std::string html = toHtml(report);
     EXPECT_TRUE(holds(html, "&quot;&gt;&lt;blink&gt;{{style}}\uFFFD"));
-    for (const char* part : {"<blink", "\x1b", "0.7391", "http"}) EXPECT_FALSE(holds(html, part)) << part;
+    for (const char* part : {"<blink", "\x1b", "0.7391", "://"}) EXPECT_FALSE(holds(html, part)) << part;
   }
 }
 
