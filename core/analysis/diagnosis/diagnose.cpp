@@ -164,6 +164,9 @@ class Prosecution {
     const Suspect& suspect = *tried.suspect;
     Finding& finding = findings_.emplace_back(suspect.finding);
     finding.proof = proofOf(tried, trials_.mostSamples(), withOthers);
+    if (trials_.mostSamples() < examination_.pair.sampleCount()) {
+      finding.proof->sentence += " " + tr("The trial ran on the first {} samples.", trials_.mostSamples());
+    }
     finding.severity = suspect.strong ? Severity::Error : Severity::Warning;
     if (examination_.comparison.inputsGenerated && suspect.dependsOnData) {
       finding.severity = Severity::Note;

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <limits>
 
+#include "core/kernels/quantize.h"
+
 namespace ql::tflite {
 namespace {
 
@@ -24,16 +26,20 @@ void emitActivated(NodeLowering& n, const RealSteps& real, const Slots& in, cons
   emitBounded(n, boundsOf(fusedActivation(n)), raw, out[0]);
 }
 
-/// Converters state the scale of a bias, though kernels never read it. Where it is left out, it is the one
-/// they assume.
+/// Kernels add a bias to their sums as it is, so its real scale is the input's times the weights'.
+/// The step shows the scale that the file states, and computes with that one.
 SlotId emitDequantizedBias(NodeLowering& n, SlotId bias, SlotId x, SlotId weights) {
   const DType type = valueOf(n, bias).type.value();
   require(type == DType::Int32 || type == DType::Int64, "an integer operator cannot have a bias of type {}",
           nameOf(type));
-  if (valueOf(n, bias).quantization) return emitDequantized(n, bias);
-  const Tensor scale = binary(BinaryOp::Mul, quantizationOf(n, weights).scale, quantizationOf(n, x).scale);
-  return emitDequantize(n, constantRounding(n, {.grid = Grid::of(type), .scale = scale}, kSpelling), bias,
-                        kNone);
+  const Quantization used{
+      .grid = Grid::of(type),
+      .scale = binary(BinaryOp::Mul, quantizationOf(n, weights).scale, quantizationOf(n, x).scale)};
+  const Rounding stated = constantRounding(n, valueOf(n, bias).quantization.value_or(used), kSpelling);
+  return n.emit(
+      {.op = "DequantizeLinear", .role = Role::Dequantize, .grid = stated.grid, .spelling = kSpelling},
+      {bias, stated.scale, stated.zeroPoint}, kNone,
+      [used](const Tensors& in) { return dequantize(in[0], used); });
 }
 
 void lowerOnReals(NodeLowering& n, const Computation& op, Slots in, const Slots& out) {

@@ -31,10 +31,9 @@ void writeModelSection(HtmlSection& section, const Report& report) {
   section.heading(tr("Inputs and outputs"));
   section.table(ends);
 
-  std::map<std::string, std::int64_t> counts;
-  for (const Node& node : graph.nodes) ++counts[node.op];
   HtmlTable operators{.columns = {tr("Operator"), tr("Nodes")}};
-  for (const auto& [op, count] : counts) operators.rows.push_back({op, HtmlCell::count(count)});
+  for (const auto& [op, count] : countOperators(graph))
+    operators.rows.push_back({op, HtmlCell::count(count)});
   section.heading(tr("Operators"));
   section.table(operators);
 }

@@ -11,11 +11,12 @@ using SectionWriter = void (*)(HtmlSection&, const Report&);
 
 // In the order of the page.
 constexpr SectionWriter kSections[] = {
-    writeVerdictSection,    //
-    writeModelSection,      //
-    writeGraphsSection,     //
-    writeLayersSection,     //
-    writeReproduceSection,  //
+    writeVerdictSection,      //
+    writeModelSection,        //
+    writeGraphsSection,       //
+    writeLayersSection,       //
+    writeSensitivitySection,  //
+    writeReproduceSection,    //
 };
 
 std::string subjectOf(const Report& report) {

@@ -72,6 +72,7 @@ void writeVerdictSection(HtmlSection& section, const Report& report);
 void writeModelSection(HtmlSection& section, const Report& report);
 void writeGraphsSection(HtmlSection& section, const Report& report);
 void writeLayersSection(HtmlSection& section, const Report& report);
+void writeSensitivitySection(HtmlSection& section, const Report& report);
 void writeReproduceSection(HtmlSection& section, const Report& report);
 
 }  // namespace ql

@@ -69,7 +69,12 @@ HtmlTable outputsOf(const Comparison& comparison) {
 }  // namespace
 
 void writeVerdictSection(HtmlSection& section, const Report& report) {
-  if (!report.comparison) return;
+  if (!report.comparison) {
+    if (!report.model || report.model->findings.empty()) return;
+    section.open("verdict", tr("Findings"));
+    for (const Finding& finding : report.model->findings) section.markup(markupOf(finding));
+    return;
+  }
   const Comparison& comparison = *report.comparison;
   section.open("verdict", tr("Verdict"));
   constexpr std::array kTones{"sound", "warning", "error"};

@@ -62,6 +62,16 @@ TEST_F(TfLiteLowering, AnIntegerLayerIsFloatStepsBetweenQuantizers) {
   EXPECT_EQ(runPlan(*plan, {Tensor::of<std::int8_t>({1, 2}, {2, 4})}, plan->graph().outputs)[0].item(), -120);
 }
 
+TEST_F(TfLiteLowering, AStatedBiasScaleIsShownButNotUsed) {
+  const auto plan = lower(
+      {.op = "FULLY_CONNECTED",
+       .inputs = {tensor(DType::Int8, {1, 2}, 0.5), constant(Tensor::filled(DType::Int8, {1, 2}, 4), 0.25),
+                  constant(Tensor::list<std::int32_t>({8}), 4)},
+       .outputs = {tensor(DType::Int8, {1, 1}, 0.5)}});
+  EXPECT_EQ(plan->constant(plan->step(2).inputs[1]).item(), 4);
+  EXPECT_EQ(plan->constant(plan->step(3).inputs[2]).item(), 1);
+}
+
 TEST_F(TfLiteLowering, ADynamicRangeLayerRoundsItsInputInside) {
   const auto plan = lower(
       {.op = "FULLY_CONNECTED",
