@@ -162,7 +162,13 @@ std::optional<WeightPair> pairWeights(const Sided<const Anatomy*>& models, Sided
 
   pair.folded = pair.linear.reference.scalings != pair.linear.quantized.scalings;
   if (pair.folded) reference = scaleChannels(reference, foldingFactors(pair.linear));
-  pair.rounding = models.quantized->flow().roundingBehind(pair.slots.quantized);
+  const Anatomy& model = *models.quantized;
+  pair.rounding = model.flow().roundingBehind(pair.slots.quantized);
+  // The codes of a table are first read after the look-up.
+  for (const View& view : model.groups()[groups.quantized].stages[0].views) {
+    if (pair.rounding == kNone && model.flow().codesIn(pair.slots.quantized))
+      pair.rounding = model.flow().roundingBehind(view.slot);
+  }
   return pair;
 }
 

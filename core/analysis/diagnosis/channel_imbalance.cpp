@@ -41,6 +41,9 @@ bool examineChannelBalance(Examination& examination, const WeightEvidence& evide
       .repair = withWeights(examination.pair, examination.layer(evidence.layer), evidence.weights,
                             roundedToFit(reference, *evidence.quantizer, true)),
       .remedy = tr("One scale for each channel")};
+  // The bias was rounded with the same coarse scale.
+  suspect.repair.add(
+      withReferenceBias(examination.pair, examination.layer(evidence.layer), evidence.weights));
   suspect.finding.picture = Picture{.title = tr("Each channel's largest weight, and one step of the scale"),
                                     .xLabel = tr("channel"),
                                     .yLabel = tr("largest magnitude"),

@@ -115,7 +115,9 @@ class Experiment {
     if (weights_) {
       const Tensor rounded = fakeQuantize(weights_->values.reference, quantization);
       result.values.add(rounded.values<float>());
-      return withWeights(pair_, layer_, *weights_, rounded);
+      Repair repair = withWeights(pair_, layer_, *weights_, rounded);
+      repair.add(biasFor(quantization));
+      return repair;
     }
     Repair repair =
         reround(pair_, rounding_, quantization, multiplierError(alternative.multiplierBits, quantization));
@@ -135,6 +137,20 @@ class Experiment {
   Quantization quantizationBehind(SlotId slot) const {
     const StepId step = model_.flow().roundingBehind(slot);
     return step == kNone ? Quantization() : model_.flow().quantizationOf(step);
+  }
+
+  /// A bias that is added to integer sums is rounded in steps of input scale × weight scale.
+  Repair biasFor(const Quantization& weights) const {
+    const Step& head = model_.plan().step(headId_);
+    const Tensor input = quantizationBehind(head.inputs[0]).scale;
+    if (input.size() != 1 || quantizationBehind(model_.flow().biasOf(head)).grid.bits() < 32) return {};
+    WeightPair rounded = *weights_;
+    std::int64_t channel = 0;
+    for (double& bias : rounded.linear.reference.bias) {
+      const double step = input.item() * weights.scale.at(channel++ % weights.scale.size());
+      bias = std::rint(bias / step) * step;
+    }
+    return withReferenceBias(pair_, layer_, rounded);
   }
 
   /// An integer kernel multiplies its sums by input scale × weight scale / output scale, held as a
