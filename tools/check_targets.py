@@ -67,7 +67,8 @@ def ask_aidge(path: Path, accepts: Callable[[Any], bool]) -> Verdicts | None:
             node.name = f"node{index}"  # Aidge would rewrite the file's own names.
         graph = aidge_onnx.onnx_import.convert_onnx_to_aidge(model)
         return {
-            labels[node.name()]: not isinstance(node.get_operator(), aidge_core.GenericOperatorOp) and accepts(node)
+            labels[node.name()]: not isinstance(node.get_operator(), aidge_core.GenericOperatorOp)
+            and accepts(node)
             for node in graph.get_nodes()
             if node.name() in labels
         }
@@ -101,7 +102,7 @@ def label_of(graph: Any, operator: Any) -> str:
 
 
 def ask_vela(path: Path, scratch: Path) -> Verdicts | None:
-    command = [sys.executable, "-m", "ethosu.vela", path, "--accelerator-config", "ethos-u55-128"]
+    command = [sys.executable, "-m", "ethosu.vela", str(path), "--accelerator-config", "ethos-u55-128"]
     if subprocess.run([*command, "--output-dir", scratch], capture_output=True, check=False).returncode:
         return None
     compiled = read_tflite(scratch / f"{path.stem}_vela.tflite")
@@ -111,7 +112,9 @@ def ask_vela(path: Path, scratch: Path) -> Verdicts | None:
         if compiled.operatorCodes[operator.opcodeIndex].customCode != b"ethos-u"
     }
     graph = read_tflite(path).subgraphs[0]
-    return {label_of(graph, operator): label_of(graph, operator) not in on_cpu for operator in graph.operators}
+    return {
+        label_of(graph, operator): label_of(graph, operator) not in on_cpu for operator in graph.operators
+    }
 
 
 def ask_micro(path: Path, _scratch: Path) -> Verdicts:
@@ -153,10 +156,15 @@ def write_probes(folder: Path) -> None:
             "probe",
             [onnx.helper.make_tensor_value_info("x", element, shape)],
             [onnx.helper.make_empty_tensor_value_info("y")],
-            [onnx.numpy_helper.from_array(np.asarray(c), name) for c, name in zip(constants, names, strict=True)],
+            [
+                onnx.numpy_helper.from_array(np.asarray(c), name)
+                for c, name in zip(constants, names, strict=True)
+            ],
         )
         model = onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", 17)], ir_version=8)
-        onnx.save(onnx.shape_inference.infer_shapes(model), folder / f"{op}-{dtype}-{len([*folder.iterdir()])}.onnx")
+        onnx.save(
+            onnx.shape_inference.infer_shapes(model), folder / f"{op}-{dtype}-{len([*folder.iterdir()])}.onnx"
+        )
 
     image = [1, 4, 6, 6]
     for dtype in ("float32", "float64", "float16"):
@@ -170,7 +178,9 @@ def write_probes(folder: Path) -> None:
         probe("Conv", "float32", image, [np.ones((4, 4 // groups, 3, 3), "f")], group=groups)
     probe("Conv", "float32", [1, 4, 6], [np.ones((4, 4, 3), "f")], pads=[1, 1])
     probe("ConvTranspose", "float32", image, [np.ones((4, 4, 3, 3), "f")], strides=[2, 2])
-    probe("ConvTranspose", "float32", image, [np.ones((4, 4, 3, 3), "f")], strides=[2, 2], output_padding=[1, 1])
+    probe(
+        "ConvTranspose", "float32", image, [np.ones((4, 4, 3, 3), "f")], strides=[2, 2], output_padding=[1, 1]
+    )
     for op in ("MaxPool", "AveragePool"):
         probe(op, "float32", image, [], kernel_shape=[3, 3], pads=[1, 1, 1, 1])
         probe(op, "float32", [1, 4, 6], [], kernel_shape=[3], pads=[1, 1])
@@ -189,9 +199,13 @@ def write_probes(folder: Path) -> None:
 def ask_quantlens(cli: Path, path: Path, target: str, scratch: Path) -> dict[str, str]:
     """The worst verdict of each node that is not simply supported, and of the whole model."""
     report = scratch / "coverage.json"
-    subprocess.run([cli, "coverage", path, "--target", target, "--json", report], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(
+        [cli, "coverage", path, "--target", target, "--json", report], check=True, stdout=subprocess.DEVNULL
+    )
     coverage = json.loads(report.read_text())["coverage"]
-    return {WHOLE_MODEL: coverage["verdict"]} | {b["node"]: b["verdict"] for b in reversed(coverage["blockers"])}
+    return {WHOLE_MODEL: coverage["verdict"]} | {
+        b["node"]: b["verdict"] for b in reversed(coverage["blockers"])
+    }
 
 
 def check(cli: Path, target: str, paths: list[Path], scratch: Path) -> bool:
@@ -216,7 +230,9 @@ def check(cli: Path, target: str, paths: list[Path], scratch: Path) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("cli", type=Path)
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--target", action="append", choices=ORACLES, help="check only this one")
@@ -224,7 +240,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as probes:
         write_probes(Path(probes))
         paths = [path for folder in [*arguments.folders, Path(probes)] for path in sorted(folder.iterdir())]
-        results = [check(arguments.cli, target, paths, Path(scratch)) for target in arguments.target or ORACLES]
+        results = [
+            check(arguments.cli, target, paths, Path(scratch)) for target in arguments.target or ORACLES
+        ]
     return 0 if all(results) else 1
 
 

@@ -74,7 +74,9 @@ def newest_opset() -> int:
         [onnx.helper.make_node("Relu", ["x"], ["y"])], "probe", [value("x", 1, [1])], [value("y", 1, [1])]
     )
     for opset in range(40, OLDEST_OPSET, -1):
-        model = onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", opset)], ir_version=10)
+        model = onnx.helper.make_model(
+            graph, opset_imports=[onnx.helper.make_opsetid("", opset)], ir_version=10
+        )
         try:
             onnxruntime.InferenceSession(model.SerializeToString())
         except (registry.Fail, registry.NotImplemented, registry.InvalidGraph):
@@ -83,10 +85,14 @@ def newest_opset() -> int:
     raise SystemExit("ONNX Runtime loads no opset at all")
 
 
-def conditions_by_opset(schemas: list[Any], kernels: list[Any], opsets: range, expands: bool) -> dict[int, str]:
+def conditions_by_opset(
+    schemas: list[Any], kernels: list[Any], opsets: range, expands: bool
+) -> dict[int, str]:
     result = {}
     for opset in opsets:
-        schema = max((s for s in schemas if s.since_version <= opset), key=lambda s: s.since_version, default=None)
+        schema = max(
+            (s for s in schemas if s.since_version <= opset), key=lambda s: s.since_version, default=None
+        )
         if schema is None:
             continue
         since = schema.since_version
@@ -97,7 +103,9 @@ def conditions_by_opset(schemas: list[Any], kernels: list[Any], opsets: range, e
         ]
         # Without a kernel for the node, the runtime expands the operator's definition, if it has one.
         found = condition(fitting)
-        result[opset] = "" if expands and found == "false" else found + (" or unknown" if expands and found else "")
+        result[opset] = (
+            "" if expands and found == "false" else found + (" or unknown" if expands and found else "")
+        )
     return result
 
 
@@ -108,7 +116,11 @@ def main() -> None:
         schemas[schema.domain, schema.name].append(schema)
     for kernel in registry.get_all_opkernel_def():
         kernels[kernel.domain, kernel.op_name].append(kernel)
-    functions = {(s.domain, s.name) for s in onnx.defs.get_all_schemas() if s.has_function or s.has_context_dependent_function}
+    functions = {
+        (s.domain, s.name)
+        for s in onnx.defs.get_all_schemas()
+        if s.has_function or s.has_context_dependent_function
+    }
 
     operators, rules = [], defaultdict(list)
     for key in sorted(k for k in {*kernels, *functions} if k[0] in DOMAINS and k in schemas):
@@ -118,7 +130,9 @@ def main() -> None:
         by_opset = conditions_by_opset(schemas[key], kernels[key], opsets, key in functions)
         for require, run in groupby(by_opset, by_opset.__getitem__):
             span = list(run)
-            bounds = [f"opset >= {span[0]}"] * (span[0] > min(by_opset)) + [f"opset <= {span[-1]}"] * (span[-1] < newest)
+            bounds = [f"opset >= {span[0]}"] * (span[0] > min(by_opset)) + [f"opset <= {span[-1]}"] * (
+                span[-1] < newest
+            )
             if require:
                 rules[" and ".join(bounds), require].append(name)
 
@@ -136,7 +150,10 @@ def main() -> None:
         },
     ]
     for (when, require), ops in rules.items():
-        reason = {"rule": "There must be a kernel for these types.", "fix": "Cast to float32, or try a newer opset."}
+        reason = {
+            "rule": "There must be a kernel for these types.",
+            "fix": "Cast to float32, or try a newer opset.",
+        }
         entries.append({"ops": ops, **({"when": when} if when else {}), "require": require, **reason})
     head = {
         "quantlens_target": 1,
@@ -147,12 +164,14 @@ def main() -> None:
         "checked": "run",
         "formats": ["onnx"],
         "on_miss": "refuse",
-        "unlisted_fix": "Register the library of custom operators that has it, or rewrite it with standard ones.",
+        "unlisted_fix": "Register its library of custom operators, or rewrite it with standard ones.",
     }
     lines = [f"  {json.dumps(key)}: {json.dumps(value)}," for key, value in head.items()]
     names = textwrap.indent(textwrap.fill(json.dumps(operators)[1:-1], 106), "    ")
     listed = ",\n".join("    " + json.dumps(entry) for entry in entries)
-    TARGET.write_text("\n".join(["{", *lines, '  "operators": [', names, "  ],", '  "rules": [', listed, "  ]", "}\n"]))
+    TARGET.write_text(
+        "\n".join(["{", *lines, '  "operators": [', names, "  ],", '  "rules": [', listed, "  ]", "}\n"])
+    )
 
 
 if __name__ == "__main__":

@@ -279,6 +279,11 @@ NameOrigins traceNames(const Comparison& comparison) {
   return names;
 }
 
+bool isHelperNode(const NameOrigins& names, NodeId node) {
+  const auto& outputs = names.model->graph().nodes[node].outputs;
+  return names.nodes[node].origins.empty() || (!outputs.empty() && names.model->plan->isConstant(outputs[0]));
+}
+
 NameSearch findOriginalName(const NameOrigins& names, std::string_view query) {
   const std::string key = keyOf(query);
   const Graph& graph = names.model->graph();

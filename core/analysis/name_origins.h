@@ -41,6 +41,9 @@ NameOrigins traceNames(const ModelPtr& model, const ModelPtr& reference = nullpt
 /// Of the quantized model. The comparison's layers add the fusions that left no trace in any name.
 NameOrigins traceNames(const Comparison& comparison);
 
+/// A quantizer, a constant, or a layout change that only borrows its neighbour's name.
+bool isHelperNode(const NameOrigins& names, NodeId node);
+
 struct NameSearch {
   std::vector<NodeId> nodes;  ///< Every node that matches, the best first.
   std::string answer;         ///< "batch_normalization_3/FusedBatchNormV3 was fused into conv2d_3/Conv2D."

@@ -43,7 +43,9 @@ std::string describeGroup(const Quantizers& all) {
   std::vector<std::string> traits{listKinds(scaled, granularityOf)};
   std::erase_if(scaled, [](const Quantizer* q) { return q->dynamic; });
   if (!scaled.empty()) {
-    traits.push_back(std::ranges::all_of(scaled, &Quantizer::symmetric) ? tr("symmetric") : tr("asymmetric"));
+    const std::size_t symmetric = std::ranges::count_if(scaled, &Quantizer::symmetric);
+    const char* otherwise = 2 * symmetric > scaled.size() ? trLater("mostly symmetric") : trLater("asymmetric");
+    traits.push_back(symmetric == scaled.size() ? tr("symmetric") : tr(otherwise));
     if (std::ranges::all_of(scaled, &Quantizer::powerOfTwo)) traits.push_back(tr("power-of-two scales"));
   }
   return fmt::format("{} ({})", types, join(traits, ", "));

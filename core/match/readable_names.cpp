@@ -234,6 +234,8 @@ class Namer {
         values[input] = {base};
       } else if (!word.empty()) {
         values[input] = {sibling(base, word)};
+      } else if (node.op == "Add" && values[input].base.ends_with("/resource")) {
+        values[input] = {sibling(base, "bias")};
       } else if (splitValues_[input].generated || values[input].tag.empty()) {
         values[input] = {capped(fmt::format("{}/input {}", base, index)), splitValues_[input].tag};
       }

@@ -178,11 +178,9 @@ std::string namesAndQuantizersText(const ModelPtr& model) {
   const NameOrigins origins = traceNames(model);
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const NodeOrigins& node = origins.nodes[id];
-    const bool constant =
-        !graph.nodes[id].outputs.empty() && model->plan->isConstant(graph.nodes[id].outputs[0]);
-    if (node.origins.empty() || constant) continue;
+    if (isHelperNode(origins, id)) continue;
     const std::string foreign = join(originNames(node, Origin::Kind::Foreign), ", ");
-    const std::string& from = node.fusion.empty() ? graph.labelOf(id) : node.fusion;
+    const std::string& from = node.fusion.empty() ? node.origins.front().name : node.fusion;
     names.push_back(
         {model->names.ofNode(id), graph.nodes[id].op,
          foreign.empty() ? from : tr("{} (its name also mentions {}, another layer)", from, foreign)});

@@ -1,7 +1,9 @@
 #include "views/pages/page.h"
 
+#include "views/pages/coverage_page.h"
 #include "views/pages/graphs_page.h"
 #include "views/pages/layers_page.h"
+#include "views/pages/names_page.h"
 #include "views/pages/quantizers_page.h"
 #include "views/pages/samples_page.h"
 #include "views/pages/summary_page.h"
@@ -24,8 +26,10 @@ const std::vector<PageEntry>& pageTable() {
       {"summary", trLater("Summary"), make<SummaryPage>, withModel, false},
       {"graphs", trLater("Graphs"), make<GraphsPage>, withModel},
       {"layers", trLater("Layers"), make<LayersPage>, withPair},
-      {"samples", trLater("Samples"), make<SamplesPage>, withPair, false},
+      {"names", trLater("Names"), make<NamesPage>, withModel, false},
       {"quantizers", trLater("Quantizers"), make<QuantizersPage>, withModel},
+      {"samples", trLater("Samples"), make<SamplesPage>, withPair, false},
+      {"coverage", trLater("Coverage"), make<CoveragePage>, withModel, false},
   };
   return kPages;
 }

@@ -98,6 +98,22 @@ std::optional<double> workOf(const Step& step, const ModelFacts& facts) {
   return channels == 0 ? 0 : sizeOf(*positions) / static_cast<double>(channels) * sizeOf(*weights);
 }
 
+/// The float product of a dynamically quantized layer is a step of the Mul that ends its chain.
+NodeId nodeThatMultiplies(const Graph& graph, NodeId id) {
+  const auto producerAmong = [&](NodeId reader, std::string_view ending) {
+    for (const ValueId input : graph.nodes[reader].inputs) {
+      const NodeId producer = input == kNone ? kNone : graph.values[input].producer;
+      if (producer != kNone && graph.nodes[producer].op.ends_with(ending)) return producer;
+    }
+    return kNone;
+  };
+  const NodeId cast = graph.nodes[id].op == "Mul" ? producerAmong(id, "Cast") : kNone;
+  if (cast == kNone) return id;
+  const NodeId bias = producerAmong(cast, "Add");
+  const NodeId product = producerAmong(bias == kNone ? cast : bias, "Integer");
+  return product == kNone ? id : product;
+}
+
 }  // namespace
 
 ModelFacts::ModelFacts(ModelPtr opened, Progress& progress)
@@ -121,10 +137,11 @@ ModelFacts::ModelFacts(ModelPtr opened, Progress& progress)
     const Step& step = plan.step(id);
     const std::string& op = step.meaning.op;
     if (step.form == Form::Written || (op != "Conv" && op != "ConvTranspose" && op != "MatMul")) continue;
-    if (step.meaning.weights) weightedStep[step.node] = id;
+    const NodeId node = nodeThatMultiplies(plan.graph(), step.node);
+    if (step.meaning.weights) weightedStep[node] = id;
     if (!step.outputs.empty() && plan.isConstant(step.outputs[0])) continue;
     const std::optional<double> counted = workOf(step, *this);
-    work[step.node] += counted.value_or(0);
+    work[node] += counted.value_or(0);
     workComplete = workComplete && counted;
   }
 }

@@ -149,11 +149,10 @@ void findDynamicConvolutions(const ModelFacts& facts, std::vector<Slowdown>& fou
   std::vector<NodeId> nodes;
   for (NodeId id = 0; id < facts.weightedStep.size(); ++id) {
     const StepId weighted = facts.weightedStep[id];
-    if (weighted == kNone || plan.step(weighted).meaning.op != "Conv") continue;
-    const SlotId input = plan.step(weighted).inputs[0];
-    const bool roundsItsInput =
-        facts.flow.isRounded(input) && plan.step(facts.flow.roundingOf(input)).meaning.insideOperator;
-    if (roundsItsInput || plan.graph().nodes[id].op == "ConvInteger") nodes.push_back(id);
+    const bool convolves = weighted != kNone && plan.step(weighted).meaning.op == "Conv";
+    const StepId rounding = convolves ? facts.flow.roundingOf(plan.step(weighted).inputs[0]) : kNone;
+    if ((rounding != kNone && plan.step(rounding).meaning.insideOperator) || plan.graph().nodes[id].op == "ConvInteger")
+      nodes.push_back(id);
   }
   if (nodes.empty()) return;
   found.push_back(

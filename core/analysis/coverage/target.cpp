@@ -205,9 +205,4 @@ TargetPtr openTarget(const std::string& nameOrPath) {
   return readTarget(nameOrPath);
 }
 
-bool looksLikeTarget(const Path& path) {
-  constexpr std::int64_t kStart = 4096;
-  return !isFolder(path) && readFileStart(path, kStart).find("\"quantlens_target\"") != std::string::npos;
-}
-
 }  // namespace ql

@@ -58,7 +58,4 @@ std::vector<std::string> shippedTargetNames();
 /// A shipped target by its name, or a file. Empty gives the default.
 TargetPtr openTarget(const std::string& nameOrPath);
 
-/// True when the file starts like a target file.
-bool looksLikeTarget(const Path& path);
-
 }  // namespace ql

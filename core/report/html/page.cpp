@@ -1,5 +1,6 @@
 #include <QCryptographicHash>
 
+#include "core/analysis/coverage/coverage.h"
 #include "core/base/progress.h"
 #include "core/report/html/section.h"
 #include "core/report/html/template.h"
@@ -16,10 +17,14 @@ constexpr SectionWriter kSections[] = {
     writeGraphsSection,       //
     writeLayersSection,       //
     writeSensitivitySection,  //
+    writeQuantizersSection,   //
+    writeNamesSection,        //
+    writeCoverageSection,     //
     writeReproduceSection,    //
 };
 
 std::string subjectOf(const Report& report) {
+  if (!report.comparison && report.coverage) return fileNameOf(report.coverage->model->file->path);
   if (!report.comparison) return report.model ? fileNameOf(report.model->file->path) : tr("Report");
   const auto& [reference, quantized] = report.comparison->models;
   return tr("{} against {}", fileNameOf(quantized->file->path), fileNameOf(reference->file->path));

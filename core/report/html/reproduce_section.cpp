@@ -2,6 +2,7 @@
 #include <QFile>
 #include <QFileInfo>
 
+#include "core/analysis/coverage/coverage.h"
 #include "core/report/html/section.h"
 
 namespace ql {
@@ -33,6 +34,8 @@ void writeReproduceSection(HtmlSection& section, const Report& report) {
     facts.emplace_back(tr("Samples"), std::to_string(report.comparison->samples.size()));
   } else if (report.model) {
     addFile(files, tr("Model"), report.model->file->path);
+  } else if (report.coverage) {
+    addFile(files, tr("Model"), report.coverage->model->file->path);
   }
   addFile(files, tr("Inputs"), report.inputs);
   section.facts(facts);

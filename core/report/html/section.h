@@ -73,6 +73,9 @@ void writeModelSection(HtmlSection& section, const Report& report);
 void writeGraphsSection(HtmlSection& section, const Report& report);
 void writeLayersSection(HtmlSection& section, const Report& report);
 void writeSensitivitySection(HtmlSection& section, const Report& report);
+void writeQuantizersSection(HtmlSection& section, const Report& report);
+void writeNamesSection(HtmlSection& section, const Report& report);
+void writeCoverageSection(HtmlSection& section, const Report& report);
 void writeReproduceSection(HtmlSection& section, const Report& report);
 
 }  // namespace ql

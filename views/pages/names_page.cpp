@@ -1,0 +1,215 @@
+#include "views/pages/names_page.h"
+
+#include <QCheckBox>
+#include <QClipboard>
+#include <QComboBox>
+#include <QGuiApplication>
+#include <QLineEdit>
+#include <QPushButton>
+#include <QScrollArea>
+#include <QToolButton>
+
+#include "core/analysis/name_origins.h"
+#include "views/widgets/drop_target.h"
+#include "views/widgets/parts.h"
+#include "views/widgets/table.h"
+
+namespace ql {
+namespace {
+
+constexpr std::size_t kMostEntries = 64;
+
+using Names = std::shared_ptr<const NameOrigins>;
+
+std::vector<Column> columnsOf(const Names& names, const std::vector<NodeId>& listed) {
+  const auto nodes = std::make_shared<const std::vector<NodeId>>(listed);
+  const auto name = [names, nodes](int row) {
+    const NodeId node = (*nodes)[row];
+    return Cell{.text = qs(names->model->names.ofNode(node)),
+                .tooltip = qs(names->model->graph().labelOf(node))};
+  };
+  const auto op = [names, nodes](int row) {
+    return Cell{.text = qs(names->model->graph().nodes[(*nodes)[row]].op)};
+  };
+  const auto fusion = [names, nodes](int row) {
+    return Cell{.text = qs(names->nodes[(*nodes)[row]].fusion)};
+  };
+  return {{qtr("Name"), name, Column::Kind::Wide},
+          {qtr("Operator"), op},
+          {qtr("Fuses"), fusion, Column::Kind::Wide}};
+}
+
+/// Lets a long name wrap at its separators, and a fused one show a part to a line.
+QString wrappable(const std::string& name) {
+  constexpr int kLongest = 4000;
+  return qs(name).left(kLongest).replace(';', ";\n").replace('/', QString('/') + QChar(0x200B));
+}
+
+}  // namespace
+
+NamesPage::NamesPage(Workspace& workspace)
+    : workspace_(workspace),
+      side_(new QComboBox),
+      helpers_(new QCheckBox(qtr("Quantizers and constants too"))),
+      query_(searchField(qtr("Where did an original name go?"))),
+      answer_(new Banner),
+      table_(new Table(qtr("Names"))),
+      details_(column({}, kGap)) {
+  side_->setAccessibleName(qtr("Model"));
+  for (const Side side : kSides) side_->addItem(titleOf(side));
+  query_->setObjectName("nameQuery");
+  query_->setFixedWidth(280);
+  answer_->setObjectName("nameAnswer");
+  table_->setObjectName("nameTable");
+
+  auto* tableCard = new Card;
+  tableCard->body()->setContentsMargins(4, 4, 4, 4);
+  tableCard->body()->addWidget(table_);
+  auto* detailsCard = new Card;
+  detailsCard->setObjectName("nameDetails");
+  details_->setContentsMargins(kGap, kGap, kGap, kGap);
+  detailsCard->body()->setContentsMargins(4, 4, 4, 4);
+  detailsCard->body()->addWidget(scrolled(details_));
+  QHBoxLayout* panes = row({}, kGap);
+  panes->addWidget(tableCard, 11);
+  panes->addWidget(detailsCard, 9);
+  QVBoxLayout* layout = column({}, kGap);
+  layout->addLayout(row({shortLabel(qtr("Names"), TextRole::Title), nullptr, helpers_, side_, query_}, kGap));
+  layout->addWidget(answer_);
+  layout->addLayout(panes, 1);
+  layout->setContentsMargins(kPageMargin, kPageMargin, kPageMargin, kPageMargin);
+  setLayout(layout);
+
+  connect(query_, &QLineEdit::textChanged, this, &NamesPage::search);
+  connect(helpers_, &QCheckBox::toggled, this, &NamesPage::search);
+  connect(side_, &QComboBox::activated, this, &NamesPage::trace);
+  connect(table_, &Table::picked, this,
+          [this](int row) { workspace_.selection.selectNode(side(), listed_[row]); });
+  connect(table_, &Table::opened, this,
+          [this](int row) { workspace_.reveal({.side = side(), .node = listed_[row]}); });
+  connect(&workspace.selection, &Selection::changed, this, &NamesPage::followSelection);
+  connect(&workspace.documents, &Documents::modelsChanged, this, [this] {
+    side_->setCurrentIndex(static_cast<int>(workspace_.documents.mainSide()));
+    side_->setVisible(workspace_.documents.hasPair());
+    trace();
+  });
+  connect(&workspace.documents, &Documents::comparisonChanged, this, [this] {
+    if (workspace_.documents.comparison()) trace();
+  });
+}
+
+Side NamesPage::side() const { return static_cast<Side>(side_->currentIndex()); }
+
+void NamesPage::trace() {
+  const Documents& documents = workspace_.documents;
+  const ModelPtr model = documents.model(side());
+  if (!names_ || names_->model != model || names_->reference != documents.model(Side::Reference)) {
+    names_ = nullptr;
+    workspace_.jobs.cancel(this, "search");
+    answer_->hide();
+    list({});
+  }
+  if (!model) return workspace_.jobs.cancel(this, "names");
+  const bool quantized = side() == Side::Quantized;
+  const auto work = [model, reference = quantized ? documents.model(Side::Reference) : nullptr,
+                     comparison = quantized ? documents.comparison() : nullptr](Job& /*job*/) {
+    return std::make_shared<const NameOrigins>(comparison ? traceNames(*comparison)
+                                                          : traceNames(model, reference));
+  };
+  workspace_.jobs.start(this, "names", qtr("Reading the names"), work, [this](const Names& names) {
+    names_ = names;
+    search();
+  });
+}
+
+void NamesPage::search() {
+  if (!names_) return;
+  const auto work = [names = names_, query = query_->text().trimmed().toStdString(),
+                     all = helpers_->isChecked()](Job& /*job*/) {
+    NameSearch found = findOriginalName(*names, query);
+    const auto helper = [&](NodeId node) { return isHelperNode(*names, node); };
+    if (!all && !std::ranges::all_of(found.nodes, helper)) std::erase_if(found.nodes, helper);
+    return found;
+  };
+  workspace_.jobs.start(this, "search", qtr("Searching the names"), work, [this](const NameSearch& found) {
+    answer_->hide();
+    if (!found.answer.empty())
+      answer_->say(found.nodes.empty() ? Tone::Warning : Tone::Note, qs(found.answer));
+    list(found.nodes);
+  });
+}
+
+void NamesPage::list(std::vector<NodeId> nodes) {
+  listed_ = std::move(nodes);
+  table_->setContent(static_cast<int>(listed_.size()), columnsOf(names_, listed_));
+  // The answer to a search is its best match, whatever was selected before.
+  if (listed_.empty() || query_->text().trimmed().isEmpty()) return followSelection();
+  table_->showRow(0);
+  explain(listed_.front());
+}
+
+void NamesPage::followSelection() {
+  if (!names_) return explain(kNone);
+  const Place& place = workspace_.selection.place();
+  NodeId node = place.side == side() ? place.node : workspace_.selection.partner().node;
+  if (node == kNone && !listed_.empty()) node = listed_.front();
+  const auto row = std::ranges::find(listed_, node);
+  table_->showRow(row == listed_.end() ? -1 : static_cast<int>(row - listed_.begin()));
+  explain(node);
+}
+
+QLayout* NamesPage::entryFor(const Origin& origin) {
+  QHBoxLayout* title = row();
+  title->addWidget(new ElidedLabel(qs(origin.name), TextRole::Strong), 1);
+  if (origin.elsewhere != kNone) {
+    title->addWidget(linkButton(
+        qtr("Its node"), [this, node = origin.elsewhere] { workspace_.selection.selectNode(side(), node); }));
+  }
+  if (origin.referenceNode != kNone) {
+    QPushButton* link = linkButton(qtr("In the reference"), [this, node = origin.referenceNode] {
+      workspace_.reveal({.side = Side::Reference, .node = node});
+    });
+    link->setToolTip(plainTooltip(qs(names_->reference->names.ofNode(origin.referenceNode))));
+    title->addWidget(link);
+  }
+  QVBoxLayout* entry = column({}, 0);
+  entry->addLayout(title);
+  entry->addWidget(plainLabel(qs(origin.note), TextRole::Muted));
+  return entry;
+}
+
+void NamesPage::explain(NodeId node) {
+  clearLayout(details_);
+  if (node == kNone) return;
+  const std::string& label = names_->model->graph().labelOf(node);
+  const NodeOrigins& traced = names_->nodes[node];
+  QHBoxLayout* title = row();
+  title->addWidget(new ElidedLabel(qs(names_->model->names.ofNode(node)), TextRole::Heading), 1);
+  title->addWidget(iconButton("copy", qtr("Copy the full name"),
+                              [text = qs(label)] { QGuiApplication::clipboard()->setText(text); }));
+  details_->addLayout(title);
+  details_->addWidget(plainLabel(wrappable(label), TextRole::Code));
+
+  constexpr std::array kHeadings{trLater("Original operators, in order"), trLater("Also named"),
+                                 trLater("Split off"), trLater("Not part of this layer")};
+  const std::span origins(traced.origins.data(), std::min(traced.origins.size(), kMostEntries));
+  for (int kind = 0; kind < kHeadings.size(); ++kind) {
+    bool first = true;
+    for (const Origin& origin : origins) {
+      if (static_cast<int>(origin.kind) != kind) continue;
+      if (std::exchange(first, false))
+        details_->addWidget(plainLabel(qtr(kHeadings[kind]), TextRole::Caption));
+      details_->addLayout(entryFor(origin));
+    }
+  }
+  if (!traced.marks.empty()) details_->addWidget(plainLabel(qtr("What tools added"), TextRole::Caption));
+  for (const NameMark& mark : traced.marks) {
+    QVBoxLayout* entry = column({}, 2);
+    entry->addLayout(row({pill(qs(mark.text).left(40)), shortLabel(mark.tool, TextRole::Strong), nullptr}));
+    entry->addWidget(plainLabel(qtr(mark.meaning), TextRole::Muted));
+    details_->addLayout(entry);
+  }
+  details_->addStretch();
+}
+
+}  // namespace ql
