@@ -44,7 +44,8 @@ std::string describeGroup(const Quantizers& all) {
   std::erase_if(scaled, [](const Quantizer* q) { return q->dynamic; });
   if (!scaled.empty()) {
     const std::size_t symmetric = std::ranges::count_if(scaled, &Quantizer::symmetric);
-    const char* otherwise = 2 * symmetric > scaled.size() ? trLater("mostly symmetric") : trLater("asymmetric");
+    const char* otherwise =
+        2 * symmetric > scaled.size() ? trLater("mostly symmetric") : trLater("asymmetric");
     traits.push_back(symmetric == scaled.size() ? tr("symmetric") : tr(otherwise));
     if (std::ranges::all_of(scaled, &Quantizer::powerOfTwo)) traits.push_back(tr("power-of-two scales"));
   }

@@ -27,8 +27,8 @@ QLayout* figure(const Tally& tally, const QString& caption) {
 }
 
 QString provenanceOf(const Target& target) {
-  return target.wasRun ? qtr("{}, checked by running it.", target.version)
-                       : qtr("{}, from its documents; it was not run.", target.version);
+  return target.wasRun ? qtr("Checked by running it ({}).", target.version)
+                       : qtr("Read from its documents ({}), and not run.", target.version);
 }
 
 }  // namespace

@@ -71,8 +71,8 @@ NamesPage::NamesPage(Workspace& workspace)
   detailsCard->body()->setContentsMargins(4, 4, 4, 4);
   detailsCard->body()->addWidget(scrolled(details_));
   QHBoxLayout* panes = row({}, kGap);
-  panes->addWidget(tableCard, 11);
-  panes->addWidget(detailsCard, 9);
+  panes->addWidget(tableCard, 3);
+  panes->addWidget(detailsCard, 2);
   QVBoxLayout* layout = column({}, kGap);
   layout->addLayout(row({shortLabel(qtr("Names"), TextRole::Title), nullptr, helpers_, side_, query_}, kGap));
   layout->addWidget(answer_);

@@ -49,8 +49,7 @@ void colorByPartition(Sheet& sheet, const TargetCoverage& result) {
 PartitionGraph::PartitionGraph(Workspace& workspace) : workspace_(workspace), view_(new GraphView) {
   view_->setObjectName("partitionGraph");
   view_->setAccessibleName(qtr("Partitions"));
-  QLabel* legend = plainLabel(
-      qtr("Partitions, by number. ✕ unsupported, ? unknown."), TextRole::Muted);
+  QLabel* legend = plainLabel(qtr("Partitions, by number. ✕ unsupported, ? unknown."), TextRole::Muted);
   legend->setContentsMargins(8, 4, 8, 4);
   QVBoxLayout* layout = column({legend}, 4);
   layout->addWidget(view_, 1);

@@ -151,7 +151,8 @@ void findDynamicConvolutions(const ModelFacts& facts, std::vector<Slowdown>& fou
     const StepId weighted = facts.weightedStep[id];
     const bool convolves = weighted != kNone && plan.step(weighted).meaning.op == "Conv";
     const StepId rounding = convolves ? facts.flow.roundingOf(plan.step(weighted).inputs[0]) : kNone;
-    if ((rounding != kNone && plan.step(rounding).meaning.insideOperator) || plan.graph().nodes[id].op == "ConvInteger")
+    if ((rounding != kNone && plan.step(rounding).meaning.insideOperator) ||
+        plan.graph().nodes[id].op == "ConvInteger")
       nodes.push_back(id);
   }
   if (nodes.empty()) return;

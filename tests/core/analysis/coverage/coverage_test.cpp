@@ -110,7 +110,8 @@ TEST(Coverage, ShippedTargetsKnowTheirLimits) {
   for (std::size_t index = 0; index < shippedTargets().size(); ++index)
     EXPECT_EQ(shippedTargets()[index]->name, shippedTargetNames()[index]);
   const ModelPtr model = wideConvolution();
-  EXPECT_EQ(blockersOf(*check(model, "aidge-import")), (Strings{"w_DQ: axis = 0", "<conv>: input[1].stored = false"}));
+  EXPECT_EQ(blockersOf(*check(model, "aidge-import")),
+            (Strings{"w_DQ: axis = 0", "<conv>: input[1].stored = false"}));
   EXPECT_EQ(check(model, "ORT-CPU")->chosen().verdict, Support::Supported);
   EXPECT_EQ(check(model, "tensorrt")->chosen().verdict, Support::Supported);
   EXPECT_TRUE(failsWith([&] { check(model, "edgetpu"); }, "takes no ONNX models"));
@@ -150,8 +151,11 @@ TEST(Slowdowns, FindIslandsUnfusedPairsAndDynamicConvolutions) {
 
 TEST(Coverage, GivesADynamicLayersWorkToItsIntegerProduct) {
   Sketch sketch;
-  sketch.declare("x", DType::Float32, {1, 4}).constant("w", Tensor::zeros(DType::Int8, {4, 3})).constant("ws");
-  sketch.node("DynamicQuantizeLinear", "q", {"x"}, {"q", "s", "z"}).node("Mul", "scales", {"s", "ws"}, {"both"});
+  sketch.declare("x", DType::Float32, {1, 4})
+      .constant("w", Tensor::zeros(DType::Int8, {4, 3}))
+      .constant("ws");
+  sketch.node("DynamicQuantizeLinear", "q", {"x"}, {"q", "s", "z"})
+      .node("Mul", "scales", {"s", "ws"}, {"both"});
   sketch.node("MatMulInteger", "product", {"q", "w", "z"}, {"sums"});
   sketch.node("Cast", "cast", {"sums"}, {"real"}, {{"to", std::int64_t{1}}});
   const auto coverage = check(sketch.node("Mul", "rescale", {"real", "both"}, {"y"}).open(), "tensorrt");
