@@ -26,8 +26,7 @@ void examinePair(Examination& examination) {
                                    .evidence = std::move(evidence),
                                    .advice = std::move(advice)});
   };
-  if (models.reference->file->path == models.quantized->file->path ||
-      isSameFile(models.reference->file->path, models.quantized->file->path)) {
+  if (isSameFile(models.reference->file->path, models.quantized->file->path)) {
     warn("same-file", tr("The same file was given as both models."),
          tr("Both are {}.", fileNameOf(models.reference->file->path)),
          tr("Give the float model and its quantized version."));
