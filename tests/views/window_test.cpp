@@ -6,6 +6,7 @@
 #include <QJsonDocument>
 #include <QJsonObject>
 #include <QLineEdit>
+#include <QSpinBox>
 #include <QTabBar>
 #include <QTest>
 
@@ -232,7 +233,64 @@ class WindowTest : public QObject {
     QVERIFY(cellText(table, last, "Scale").startsWith("0.0788"));
     QCOMPARE(cellText(table, last, "Zero point"), "-39");
     QCOMPARE(cellText(table, last, "Symmetric"), "no");
+    QTest::keyClick(table, Qt::Key_Return);
     QCOMPARE(app.find<QLabel>("formula")->text(), "real = (code + 39) × 0.07881");
+  }
+
+  void aFindingShowsItsEvidenceAndLinksToItsLayer() {
+    const Driver app;
+    QVERIFY(app.openExample());
+    const Finding& finding = app.documents().comparison()->findings.at(0);
+    const QWidget* card = app.find("finding");
+    for (const std::string& text :
+         {finding.title, finding.evidence, finding.advice, finding.proof.value().sentence}) {
+      QVERIFY(app.visibleText(card).contains(qs(text)));
+    }
+    QCOMPARE(card->findChild<Chart*>()->plot().title, qs(finding.picture.value().title));
+    QVERIFY(app.click("Show the layer"));
+    QCOMPARE(app.workspace().selection.layer(), kBadLayer);
+  }
+
+  void measuresSensitivityAndExportsOverrides() {
+    const Driver app;
+    QVERIFY(app.openExample() && app.showPage("Sensitivity"));
+    auto* table = app.find<Table>("Sensitivity of layers");
+    int updates = 0;
+    const QObject counting;
+    connect(table->model(), &QAbstractItemModel::modelReset, &counting, [&] { ++updates; });
+    QVERIFY(!app.click("Export overrides…"));
+    app.find<QDoubleSpinBox>("Target SQNR")->setValue(20);
+    QVERIFY(app.click("Measure sensitivity") && app.settle());
+    QVERIFY(updates > 1);
+    const Plot& curve = app.find<Chart>("Accuracy against size")->plot();
+    QCOMPARE(curve.band.value().from, 20);
+    QVERIFY(curve.series[0].y.front() < 20 && curve.series[0].y.back() >= 20);
+    app.workspace().selection.selectLayer(kBadLayer);
+    QCOMPARE(cellText(table, table->currentIndex().row(), "Remark"), "keep precise");
+    QVERIFY(app.click("Export overrides…") && app.answerFileDialog("overrides"));
+    QVERIFY(app.read("overrides.json").contains("nodes_to_exclude"));
+    QVERIFY(app.click("Swap the models") && app.settle());
+    QCOMPARE(table->model()->rowCount(), 0);
+  }
+
+  void triesOtherSchemes() {
+    const Driver app;
+    QVERIFY(app.openExample() && app.showPage("Layers"));
+    clickCell(app.find<Table>("layerTable"), 1);
+    QVERIFY(app.click("What if…") && app.settle());
+    auto* table = app.find<Table>("Schemes");
+    QVERIFY(table);
+    const int usual = table->model()->rowCount();
+    QVERIFY(usual > 5 && cellText(table, table->currentIndex().row(), "Remark").contains("best"));
+    app.find<QSpinBox>("Bit width")->setValue(3);
+    QVERIFY(app.click("Try") && app.settle());
+    QCOMPARE(table->currentIndex().row(), usual);
+    const auto ownDb = [&](int row) {
+      return cellText(table, row, "Own SQNR").section(' ', 0, 0).toDouble();
+    };
+    QVERIFY(ownDb(usual) > 0 && ownDb(usual) < ownDb(0) - 15);
+    QVERIFY(!app.find<Chart>("Own error")->plot().series[1].y.empty());
+    QCOMPARE(app.read("quantized.onnx"), app.read(":/example/quantized.onnx"));
   }
 
   void exportsReports() {

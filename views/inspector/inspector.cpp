@@ -71,7 +71,7 @@ void Inspector::rebuild() {
     addPartner();
     const QSignalBlocker quiet(tabs_);
     tabs_->setTabEnabled(kErrorTab, workspace_.selection.layer() != kNone);
-    tabs_->setTabEnabled(kWeightsTab, !constantsOf(*workspace_.documents.model(place.side), place).empty());
+    tabs_->setTabEnabled(kWeightsTab, !selectedConstants(workspace_).empty());
     tabs_->setCurrentIndex(tabs_->isTabEnabled(chosenTab_) ? chosenTab_ : kNodeTab);
   }
   fillBody();
@@ -145,7 +145,7 @@ void Inspector::fillBody() {
     addNode(body_, workspace_);
   } else {
     const ModelPtr& model = workspace_.documents.model(place.side);
-    body_->addWidget(makeTensorView(workspace_, model, constantsOf(*model, place)));
+    body_->addWidget(makeTensorView(workspace_, model, selectedConstants(workspace_)));
   }
   body_->addStretch(1);
 }

@@ -130,6 +130,9 @@ void addQuantizer(QVBoxLayout* body, Workspace& workspace) {
   QHBoxLayout* heading =
       row({shortLabel(qtr("Quantizer"), TextRole::Strong), pill(qs(quantizer.badge())), nullptr});
   if (body->count() > 0) body->addSpacing(6);
+  if (workspace.documents.comparison() && side == Side::Quantized && quantizer.subject != Quantized::Bias) {
+    heading->addWidget(linkButton(qtr("What if…"), [&workspace] { workspace.showPage("what-if"); }));
+  }
   body->addLayout(heading);
   QLabel* formula = plainLabel(qs(quantizer.formula()), TextRole::Code);
   formula->setObjectName("formula");

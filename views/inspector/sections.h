@@ -23,8 +23,9 @@ void addQuantizer(QVBoxLayout* body, Workspace& workspace);
 void addErrors(QVBoxLayout* body, Workspace& workspace);
 void addNode(QVBoxLayout* body, Workspace& workspace);
 
-/// The stored tensors behind the selection: the node's constant inputs, and what those are computed from.
-std::vector<ValueId> constantsOf(const OpenModel& model, const Place& place);
+/// The stored tensors behind the selection: the constant inputs of the node and of its layer's operator, and
+/// what those are computed from.
+std::vector<ValueId> selectedConstants(const Workspace& workspace);
 /// Statistics, histogram and values of one of `constants` at a time. They are read only once it is shown.
 QWidget* makeTensorView(Workspace& workspace, const ModelPtr& model, const std::vector<ValueId>& constants);
 

@@ -121,7 +121,9 @@ class TensorView : public QWidget {
 
 }  // namespace
 
-std::vector<ValueId> constantsOf(const OpenModel& model, const Place& place) {
+std::vector<ValueId> selectedConstants(const Workspace& workspace) {
+  const Place& place = workspace.selection.place();
+  const OpenModel& model = *workspace.documents.model(place.side);
   const Graph& graph = model.graph();
   std::vector<ValueId> found;
   const auto add = [&](ValueId value) {
@@ -130,6 +132,10 @@ std::vector<ValueId> constantsOf(const OpenModel& model, const Place& place) {
   };
   add(place.value);
   if (place.node != kNone) std::ranges::for_each(graph.nodes[place.node].inputs, add);
+  if (const int layer = workspace.selection.layer(); layer != kNone) {
+    const NodeId main = workspace.documents.comparison()->layers[layer].mainNode[place.side];
+    if (main != kNone) std::ranges::for_each(graph.nodes[main].inputs, add);
+  }
   // Lists of scales and zero points would otherwise come before the weights, in operators that take them.
   std::ranges::stable_sort(found, std::greater(), [&](ValueId value) {
     const Tensor& stored = graph.values[value].constant;

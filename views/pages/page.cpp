@@ -6,7 +6,9 @@
 #include "views/pages/names_page.h"
 #include "views/pages/quantizers_page.h"
 #include "views/pages/samples_page.h"
+#include "views/pages/sensitivity_page.h"
 #include "views/pages/summary_page.h"
+#include "views/pages/what_if_page.h"
 
 namespace ql {
 namespace {
@@ -27,8 +29,10 @@ const std::vector<PageEntry>& pageTable() {
       {"graphs", trLater("Graphs"), make<GraphsPage>, withModel},
       {"layers", trLater("Layers"), make<LayersPage>, withPair},
       {"names", trLater("Names"), make<NamesPage>, withModel, false},
-      {"quantizers", trLater("Quantizers"), make<QuantizersPage>, withModel},
+      {"quantizers", trLater("Quantizers"), make<QuantizersPage>, withModel, false},
       {"samples", trLater("Samples"), make<SamplesPage>, withPair, false},
+      {"sensitivity", trLater("Sensitivity"), make<SensitivityPage>, withPair, false},
+      {"what-if", trLater("What if"), make<WhatIfPage>, withPair, false},
       {"coverage", trLater("Coverage"), make<CoveragePage>, withModel, false},
   };
   return kPages;

@@ -260,6 +260,7 @@ void SummaryPage::describeModel() {
   both->addWidget(card, 1);
   both->insertWidget(side == Side::Reference ? 1 : 0, target, 1);
   alone_->addLayout(both);
+  addFindings(alone_, workspace_, model.findings);
   Sided<std::vector<Refusal>> refusals;
   refusals[side] = model.plan->refusals();
   addNodeList(alone_, workspace_, qtr("Nodes that cannot run"), refusals);

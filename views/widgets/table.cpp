@@ -18,7 +18,7 @@
 namespace ql {
 namespace {
 
-constexpr int kNarrowestWideColumn = 130;
+constexpr int kNarrowestWideColumn = 150;
 constexpr int kWidestColumn = 320;
 constexpr int kRowsMeasured = 200;
 constexpr int kPadding = 8;
@@ -46,7 +46,8 @@ class CellPainter : public QStyledItemDelegate {
     painter->save();
     if (option.state.testFlag(QStyle::State_Selected)) painter->fillRect(area, colors().selection);
     const bool focused = option.state.testFlag(QStyle::State_HasFocus);
-    painter->fillRect(area.left(), area.bottom(), area.width(), 1, focused ? colors().accent : colors().sunken);
+    painter->fillRect(area.left(), area.bottom(), area.width(), 1,
+                      focused ? colors().accent : colors().sunken);
     if (cell.bar > 0) {
       QRectF bar = area.adjusted(3, 4, -3, -5);
       bar.setWidth(std::max(3.0, bar.width() * std::min(cell.bar, 1.0)));
@@ -63,7 +64,9 @@ class CellPainter : public QStyledItemDelegate {
   }
 
  private:
-  static Cell cellAt(const QModelIndex& index) { return static_cast<const TableModel*>(index.model())->cellAt(index); }
+  static Cell cellAt(const QModelIndex& index) {
+    return static_cast<const TableModel*>(index.model())->cellAt(index);
+  }
 };
 
 /// Marks the sorted column above its title, so that no column needs room for an arrow.
@@ -83,10 +86,13 @@ class Header : public QHeaderView {
     painter->fillRect(area.left(), area.bottom(), area.width(), 1, colors().border);
     painter->setPen(sorted ? colors().accent : colors().muted);
     const QVariant alignment = model()->headerData(section, Qt::Horizontal, Qt::TextAlignmentRole);
-    paintText(painter, area.adjusted(0, 3, 0, 0), model()->headerData(section, Qt::Horizontal).toString(), alignment);
+    paintText(painter, area.adjusted(0, 3, 0, 0), model()->headerData(section, Qt::Horizontal).toString(),
+              alignment);
     if (!sorted) return;
-    const int left = (alignment.toInt() & Qt::AlignRight) != 0 ? area.right() - kPadding - 12 : area.left() + kPadding;
-    icon(sortIndicatorOrder() == Qt::AscendingOrder ? "up" : "down", Tone::Note).paint(painter, {left, area.top() - 1, 13, 13});
+    const int left =
+        (alignment.toInt() & Qt::AlignRight) != 0 ? area.right() - kPadding - 12 : area.left() + kPadding;
+    icon(sortIndicatorOrder() == Qt::AscendingOrder ? "up" : "down", Tone::Note)
+        .paint(painter, {left, area.top() - 1, 13, 13});
   }
 };
 

@@ -1,0 +1,215 @@
+#include "views/pages/what_if_page.h"
+
+#include <QCheckBox>
+#include <QComboBox>
+#include <QPushButton>
+#include <QSpinBox>
+
+#include "core/analysis/what_if.h"
+#include "views/charts/plots.h"
+#include "views/inspector/sections.h"
+#include "views/theme/figures.h"
+#include "views/widgets/comparison_gate.h"
+#include "views/widgets/table.h"
+
+namespace ql {
+namespace {
+
+constexpr const char* kLane = "what if";
+
+/// Row 0 is the present scheme.
+const AlternativeResult& resultAt(const WhatIf& all, int row) {
+  return row == 0 ? all.present : all.tried[row - 1];
+}
+
+std::vector<Column> columnsOf(const std::shared_ptr<const WhatIf>& all) {
+  const auto remark = [all](int row) {
+    if (row == 0)
+      return Cell{.text = all->best == kNone ? qtr("present, best") : qtr("present"), .tone = Tone::Plain};
+    return row - 1 == all->best ? Cell{.text = qtr("best"), .tone = Tone::Good} : Cell();
+  };
+  const auto range = [all](int row) {
+    const Range& span = resultAt(*all, row).range;
+    return numberCell(span.width(), qtr("{} to {}", formatNumber(span.lowest), formatNumber(span.highest)));
+  };
+  using enum Column::Kind;
+  return {{qtr("Scheme"), [all](int row) { return Cell{.text = qs(resultAt(*all, row).label)}; }, Wide},
+          {qtr("Remark"), remark, Text, qtr("The best has the least own error at no more bits than now.")},
+          {qtr("Range"), range, Number},
+          {qtr("Own SQNR"), [all](int row) { return sqnrCell(resultAt(*all, row).own); }, Number},
+          {qtr("Output SQNR"), [all](int row) { return sqnrCell(resultAt(*all, row).outputDb); }, Number}};
+}
+
+QSpinBox* bitsField(const QString& name, const QString& prefix, int fewest, int most) {
+  auto* field = new QSpinBox;
+  field->setAccessibleName(name);
+  field->setToolTip(plainTooltip(name));
+  field->setPrefix(prefix + ' ');
+  field->setRange(fewest, most);
+  return field;
+}
+
+}  // namespace
+
+WhatIfPage::WhatIfPage(Workspace& workspace)
+    : workspace_(workspace),
+      subject_(new QComboBox),
+      status_(plainLabel({}, TextRole::Muted)),
+      results_(new QWidget),
+      table_(new Table(qtr("Schemes"))),
+      errors_(new Chart),
+      values_(new Chart) {
+  subject_->setAccessibleName(qtr("Quantizer"));
+  subject_->setPlaceholderText(qtr("Choose a quantizer"));
+  subject_->setFixedWidth(420);
+  auto* tableCard = new Card;
+  tableCard->body()->setContentsMargins(4, 4, 4, 4);
+  tableCard->body()->addWidget(table_);
+  auto* charts = new Card;
+  charts->body()->addLayout(row({errors_, values_}, 24));
+  QVBoxLayout* results = column({makeForm()}, kGap);
+  results->addWidget(tableCard, 3);
+  results->addWidget(charts, 2);
+  results_->setLayout(results);
+  QVBoxLayout* content = column({}, kGap);
+  content->addLayout(row({shortLabel(qtr("What if"), TextRole::Title), nullptr, subject_}));
+  content->addWidget(status_);
+  content->addWidget(results_, 1);
+  content->addStretch(0);
+  content->setContentsMargins(kPageMargin, kPageMargin, kPageMargin, kPageMargin);
+  setLayout(column({behindComparison(workspace, content)}));
+
+  connect(subject_, &QComboBox::activated, this, [this] {
+    workspace_.selection.selectValue(
+        Side::Quantized, comparison_->models.quantized->quantizers[subject_->currentData().toInt()].tensor);
+    followSelection();
+  });
+  connect(table_, &Table::picked, this, &WhatIfPage::compareWith);
+  connect(&workspace.selection, &Selection::changed, this, &WhatIfPage::followSelection);
+  connect(&workspace.documents, &Documents::comparisonChanged, this, &WhatIfPage::followSelection);
+  connect(&workspace.jobs, &Jobs::cancelled, this, [this] {
+    if (!shown_ && quantizer_ != kNone)
+      status_->setText(qtr("Cancelled. Choose the quantizer again to retry."));
+  });
+}
+
+QWidget* WhatIfPage::makeForm() {
+  bits_ = bitsField(qtr("Bit width"), qtr("Bits:"), 2, 16);
+  symmetric_ = new QCheckBox(qtr("Symmetric"));
+  powerOfTwo_ = new QCheckBox(qtr("Power of 2"));
+  perChannel_ = new QCheckBox(qtr("Per channel"));
+  range_ = new QComboBox;
+  range_->setAccessibleName(qtr("Range"));
+  // After the first, in the order of RangeMethod.
+  range_->addItems({qtr("Present range"), qtr("Min-max"), qtr("Least L2 error"), qtr("KL divergence"),
+                    qtr("Percentile {}", Alternative().percentile)});
+  multiplierBits_ = bitsField(qtr("Bits of the requantization multiplier"), qtr("Multiplier:"), 2, 32);
+  sharedGridBits_ =
+      bitsField(qtr("Bits of the grid that the operands share; 0 for none"), qtr("Shared grid:"), 0, 24);
+  auto* form = new QWidget;
+  form->setLayout(row({bits_, symmetric_, powerOfTwo_, perChannel_, range_, multiplierBits_, sharedGridBits_,
+                       primaryButton(qtr("Try"), [this] { run({fromForm()}); }), nullptr},
+                      kGap));
+  return form;
+}
+
+void WhatIfPage::fillForm(const WhatIfChoices& choices) {
+  bits_->setValue(choices.present.bits);
+  symmetric_->setChecked(choices.present.symmetric);
+  powerOfTwo_->setChecked(choices.present.powerOfTwo);
+  perChannel_->setChecked(choices.present.perChannel);
+  perChannel_->setVisible(choices.perChannel);
+  range_->setCurrentIndex(0);
+  multiplierBits_->setValue(choices.present.multiplierBits);
+  multiplierBits_->setVisible(choices.multiplier);
+  sharedGridBits_->setValue(choices.present.sharedGridBits);
+  sharedGridBits_->setVisible(choices.sharedGrid);
+}
+
+Alternative WhatIfPage::fromForm() const {
+  Alternative chosen{.bits = bits_->value(),
+                     .symmetric = symmetric_->isChecked(),
+                     .powerOfTwo = powerOfTwo_->isChecked(),
+                     .perChannel = perChannel_->isChecked(),
+                     .multiplierBits = multiplierBits_->value(),
+                     .sharedGridBits = sharedGridBits_->value()};
+  if (range_->currentIndex() > 0) chosen.range = static_cast<RangeMethod>(range_->currentIndex() - 1);
+  return chosen;
+}
+
+void WhatIfPage::showEvent(QShowEvent* /*event*/) { followSelection(); }
+
+void WhatIfPage::listQuantizers() {
+  subject_->clear();
+  if (!comparison_) return;
+  const OpenModel& model = *comparison_->models.quantized;
+  for (int index = 0; index < model.quantizers.size(); ++index) {
+    const Quantizer& quantizer = model.quantizers[index];
+    if (quantizer.subject == Quantized::Bias || quantizer.tensor == kNone) continue;
+    subject_->addItem(qs(model.names.ofValue(quantizer.tensor)), index);
+  }
+}
+
+void WhatIfPage::followSelection() {
+  const bool sameComparison = comparison_ == workspace_.documents.comparison();
+  if (!sameComparison) {
+    comparison_ = workspace_.documents.comparison();
+    listQuantizers();
+  }
+  const auto [side, index] = comparison_ ? selectedQuantizer(workspace_) : SelectedQuantizer();
+  const int wanted = side == Side::Quantized ? index : kNone;
+  if (sameComparison && wanted == quantizer_ && (shown_ || workspace_.jobs.running(this, kLane))) return;
+  quantizer_ = wanted;
+  shown_ = nullptr;
+  workspace_.jobs.cancel(this, kLane);
+  results_->hide();
+  subject_->setCurrentIndex(subject_->findData(quantizer_));
+  status_->setText(quantizer_ == kNone ? qtr("Choose a quantizer here, or select one on another page.")
+                                       : qtr("Trying other schemes…"));
+  if (quantizer_ != kNone && isVisible()) run({});
+}
+
+void WhatIfPage::run(const std::vector<Alternative>& own) {
+  std::vector<Alternative> alternatives;
+  if (shown_) {
+    for (const AlternativeResult& earlier : shown_->tried) alternatives.push_back(earlier.alternative);
+  }
+  alternatives.insert(alternatives.end(), own.begin(), own.end());
+  const auto work = [alternatives, comparison = comparison_, samples = workspace_.documents.samples(),
+                     quantizer = quantizer_](Job& job) {
+    const WhatIfChoices choices = whatIfChoices(*comparison, quantizer);
+    return std::pair(choices, tryAlternatives(*comparison, *samples, {}, quantizer,
+                                              alternatives.empty() ? choices.usual : alternatives, job));
+  };
+  const auto done = [this, isOwn = !own.empty()](const auto& result) {
+    shown_ = result.second;
+    if (!isOwn) fillForm(result.first);
+    present(isOwn ? static_cast<int>(shown_->tried.size()) : shown_->best + 1);
+  };
+  workspace_.jobs.start(this, kLane, qtr("Trying other schemes"), work, done,
+                        [this](const QString& message) { status_->setText(message); });
+}
+
+void WhatIfPage::present(int row) {
+  status_->setText(
+      qtr("Each scheme was run on {} samples, with the rest of the model as it is. The files never change.",
+          shown_->samples));
+  results_->show();
+  table_->setContent(static_cast<int>(shown_->tried.size()) + 1, columnsOf(shown_));
+  table_->showRow(row);
+  compareWith(row);
+}
+
+void WhatIfPage::compareWith(int row) {
+  const AlternativeResult& chosen = resultAt(*shown_, row);
+  errors_->setPlot(
+      histogramPlot(qtr("Own error"), {{qtr("present"), shown_->present.errors, &Colors::reference},
+                                       {qtr("chosen"), chosen.errors, &Colors::quantized}}));
+  Plot values =
+      histogramPlot(qtr("Rounded values"), {{qtr("present"), shown_->present.values, &Colors::reference},
+                                            {qtr("chosen"), chosen.values, &Colors::quantized}});
+  values.band = Band{Qt::Horizontal, chosen.range.lowest, chosen.range.highest, qtr("its range")};
+  values_->setPlot(std::move(values));
+}
+
+}  // namespace ql
