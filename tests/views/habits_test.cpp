@@ -15,6 +15,7 @@
 #include "core/layout/colors.h"
 #include "tests/support/support.h"
 #include "tests/views/driver/driver.h"
+#include "views/charts/chart.h"
 #include "views/shell/page_stack.h"
 #include "views/widgets/parts.h"
 #include "views/widgets/table.h"
@@ -322,6 +323,22 @@ class HabitsTest : public QObject {
     table.copy();
     QCOMPARE(QApplication::clipboard()->text(),
              "Name\tFigure\n<b>x</b>\tinf\nconv2\t3\nconv10\t-1\n'=cmd()\tnan");
+  }
+
+  void anEmptyBinDrawsNoBar() {
+    Chart chart({.series = {{.x = {0, 1, 2}, .y = {1, 0, 5}}}, .logarithmic = true});
+    chart.resize(300, 200);
+    chart.show();
+    const QImage picture = chart.grab().toImage();
+    const auto filledPixels = [&](int bin) {
+      int count = 0;
+      for (int y = 0; y < picture.height(); ++y) {
+        count += picture.pixelColor(chart.positionOf(bin).x() + 9, y).saturation() > 80 ? 1 : 0;
+      }
+      return count;
+    };
+    QVERIFY(filledPixels(0) > 10 && filledPixels(2) > filledPixels(0));
+    QCOMPARE(filledPixels(1), 0);
   }
 
   void takesScreenshotsAtHighDpi() {

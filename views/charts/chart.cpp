@@ -163,9 +163,13 @@ void Chart::drawSeries(const Series& series) {
   }
   if (series.kind == Kind::Bars) {
     auto* bars = new QCPBars(canvas_->xAxis, canvas_->yAxis);
-    bars->setData(x, y);
+    const double base = plot_.logarithmic ? kLogarithmicFloor : 0;
+    for (qsizetype bar = 0; bar < y.size(); ++bar) {
+      // QCustomPlot measures a bar from its base, and would draw a line for an empty one.
+      if (y[bar] != base) bars->addData(x[bar], y[bar] - base);
+    }
     bars->setWidth(series.width);
-    bars->setBaseValue(plot_.logarithmic ? kLogarithmicFloor : 0);
+    bars->setBaseValue(base);
     // Without a pen, a bar narrower than a pixel would vanish, and that one may be the fault.
     const QColor fill = QColor::fromRgbF(std::lerp(colors().surface.redF(), color.redF(), 0.7F),
                                          std::lerp(colors().surface.greenF(), color.greenF(), 0.7F),

@@ -94,7 +94,7 @@ Plot plotOf(const Picture& picture) {
   plot.yLabel = qs(picture.yLabel);
   if (picture.band) {
     plot.band = Band{isHistogram ? Qt::Horizontal : Qt::Vertical, picture.band->first, picture.band->second,
-                     isHistogram ? qtr("range") : qtr("healthy")};
+                     isHistogram ? qtr("range") : QString()};
   }
   return plot;
 }
