@@ -84,16 +84,19 @@ class Checker:
         page = context.new_page()
         address = path.resolve().as_uri()
         trouble: list[str] = []
+        requests: list[str] = []
         page.on("console", lambda message: trouble.append(message.text))
         page.on("pageerror", lambda error: trouble.append(str(error)))
-        page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda request: request.url == address or trouble.append(request.url))
+        page.on("dialog", lambda dialog: dialog.dismiss())
+        page.on("dialog", lambda dialog: trouble.append(dialog.message))
+        page.on("request", lambda request: requests.append(request.url))
         self.meter = context.new_cdp_session(page)
         self.meter.send("Performance.enable", {"timeDomain": "threadTicks"})
         page.goto(address)
         yield page
         context.close()
         assert not trouble, trouble
+        assert requests == [address], requests
 
     def example(self) -> Path:
         models = [EXAMPLE / "float.onnx", EXAMPLE / "quantized.onnx"]

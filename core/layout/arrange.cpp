@@ -1,6 +1,7 @@
 #include "core/layout/arrange.h"
 
 #include <cmath>
+#include <ranges>
 
 #include "core/base/progress.h"
 #include "core/layout/dot.h"
@@ -117,14 +118,14 @@ class Arranger {
         deepestSource_[box] = from;
       }
     }
-    for (auto box = order.rbegin(); box != order.rend(); ++box) {
+    for (const int box : std::views::reverse(order)) {
       int latest = -1;
-      for (const int link : leaving_[*box]) {
+      for (const int link : leaving_[box]) {
         const int to = links_[link].to;
-        if (position[to] > position[*box] && (latest < 0 || members_[to].rank <= latest))
+        if (position[to] > position[box] && (latest < 0 || members_[to].rank <= latest))
           latest = members_[to].rank - 1;
       }
-      if (latest >= 0) members_[*box].rank = latest;
+      if (latest >= 0) members_[box].rank = latest;
     }
   }
 

@@ -288,7 +288,8 @@ bool Drawing::liesIn(int inner, int outer) const {
 
 Drawing drawModel(ModelPtr model, Spelling spelling, std::shared_ptr<const Graph> subgraph) {
   Drawing drawing;
-  drawing.graph = subgraph ? std::move(subgraph) : model->file->graph;
+  drawing.graph = std::move(subgraph);
+  if (!drawing.graph) drawing.graph = model->file->graph;
   drawing.model = std::move(model);
   Drawer(drawing, spelling).run();
   assignScopes(drawing);

@@ -21,6 +21,7 @@ class Stager {
     addItems();
     addWires();
     std::vector<Link> links;
+    links.reserve(scene_.wires.size());
     for (const Scene::Wire& wire : scene_.wires) links.push_back({wire.from, wire.to});
     Arrangement arrangement = arrange(boxes(), links);
     for (int item = 0; item < scene_.items.size(); ++item) scene_.items[item].rect = arrangement.boxes[item];

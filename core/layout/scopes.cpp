@@ -7,6 +7,7 @@
 namespace ql::layout {
 namespace {
 
+constexpr int kFewestCards = 3;
 constexpr double kNearlyAll = 0.85;
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
@@ -70,7 +71,7 @@ void assignScopes(Drawing& drawing) {
     }
   }
   for (Candidate& candidate : candidates) {
-    if (candidate.cardCount < 2 || candidate.cardCount > kNearlyAll * candidates[0].cardCount)
+    if (candidate.cardCount < kFewestCards || candidate.cardCount > kNearlyAll * candidates[0].cardCount)
       candidate.groupsSomething = false;
     if (candidate.parent != kNone && candidates[candidate.parent].cardCount == candidate.cardCount)
       candidates[candidate.parent].groupsSomething = false;

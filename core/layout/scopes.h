@@ -4,7 +4,7 @@
 
 namespace ql::layout {
 
-/// Fills in the scopes of the drawing and of its cards. A scope that holds one card, nearly all, or
+/// Fills in the scopes of the drawing and of its cards. A scope that holds a card or two, nearly all, or
 /// nothing but one other scope would group nothing, and is left out.
 void assignScopes(Drawing& drawing);
 

@@ -8,9 +8,7 @@
 namespace ql::layout {
 namespace {
 
-QString folded(std::string_view text) {
-  return QString::fromUtf8(text.data(), std::ssize(text)).toCaseFolded();
-}
+QString folded(std::string_view text) { return QString::fromUtf8(QByteArrayView(text)).toCaseFolded(); }
 
 }  // namespace
 

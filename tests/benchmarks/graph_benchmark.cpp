@@ -131,7 +131,7 @@ void measureView(Application& application, int layers) {
 }  // namespace ql
 
 // Each part runs in a process of its own, which has its own peak of memory.
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   qputenv("QT_QPA_PLATFORM", "offscreen");
   ql::Application application(argc, argv);
   const QStringList arguments = QCoreApplication::arguments();
@@ -146,4 +146,7 @@ int main(int argc, char** argv) {
       if (QProcess::execute(arguments[0], {part, nodes}) != 0) return 1;
     }
   }
+} catch (const std::exception& error) {
+  std::puts(error.what());
+  return 1;
 }

@@ -39,7 +39,7 @@ ModelPtr openTransformer(int layers, bool quantized) {
   };
 
   std::string x = "x";
-  for (int layer = 0; layer < layers; ++layer) {
+  const auto addLayer = [&](int layer) {
     const std::string attention = fmt::format("/layer{}/attention/", layer);
     const std::string query = apply("Reshape", attention + "heads", {dense(attention + "query", x), "shape"});
     sketch.node("Transpose", attention + "turn", {dense(attention + "key", x)}, {attention + "keys"},
@@ -55,7 +55,8 @@ ModelPtr openTransformer(int layers, bool quantized) {
     const std::string feed = fmt::format("/layer{}/feed/", layer);
     const std::string hidden = rounded(apply("Relu", feed + "relu", {dense(feed + "up", x)}));
     x = addAndNormalize(feed, x, dense(feed + "down", hidden));
-  }
+  };
+  for (int layer = 0; layer < layers; ++layer) addLayer(layer);
   return sketch.open();
 }
 

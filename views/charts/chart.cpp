@@ -180,7 +180,9 @@ void Chart::drawSeries(const Series& series) {
     return;
   }
   QCPGraph* graph = canvas_->addGraph();
-  graph->setPen(QPen(color, 1.5));
+  // Qt takes a tenth of a second to stroke a dense zigzag with any pen but a hairline.
+  constexpr int kDense = 400;
+  graph->setPen(QPen(color, x.size() > kDense ? 0 : 1.5));
   if (series.kind == Kind::Outline && !x.isEmpty()) {
     x.prepend(x.first() - series.width);
     x.append(x.last() + series.width);
@@ -194,7 +196,7 @@ void Chart::drawSeries(const Series& series) {
     graph->setLineStyle(QCPGraph::lsNone);
     auto shape = series.kind == Kind::Triangles ? QCPScatterStyle::ssTriangle : QCPScatterStyle::ssCross;
     if (series.kind == Kind::Points) shape = QCPScatterStyle::ssDisc;
-    graph->setScatterStyle(QCPScatterStyle(shape, QPen(color, 1.5), Qt::NoBrush, 8));
+    graph->setScatterStyle(QCPScatterStyle(shape, graph->pen(), Qt::NoBrush, 8));
   }
   graph->setData(x, y);
 }

@@ -79,13 +79,8 @@ void GraphView::goHome(double width) {
   if (!sheet_) return;
   const Rect& bounds = sheet_->scene->bounds;
   const double zoom = std::clamp(this->width() / width, kReadableZoom, 1.0);
-  // The first two screens are centred as far as the main path, at x = 0, stays in sight.
-  Rect start;
-  for (const layout::Scene::Item& item : sheet_->scene->items) {
-    if (item.rect.y < bounds.y + 2 * height() / zoom) start = start.united(item.rect);
-  }
-  const double reach = std::max(0.0, this->width() / zoom / 2 - 110);
-  lookAt({std::clamp(start.center().x, -reach, reach), bounds.y + height() / zoom / 2}, zoom);
+  // Of a graph that does not fit, the main path at x = 0 is in the middle.
+  lookAt({width * zoom < this->width() + 1 ? bounds.center().x : 0, bounds.y + height() / zoom / 2}, zoom);
   homeWidth_ = width;
 }
 

@@ -97,6 +97,7 @@ TEST(Arrange, GivesTheSameOnSeveralThreadsAtOnce) {
   std::vector<Arrangement> results(4);
   {
     std::vector<std::jthread> threads;
+    threads.reserve(results.size());
     for (Arrangement& result : results)
       threads.emplace_back([&] { result = arrange(problem.boxes, problem.links); });
   }

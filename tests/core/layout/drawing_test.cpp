@@ -83,6 +83,7 @@ TEST(Drawing, ShowsWhatTfLiteAttachesAndFuses) {
 TEST(Scopes, ComeFromNamesAndSkipWhatGroupsNothing) {
   const Drawing drawing = drawModel(test::openTransformer(2, false), Spelling::Folded);
   std::vector<std::string> paths;
+  paths.reserve(drawing.scopes.size());
   for (const Scope& scope : drawing.scopes) paths.push_back(scope.path);
   EXPECT_EQ(join(paths, " "), "layer0 layer0/attention layer0/feed layer1 layer1/attention layer1/feed");
   EXPECT_EQ(drawing.scopes[2].name, "feed");
@@ -95,7 +96,9 @@ TEST(Scopes, ComeFromPyTorchsModules) {
       .metadata("pkg.torch.onnx.name_scopes", "['', 'net', 'net.0', 'sin']");
   sketch.node("Cos", "node_2", {"a"}, {"b"})
       .metadata("pkg.torch.onnx.name_scopes", "['', 'net', 'net.0', 'cos']");
-  const Drawing drawing = drawModel(sketch.node("Exp", "node_3", {"b"}, {"y"}).open(), Spelling::Folded);
+  sketch.node("Abs", "node_3", {"b"}, {"c"})
+      .metadata("pkg.torch.onnx.name_scopes", "['', 'net', 'net.0', 'abs']");
+  const Drawing drawing = drawModel(sketch.node("Exp", "node_4", {"c"}, {"y"}).open(), Spelling::Folded);
   ASSERT_EQ(drawing.scopes.size(), 1);
   EXPECT_EQ(drawing.scopes[0].name, "net/0");
 }
@@ -125,6 +128,7 @@ TEST(Overlay, AGroupShowsItsWorstError) {
   const Drawing drawing = drawModel(comparison.models.quantized, Spelling::Folded);
   const Overlay overlay = makeOverlay(drawing, ColorMode::OwnError, {&comparison, nullptr, Side::Quantized});
   std::vector<std::string> texts;
+  texts.reserve(drawing.scopes.size());
   for (const int mark : overlay.worstOfScope) texts.push_back(overlay.marks.at(mark).text);
   EXPECT_EQ(join(texts, ", "), "40.0 dB, 40.0 dB, 40.0 dB, 7.0 dB, 40.0 dB, 7.0 dB");
 }
