@@ -9,6 +9,7 @@
 #include "core/report/escape.h"
 #include "views/shell/main_window.h"
 #include "views/shell/page_stack.h"
+#include "views/theme/language.h"
 #include "views/theme/text.h"
 
 namespace ql {
@@ -22,6 +23,7 @@ struct Options {
   QString page;
   std::string select;
   std::optional<ThemeChoice> theme;
+  QString language;
   QSize size;
   Path screenshot;
 
@@ -41,11 +43,26 @@ QSize parseSize(const QString& text) {
   return {match.captured(1).toInt(), match.captured(2).toInt()};
 }
 
+/// Read ahead of the other arguments, so that --help and complaints about them are translated.
+QString chooseLanguage() {
+  QCommandLineParser parser;
+  parser.addOptions({{"language", "", "CODE"}, {"screenshot", "", "FILE"}});
+  parser.parse(QCoreApplication::arguments());
+  if (!parser.isSet("language"))
+    return Settings::load(parser.isSet("screenshot") ? QString() : Settings::defaultPath()).language;
+  const QString code = languageServing(parser.value("language"));
+  require(!code.isEmpty(), "there is no language \"{}\"; the languages are {}", parser.value("language"),
+          languageCodes().join(", "));
+  return code;
+}
+
 /// Needs no display, so that --help works anywhere.
 Options parseArguments(int argc, char** argv) {
   const QCoreApplication console(argc, argv);
   QCoreApplication::setApplicationName("QuantLens");
   QCoreApplication::setApplicationVersion(qs(productVersion()));
+  const QString language = chooseLanguage();
+  useLanguage(language);
   QStringList pages;
   for (const PageEntry& page : pageTable()) pages << page.key;
   QCommandLineParser parser;
@@ -63,6 +80,7 @@ Options parseArguments(int argc, char** argv) {
       {"page", qtr("The page to show: {}.", pages.join(", ")), "PAGE"},
       {"select", qtr("The tensor or node to select."), "NAME"},
       {"theme", qtr("light, dark or system."), "THEME"},
+      {"language", qtr("The language of the window: {}.", languageCodes().join(", ")), "CODE"},
       {"size", qtr("The size of the window."), "WxH"},
       {"screenshot", qtr("Wait until all work is done, save the window as a PNG file and exit."), "FILE"},
   });
@@ -74,6 +92,7 @@ Options parseArguments(int argc, char** argv) {
   Options options{.target = text("target"),
                   .page = parser.value("page"),
                   .select = text("select"),
+                  .language = language,
                   .screenshot = text("screenshot")};
   if (parser.isSet("example")) options.request = exampleRequest();
   for (const QString& path : parser.positionalArguments())
@@ -141,6 +160,7 @@ int run(int argc, char** argv) {
   const Options options = parseArguments(argc, argv);
   choosePlatform(options);
   const QApplication application(argc, argv);
+  useLanguage(options.language);
   QApplication::setDesktopFileName("quantlens");
   // A screenshot must not depend on the user's settings, nor change them.
   MainWindow window(options.screenshot.empty() ? Settings::defaultPath() : QString());

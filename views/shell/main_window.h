@@ -38,6 +38,7 @@ class MainWindow : public QMainWindow {
   void addFileMenu();
   void addEditMenu();
   void addViewMenu();
+  void addLanguageMenu(QMenu* parent);
   void addCompareMenu();
   void addHelpMenu();
   /// `enabled` is asked again whenever the documents or the jobs change.

@@ -11,8 +11,10 @@
 #include "views/inputs/inputs_dialog.h"
 #include "views/shell/main_window.h"
 #include "views/shell/page_stack.h"
+#include "views/theme/language.h"
 #include "views/theme/text.h"
 #include "views/widgets/file_dialogs.h"
+#include "views/widgets/parts.h"
 
 namespace ql {
 namespace {
@@ -170,8 +172,27 @@ void MainWindow::addViewMenu() {
   }
   connect(themes, &QMenu::aboutToShow, this,
           [group] { group->actions().at(static_cast<int>(Theme::instance().choice()))->setChecked(true); });
+  addLanguageMenu(menu);
   addCommand(menu, qtr("&Full screen"), {"F11"},
              [this] { setWindowState(windowState() ^ Qt::WindowFullScreen); });
+}
+
+void MainWindow::addLanguageMenu(QMenu* parent) {
+  QMenu* menu = parent->addMenu(qtr("&Language"));
+  auto* group = new QActionGroup(this);
+  for (const QString& code : languageCodes()) {
+    const QString title = code == kSystemLanguage ? qtr("Follow the &system") : nativeLanguageName(code);
+    QAction* action = addCommand(menu, title, {}, [this, code] {
+      settings_.language = code;
+      Settings stored = Settings::load(settingsPath_);
+      stored.language = code;
+      stored.save(settingsPath_);
+      message_->say(Tone::Note, qtr("The language changes at the next start of QuantLens."));
+    });
+    action->setCheckable(true);
+    action->setChecked(code == settings_.language);
+    group->addAction(action);
+  }
 }
 
 void MainWindow::addCompareMenu() {

@@ -5,6 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/formats/samples/image_options.h"
+#include "views/theme/language.h"
 #include "views/theme/text.h"
 
 namespace ql {
@@ -73,6 +74,8 @@ Settings Settings::load(const QString& path) {
   QSettings file(path, QSettings::IniFormat);
   if (!isUsable(file)) return settings;
   settings.theme = themeNamed(file.value("window/theme").toString()).value_or(settings.theme);
+  const QString language = languageServing(file.value("window/language").toString());
+  if (!language.isEmpty()) settings.language = language;
   settings.geometry = QByteArray::fromBase64(file.value("window/geometry").toString().toLatin1());
   settings.inspectorWidth =
       std::clamp(file.value("window/inspectorWidth", settings.inspectorWidth).toInt(), 0, 4000);
@@ -92,6 +95,7 @@ void Settings::save(const QString& path) const {
   if (!isUsable(file)) return;
   file.setValue("version", kVersion);
   file.setValue("window/theme", kThemeNames[static_cast<int>(theme)]);
+  file.setValue("window/language", language);
   file.setValue("window/geometry", QString::fromLatin1(geometry.toBase64()));
   file.setValue("window/inspectorWidth", inspectorWidth);
   file.setValue("window/inspectorShown", inspectorShown);

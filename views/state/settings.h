@@ -27,6 +27,7 @@ struct Settings {
 
   std::vector<RecentPair> recentPairs;  ///< Newest first.
   ThemeChoice theme = ThemeChoice::System;
+  QString language = "system";  ///< One of languageCodes().
   QByteArray geometry;
   int inspectorWidth = 350;
   bool inspectorShown = true;

@@ -59,7 +59,7 @@ void examineUnexplained(Examination& examination) {
                     .repair = {.recomputed = {index}},
                     .remedy = tr("Computing this layer as the reference does")};
     suspect.finding.picture = Picture{.title = tr("The layer's accumulated error"),
-                                      .xLabel = tr("error"),
+                                      .xLabel = tr("quantized − reference"),
                                       .yLabel = tr("count"),
                                       .histogram = layer.errors};
     examination.suspects.push_back(std::move(suspect));
