@@ -59,7 +59,7 @@ void cutIntoPartitions(const Plan& plan, TargetCoverage& result) {
   std::map<int, int> partitionOfTurn;
   bool mapped = false;
   for (const int turn : distinct(turns)) {
-    const bool onTarget = turn % 2 == 0 && !(mapped && result.target->onMiss == Target::OnMiss::FallbackRest);
+    const bool onTarget = turn % 2 == 0 && (!mapped || result.target->onMiss != Target::OnMiss::FallbackRest);
     mapped = mapped || onTarget;
     if (result.partitions.empty() || result.partitions.back().onTarget != onTarget)
       result.partitions.push_back({.onTarget = onTarget});
