@@ -8,6 +8,36 @@
 #include "core/tensor/convert.h"
 
 namespace ql {
+namespace {
+
+std::optional<BiasScales> scalesOf(const PreparedPair& pair, const Layer& layer, const WeightPair& weights) {
+  const Anatomy& model = pair.anatomy(Side::Quantized);
+  const auto& [reference, quantized] = weights.linear;
+  if (!reference.biasKnown || !quantized.biasKnown) return std::nullopt;
+  return biasScalesOf(model.flow(), *model.headOf(pair.groupOf(layer, Side::Quantized)),
+                      model.plan().step(quantized.lastStep));
+}
+
+std::int64_t scaleIndexOf(const Quantization& bias, const WeightPair& weights, std::size_t channel) {
+  return bias.scale.size() == weights.linear.reference.bias.size() ? static_cast<std::int64_t>(channel) : 0;
+}
+
+bool withinRounding(const Quantization& bias, const WeightPair& weights) {
+  const auto& [reference, quantized] = weights.linear;
+  for (std::size_t channel = 0; channel < reference.bias.size(); ++channel) {
+    const double step = bias.scale.at(scaleIndexOf(bias, weights, channel)) * quantized.factor[channel];
+    const double wanted = reference.bias[channel];
+    if (std::abs(quantized.bias[channel] - wanted) > std::abs(step) + 0.01 * std::abs(wanted)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+bool biasIsOnlyRounded(const PreparedPair& pair, const Layer& layer, const WeightPair& weights) {
+  const auto scales = scalesOf(pair, layer, weights);
+  return scales && withinRounding(scales->bias, weights);
+}
 
 std::optional<double> BiasScales::mismatch() const {
   const auto distance = [](double ratio) { return std::abs(std::log(std::abs(ratio))); };
@@ -66,38 +96,33 @@ std::string fusedBiasEvidence(double ratio) {
 }
 
 bool examineBias(Examination& examination, const WeightEvidence& evidence) {
-  const Anatomy& model = examination.pair.anatomy(Side::Quantized);
   const Layer& layer = examination.layer(evidence.layer);
   const auto& [reference, quantized] = evidence.weights.linear;
-  const auto scales =
-      biasScalesOf(model.flow(), *model.headOf(examination.pair.groupOf(layer, Side::Quantized)),
-                   model.plan().step(quantized.lastStep));
-  if (!scales || !reference.biasKnown || !quantized.biasKnown) return false;
+  const auto scales = scalesOf(examination.pair, layer, evidence.weights);
+  if (!scales) return false;
 
+  const bool wrong = !withinRounding(scales->bias, evidence.weights);
   std::int64_t saturated = 0;
-  std::int64_t wrong = 0;
   std::vector<double> needed;
   for (std::size_t channel = 0; channel < reference.bias.size(); ++channel) {
-    const std::int64_t index =
-        scales->bias.scale.size() == reference.bias.size() ? static_cast<std::int64_t>(channel) : 0;
-    const auto [lowest, highest] = scales->bias.rangeAt(index);
+    const auto [lowest, highest] =
+        scales->bias.rangeAt(scaleIndexOf(scales->bias, evidence.weights, channel));
     const double wanted = reference.bias[channel];
-    const double tolerance = std::abs(scales->bias.scale.at(index)) + 0.01 * std::abs(wanted);
-    if (std::abs(quantized.bias[channel] - wanted) > tolerance) ++wrong;
     needed.push_back(wanted / quantized.factor[channel] / (wanted < 0 ? lowest : highest));
     if (needed.back() > 1.1) ++saturated;
   }
   const std::string& name = examination.nameOf(evidence.layer);
   const std::optional<double> ratio = scales->mismatch();
   const std::string advice = tr("Quantize the bias again, with input scale × weight scale as its scale.");
-  if (ratio && wrong == 0) {
+  if (ratio && !wrong) {
     Finding finding = examination.findingAt(evidence.layer, "runtime-risk", fusedBiasTitle(name),
                                             fusedBiasEvidence(*ratio), advice);
     finding.severity = Severity::Warning;
     finding.picture = scales->picture();
     examination.remarks.push_back(std::move(finding));
   }
-  if (wrong == 0 || (!ratio && saturated == 0)) return false;
+  if (!wrong) return true;
+  if (!ratio && saturated == 0) return false;
 
   Suspect suspect{.dependsOnData = false,
                   .alwaysTold = ratio.has_value(),

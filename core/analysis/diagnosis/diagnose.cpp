@@ -176,8 +176,17 @@ class Prosecution {
     std::erase_if(open_, [&](const Suspect* other) {
       const bool explained =
           other->finding.layer == finding.layer || suspect.explains.contains(other->finding.layer);
-      return other == &suspect || (explained && other->dependsOnData);
+      return other == &suspect || (explained && other->dependsOnData) || wasSymptom(*other);
     });
+  }
+
+  /// A sound layer's own error is large too while it is fed values that its range was not made for.
+  bool wasSymptom(const Suspect& suspect) {
+    if (!suspect.ownBelowDb) return false;
+    const std::int64_t samples = std::min(kScreeningSamples, trials_.mostSamples());
+    progress_.begin(tr("Looking for causes"), samples);
+    return trials_.run(repaired_, {}, samples, suspect.finding.layer)[0].own.figures().rank() >
+           *suspect.ownBelowDb;
   }
 
   const Examination& examination_;

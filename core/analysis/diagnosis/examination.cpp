@@ -4,6 +4,12 @@
 #include <cmath>
 
 namespace ql {
+namespace {
+
+/// A bias's step is its input's times its weights', so it is this much too coarse when the input's is.
+constexpr double kCoarseBiasRatio = 16;
+
+}  // namespace
 
 Finding Examination::findingAt(int layer, std::string kind, std::string title, std::string evidence,
                                const std::string& advice) const {
@@ -22,7 +28,16 @@ Repair Examination::refitRanges(const std::function<bool(const ActivationRoundin
   Repair repair;
   for (const ActivationRounding& rounding : roundings) {
     if (!rounding.hasPlainRange() || !measured(rounding.layer) || !chosen(rounding)) continue;
-    repair.add(reround(pair, rounding, refit(*rounding.quantizer, valuesOf(rounding.layer))));
+    const Quantization fitted = refit(*rounding.quantizer, valuesOf(rounding.layer));
+    repair.add(reround(pair, rounding, fitted));
+    if (rounding.quantizer->quantization.scale.item() < kCoarseBiasRatio * fitted.scale.item()) continue;
+    for (const NodeId node : rounding.quantizer->readers) {
+      const int reader = comparison.layerOfNode.quantized[node];
+      if (reader == kNone || !comparison.layers[reader].weights) continue;
+      const WeightPair weights = *pairWeights(pair.anatomies(), layer(reader).pair.groups);
+      if (biasIsOnlyRounded(pair, layer(reader), weights))
+        repair.add(withReferenceBias(pair, layer(reader), weights));
+    }
   }
   return repair;
 }

@@ -15,6 +15,8 @@ struct Suspect {
   bool dependsOnData = true;
   /// Worth a warning even if the repair does not help.
   bool alwaysTold = false;
+  /// Where the evidence is the layer's own SQNR: what that must stay below once other faults are repaired.
+  std::optional<double> ownBelowDb;
   Repair repair;
   std::string remedy;      ///< Begins the proof's sentence: "Widening this range".
   std::set<int> explains;  ///< Further layers whose errors this accounts for.
@@ -38,7 +40,8 @@ struct Examination {
   /// With the place and the toolchain's advice filled in.
   Finding findingAt(int layer, std::string kind, std::string title, std::string evidence,
                     const std::string& advice) const;
-  /// Fits the range of each quantizer that `chosen` accepts to the reference's values.
+  /// Fits the range of each quantizer that `chosen` accepts to the reference's values. Biases whose
+  /// scale came from a range that was far too wide are restored, as quantizing again would do.
   Repair refitRanges(const std::function<bool(const ActivationRounding&)>& chosen) const;
 };
 
@@ -65,6 +68,8 @@ bool examineWeightAxis(Examination& examination, const WeightEvidence& evidence)
 bool examineWeightRange(Examination& examination, const WeightEvidence& evidence);
 bool examineChannelBalance(Examination& examination, const WeightEvidence& evidence);
 bool examineBias(Examination& examination, const WeightEvidence& evidence);
+/// True when the layer's bias is quantized, and within a step of the reference's.
+bool biasIsOnlyRounded(const PreparedPair& pair, const Layer& layer, const WeightPair& weights);
 /// Runs the four above on each layer, and takes what they leave unexplained for weights-differ.
 void examineWeights(Examination& examination);
 

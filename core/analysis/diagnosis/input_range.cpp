@@ -1,29 +1,37 @@
 // input-range: the model was calibrated on other data than it is given.
-#include <algorithm>
-
 #include "core/analysis/diagnosis/range_fit.h"
 
 namespace ql {
+namespace {
+
+/// The ranges after the input that must show other data. Further on, a normalization may have hidden it.
+constexpr int kFollowers = 3;
+
+}  // namespace
 
 void examineInputRange(Examination& examination) {
   const ActivationRounding* first = nullptr;
   int judged = 0;
-  int clipping = 0;
-  int wide = 0;
+  int misfits = 0;
+  int followers = 0;
+  bool followersMisfit = false;
   for (const ActivationRounding& rounding : examination.roundings) {
     if (!canJudgeRange(examination, rounding)) continue;
     const RangeFit fit(examination, rounding);
-    const bool misfits =
+    const bool faulty =
         fit.clipsBadly() || fit.widthRatio >= faultyRatio(rounding.quantizer->quantization.grid);
     const bool isEntry = judged == 0 || examination.layer(rounding.layer).pair.by == PairedBy::Input;
-    if (first == nullptr && isEntry && misfits) first = &rounding;
+    if (first == nullptr && isEntry && faulty) first = &rounding;
     ++judged;
-    clipping += fit.clips() ? 1 : 0;
-    wide += fit.isWide() ? 1 : 0;
+    // Any range clips a little on data that it has not seen, and a pool's is always wide.
+    const bool misfit =
+        faulty || (fit.clips() && fit.saturatedShare >= 0.05) || (fit.isWide() && !rounding.inherited);
+    misfits += misfit ? 1 : 0;
+    if (first != nullptr && rounding.tie != first->tie && ++followers <= kFollowers && misfit)
+      followersMisfit = true;
   }
   // One bad range at the input is that range's fault. Other data moves the ranges after it too.
-  const int misfits = std::max(clipping, wide);
-  if (first == nullptr || misfits < 2) return;
+  if (!followersMisfit) return;
   const bool atInput = examination.layer(first->layer).pair.by == PairedBy::Input;
   if (!atInput && 2 * misfits < judged) return;
 

@@ -9,10 +9,13 @@ namespace {
 
 /// A channel's extremes mean little on fewer values.
 constexpr std::int64_t kEnoughValuesPerChannel = 16;
+/// A channel of this root mean square, in steps, keeps 14 dB. One that keeps more is faint, but not lost.
+constexpr double kLostSteps = 1.45;
 
 struct Parts {
   std::vector<double> sizes;  ///< Each part's largest magnitude.
   double small = 0;           ///< The size that stands for the parts at risk.
+  double smallRms = 0;        ///< Of such a part, where the parts are channels.
   bool concatenated = false;
 };
 
@@ -46,6 +49,10 @@ Parts partsByChannel(const Examination& examination, int layer) {
   std::ranges::sort(live);
   const bool isOutput = std::ranges::count(examination.pair.matching().outputs, layer, &Output::layer) > 0;
   parts.small = live[(live.size() - 1) / (isOutput ? 10 : 2)];
+  const double perChannel =
+      static_cast<double>(examination.valuesOf(layer).total()) / static_cast<double>(parts.sizes.size());
+  const auto channel = std::ranges::find(parts.sizes, parts.small) - parts.sizes.begin();
+  parts.smallRms = std::sqrt(channels.signal[channel] / perChannel);
   return parts;
 }
 
@@ -79,6 +86,7 @@ void examineMixedRanges(Examination& examination) {
                                     "joining them, or leave this node in float.")
                                : tr("Even out the channels before quantizing, give this tensor more bits, or "
                                     "leave it in float.")),
+        .strong = parts.smallRms < kLostSteps * step,
         .remedy = tr("Leaving this tensor in float")};
     suspect.finding.picture = Picture{.title = tr("The size of each part, and one step of the scale"),
                                       .xLabel = parts.concatenated ? tr("part") : tr("channel"),
@@ -93,7 +101,7 @@ void examineMixedRanges(Examination& examination) {
     // A small part that was given the whole's scale looks like a wide range, but this is its cause.
     const bool wholeFits = !RangeFit(examination, rounding).isWide();
     std::erase_if(examination.suspects, [&](const Suspect& other) {
-      return wholeFits && other.finding.kind == "wide-range" &&
+      return wholeFits && suspect.strong && other.finding.kind == "wide-range" &&
              suspect.explains.contains(other.finding.layer);
     });
     if (wholeFits) examination.suspects.push_back(std::move(suspect));

@@ -12,13 +12,14 @@ struct RangeFit {
   Range observed;
   Range suggested;
   double saturatedShare = 0;
+  double saturatedCount = 0;
   double sqnrDb = 0;      ///< Of this rounding alone.
   double lossDb = 0;      ///< Against the suggested range.
   double widthRatio = 1;  ///< Against the suggested range.
 
   bool clips() const { return saturatedShare >= 0.001 && lossDb >= 6; }
-  /// Sound models saturate up to 1.3% of their values, and keep 26 dB or more.
-  bool clipsBadly() const { return clips() && (saturatedShare >= 0.05 || (sqnrDb < 12 && lossDb >= 15)); }
+  /// More than a small calibration set leaves behind.
+  bool clipsBadly() const;
   bool isWide() const { return widthRatio >= 4; }
 };
 

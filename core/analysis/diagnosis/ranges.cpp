@@ -6,6 +6,7 @@ namespace {
 
 /// Fewer values than this say little about the extremes that others will reach.
 constexpr std::int64_t kEnoughValues = 200;
+constexpr std::int64_t kLeastValues = 32;
 constexpr std::int64_t kEnoughSamples = 8;
 
 Suspect clipping(const Examination& examination, const ActivationRounding& rounding, const RangeFit& fit) {
@@ -28,6 +29,11 @@ Suspect wideRange(const Examination& examination, const ActivationRounding& roun
   // An average is always much smaller than the extremes whose range it inherits.
   double faulty = rounding.inherited ? 40 : faultyRatio(rounding.quantizer->quantization.grid);
   if (examination.pair.sampleCount() < kEnoughSamples) faulty *= 1.5;
+  const std::int64_t count = examination.valuesOf(layer).total();
+  if (count < kEnoughValues) faulty *= 1.5;
+  // Probabilities may all be small on these inputs, and still need their whole range on others.
+  const std::string& kind = examination.pair.groupOf(examination.layer(layer), Side::Reference).kind;
+  const bool naturalRange = (kind == "Softmax" || kind == "Sigmoid") && fit.range.highest < 1.01;
   const std::string& name = examination.nameOf(layer);
   return {
       .finding = examination.findingAt(
@@ -45,7 +51,7 @@ Suspect wideRange(const Examination& examination, const ActivationRounding& roun
               : tr("Narrow the range to about {:.4g} to {:.4g}, and look for an outlier in the calibration "
                    "data.",
                    fit.suggested.lowest, fit.suggested.highest)),
-      .strong = fit.widthRatio >= faulty && examination.valuesOf(layer).total() >= kEnoughValues,
+      .strong = fit.widthRatio >= faulty && count >= kLeastValues && !naturalRange,
       .remedy = tr("Narrowing this range")};
 }
 

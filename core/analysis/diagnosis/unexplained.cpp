@@ -9,22 +9,31 @@ namespace {
 
 /// Sums that cancel raise the weights' noise well above their own figure, in sound layers too.
 constexpr double kFarBelowDb = 20;
+/// Nothing amplifies the rounding of the layer's own result, but its figure is an estimate.
+constexpr double kBelowOwnRangeDb = 10;
 constexpr double kFloatLayerDb = 45;
 constexpr std::size_t kMostTried = 3;
 
 /// What a tensor of ordinary spread keeps at this width.
 double ordinaryDb(int bits) { return 6.02 * bits - 14; }
 
-std::vector<double> expectedSqnrDb(const Examination& examination) {
+struct Expectation {
+  double ordinaryDb = kFloatLayerDb;
+  double faultyDb = kFloatLayerDb - kFarBelowDb;
+};
+
+std::vector<Expectation> expectations(const Examination& examination) {
   const Comparison& comparison = examination.comparison;
-  std::vector<double> expected(comparison.layers.size(), kFloatLayerDb);
-  const auto lower = [&](int layer, double decibels) {
-    if (layer != kNone) expected[layer] = std::fmin(expected[layer], decibels);
+  std::vector<Expectation> expected(comparison.layers.size());
+  const auto lower = [&](int layer, double decibels, double marginDb = kFarBelowDb) {
+    if (layer == kNone) return;
+    expected[layer] = {std::fmin(expected[layer].ordinaryDb, decibels),
+                       std::fmin(expected[layer].faultyDb, decibels - marginDb)};
   };
   for (const ActivationRounding& rounding : examination.roundings) {
-    lower(rounding.layer, canJudgeRange(examination, rounding)
-                              ? RangeFit(examination, rounding).sqnrDb
-                              : ordinaryDb(rounding.quantizer->quantization.grid.bits()));
+    lower(rounding.layer, ordinaryDb(rounding.quantizer->quantization.grid.bits()));
+    if (canJudgeRange(examination, rounding))
+      lower(rounding.layer, RangeFit(examination, rounding).sqnrDb, kBelowOwnRangeDb);
   }
   // Weights, and roundings that make no layer, count in the operators that read them.
   for (const Quantizer& quantizer : comparison.models.quantized->quantizers) {
@@ -40,12 +49,12 @@ std::vector<double> expectedSqnrDb(const Examination& examination) {
 }  // namespace
 
 void examineUnexplained(Examination& examination) {
-  const std::vector<double> expected = expectedSqnrDb(examination);
+  const std::vector<Expectation> expected = expectations(examination);
   std::size_t tried = 0;
   for (const int index : worstLayers(examination.comparison, expected.size())) {
     const LayerResult& layer = examination.comparison.layers[index];
     if (layer.own.outcome != Outcome::Measured || layer.doubtful ||
-        layer.own.sqnrDb > expected[index] - kFarBelowDb)
+        layer.own.sqnrDb > expected[index].faultyDb)
       continue;
     if (++tried > kMostTried) break;
     Suspect suspect{.finding = examination.findingAt(
@@ -53,9 +62,10 @@ void examineUnexplained(Examination& examination) {
                         tr("“{}” loses far more than its bit width should.", examination.nameOf(index)),
                         tr("Its own SQNR is {}, where its roundings account for about {}. Its range and "
                            "weights look right.",
-                           layer.own.text(), formatDecibels(expected[index])),
+                           layer.own.text(), formatDecibels(expected[index].ordinaryDb)),
                         tr("Compare the attributes, constants and scales of the two nodes, look for outliers "
                            "in its input, or leave it in float.")),
+                    .ownBelowDb = expected[index].faultyDb,
                     .repair = {.recomputed = {index}},
                     .remedy = tr("Computing this layer as the reference does")};
     suspect.finding.picture = Picture{.title = tr("The layer's accumulated error"),

@@ -3,8 +3,34 @@
 #include <cmath>
 
 #include "core/analysis/diagnosis/weight_rounding.h"
+#include "core/kernels/movement.h"
+#include "core/kernels/reduce.h"
 
 namespace ql {
+namespace {
+
+/// Tools keep 4-bit codes in int8. The range then looks far too wide, but the weights span exactly the
+/// steps of a narrower grid.
+bool fitsFewerBits(const Tensor& weights, const Quantizer& quantizer) {
+  const Tensor& scale = quantizer.quantization.scale;
+  const Ints axes = axesFrom(scale.size() == 1 ? 0 : 1, weights.rank());
+  const Tensor lowest = reduce(ReduceOp::Min, weights, axes, false);
+  const Tensor highest = reduce(ReduceOp::Max, weights, axes, false);
+  if (lowest.size() != scale.size()) return false;
+  std::vector<double> spans;
+  for (std::int64_t index = 0; index < scale.size(); ++index) {
+    const double below = std::max(0.0, -lowest.at(index));
+    const double above = std::max(0.0, highest.at(index));
+    const double width = quantizer.symmetric() ? 2 * std::max(below, above) : below + above;
+    if (width > 0 && scale.at(index) != 0) spans.push_back(width / std::abs(scale.at(index)));
+  }
+  const double span = medianOf(spans);
+  const double steps = std::round(span);
+  const double levels = std::exp2(std::ceil(std::log2(steps)));
+  return steps >= 2 && std::abs(span / steps - 1) < 1e-3 && levels - steps <= 2;
+}
+
+}  // namespace
 
 bool examineWeightRange(Examination& examination, const WeightEvidence& evidence) {
   if (evidence.quantizer == nullptr || std::isnan(evidence.roundingSqnrDb)) return false;
@@ -26,6 +52,7 @@ bool examineWeightRange(Examination& examination, const WeightEvidence& evidence
   const bool narrow = reach < needed;
   if (narrow ? lossDb < std::min(15.0, fittedSqnrDb / 2) : reach < needed * faultyRatio(given.grid) / 2)
     return false;
+  if (!narrow && fitsFewerBits(reference, *evidence.quantizer)) return false;
 
   const std::string& name = examination.nameOf(evidence.layer);
   Suspect suspect{

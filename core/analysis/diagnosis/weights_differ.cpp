@@ -1,6 +1,7 @@
 // weights-differ: the files come from different checkpoints. Also runs the other checks of weights.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/analysis/diagnosis/weight_rounding.h"
 #include "core/tensor/convert.h"
@@ -11,6 +12,8 @@ namespace {
 /// Methods that choose each code with care, such as GPTQ and AdaRound, move weights about twice as far
 /// as plain rounding does.
 constexpr double kBeyondRoundingDb = 8;
+/// Codes that are all off by one are 12 times as far apart, squared, as rounding moves weights.
+constexpr double kOtherCodesRatio = 24;
 /// A smaller difference is float arithmetic, or too slight to matter.
 constexpr double kSameWeightsDb = 45;
 /// Bias correction moves biases on purpose, but by less than this.
@@ -29,6 +32,12 @@ WeightEvidence gatherEvidence(const Examination& examination, int layer, const W
   return evidence;
 }
 
+double squaredDistance(const Tensor& first, const Tensor& second) {
+  ErrorSums sums(0);
+  sums.add(first, second, 0);
+  return std::reduce(sums.channels().noise.begin(), sums.channels().noise.end());
+}
+
 /// True when the model's weights are no rounding of the reference's.
 bool differ(const Examination& examination, const WeightEvidence& evidence) {
   if (evidence.actualSqnrDb > kSameWeightsDb) return false;
@@ -42,8 +51,16 @@ bool differ(const Examination& examination, const WeightEvidence& evidence) {
   }
   if (evidence.actualSqnrDb < evidence.roundingSqnrDb - kBeyondRoundingDb) return true;
   // Scales made for other weights may also round the reference's badly, but then to other codes.
-  const Tensor rounded = roundedAsStored(weights, weights.values.reference, evidence.quantizer->quantization);
-  return evidence.actualSqnrDb < 6 && sqnrDbOf(weights.values.quantized, rounded) < 3;
+  const Quantization& given = evidence.quantizer->quantization;
+  if (evidence.roundingSqnrDb > 6.02 * given.grid.bits() - 14) return false;
+  const Tensor rounded = roundedAsStored(weights, weights.values.reference, given);
+  if (evidence.actualSqnrDb < 6 && sqnrDbOf(weights.values.quantized, rounded) < 3) return true;
+  Quantization unclipped = given;
+  unclipped.grid.codeType = DType::Int32;
+  unclipped.grid.lowest = -(unclipped.grid.highest = 1 << 23);
+  const Tensor& reference = weights.values.reference;
+  return squaredDistance(rounded, weights.values.quantized) >
+         kOtherCodesRatio * squaredDistance(reference, roundedAsStored(weights, reference, unclipped));
 }
 
 bool biasesDiffer(const WeightPair& weights) {
@@ -76,7 +93,9 @@ void examineWeights(Examination& examination) {
     }
     suspect.alwaysTold = suspect.alwaysTold || weightsDiffer;
     suspect.explains.insert(index);
-    suspect.repair.add(withReferenceWeightsAndBias(examination.pair, layer, weights));
+    // Unrounded weights would gain on any model with few bits, and so convict a corrected bias.
+    suspect.repair.add(weightsDiffer ? withReferenceWeightsAndBias(examination.pair, layer, weights)
+                                     : withReferenceBias(examination.pair, layer, weights));
     if (worst == kNone || layers[index].own.rank() < layers[worst].own.rank()) worst = index;
   }
   if (worst == kNone) return;
@@ -100,7 +119,9 @@ void examineWeights(Examination& examination) {
                                     .bars = figures};
   // The ranges from there on were calibrated for the other weights.
   const int first = *suspect.explains.begin();
-  if (!examination.comparison.inputsGenerated) {
+  if (!suspect.alwaysTold) {
+    suspect.remedy = tr("Restoring the bias");
+  } else if (!examination.comparison.inputsGenerated) {
     suspect.repair.add(
         examination.refitRanges([&](const ActivationRounding& rounding) { return rounding.layer >= first; }));
     if (!examination.roundings.empty())

@@ -3,6 +3,7 @@
 
 #include "core/analysis/diagnosis/weight_rounding.h"
 #include "core/kernels/movement.h"
+#include "core/kernels/quantize.h"
 
 namespace ql {
 namespace {
@@ -41,6 +42,13 @@ bool examineWeightAxis(Examination& examination, const WeightEvidence& evidence)
     const std::vector<double> largest = largestAlong(stored, declared);
     const bool scalesFollowOtherAxis = misfit(given, largestAlong(stored, axis)) < misfit(given, largest) / 2;
     if (!scalesFollowOtherAxis || turnedSqnrDb < evidence.actualSqnrDb + 3) continue;
+    // Other weights' scales may follow that axis by chance, but their codes are not the reference's.
+    const Tensor codes =
+        quantize(fromOutputMajor(weights.values.quantized, weights.layout, weights.shape), given);
+    const bool madeAsDeclared = evidence.actualSqnrDb > evidence.roundingSqnrDb - 1;
+    if (!madeAsDeclared &&
+        sqnrDbOf(stored, dequantize(codes, turned)) < std::max(6.0, evidence.actualSqnrDb + 3))
+      continue;
 
     Suspect suspect{
         .finding = examination.findingAt(
