@@ -15,13 +15,15 @@ void examineInputRange(Examination& examination) {
   int misfits = 0;
   int followers = 0;
   bool followersMisfit = false;
+  bool anyFaulty = false;
   for (const ActivationRounding& rounding : examination.roundings) {
     if (!canJudgeRange(examination, rounding)) continue;
     const RangeFit fit(examination, rounding);
     const bool faulty =
         fit.clipsBadly() || fit.widthRatio >= faultyRatio(rounding.quantizer->quantization.grid);
     const bool isEntry = judged == 0 || examination.layer(rounding.layer).pair.by == PairedBy::Input;
-    if (first == nullptr && isEntry && faulty) first = &rounding;
+    if (first == nullptr && isEntry && (faulty || fit.isWide())) first = &rounding;
+    anyFaulty = anyFaulty || (first != nullptr && followers < kFollowers && faulty);
     ++judged;
     // Any range clips a little on data that it has not seen, and a pool's is always wide.
     const bool misfit =
@@ -31,7 +33,7 @@ void examineInputRange(Examination& examination) {
       followersMisfit = true;
   }
   // One bad range at the input is that range's fault. Other data moves the ranges after it too.
-  if (!followersMisfit) return;
+  if (!followersMisfit || !anyFaulty) return;
   const bool atInput = examination.layer(first->layer).pair.by == PairedBy::Input;
   if (!atInput && 2 * misfits < judged) return;
 

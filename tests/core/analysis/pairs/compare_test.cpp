@@ -300,9 +300,11 @@ TEST_F(Measuring, CanBeCancelledInEachStage) {
 
 TEST_F(Warnings, SameFile) {
   make(Architecture::Gated);
+  const Scratch scratch;
+  const Path path = scratch.write("model.onnx", "");
   Progress progress;
   const auto comparison =
-      compareModels({reference.open("a"), reference.open("a")}, SamplesInMemory(inputs), {}, progress);
+      compareModels({reference.open(path), reference.open(path)}, SamplesInMemory(inputs), {}, progress);
   EXPECT_EQ(only(comparison->findings, "same-file").severity, Severity::Warning);
   EXPECT_EQ(comparison->verdict.tone, Verdict::Tone::Caution);
 }
