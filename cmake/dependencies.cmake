@@ -11,6 +11,7 @@ find_package(ONNX REQUIRED)
 
 # The CMake packages of oneDNN and libzip ask for files that Debian ships elsewhere.
 find_library(DNNL_LIBRARY dnnl REQUIRED)
+find_library(LEVELDB_LIBRARY leveldb REQUIRED)
 pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(GRAPHVIZ REQUIRED IMPORTED_TARGET libgvc libcgraph)
 

@@ -4,7 +4,7 @@ target_compile_definitions(ql_base PRIVATE QUANTLENS_VERSION="${PROJECT_VERSION}
 ql_library(ql_tensor tensor HOT USES ql_base)
 ql_library(ql_graph graph USES ql_tensor)
 
-ql_library(ql_formats formats USES ql_graph PRIVATE Qt6::Core Qt6::Gui PkgConfig::LIBZIP onnx_proto protobuf::libprotobuf)
+ql_library(ql_formats formats USES ql_graph PRIVATE Qt6::Core Qt6::Gui PkgConfig::LIBZIP ${LEVELDB_LIBRARY} onnx_proto protobuf::libprotobuf)
 include(formats/tensorflow/schema.cmake)
 include(formats/tflite/schema.cmake)
 

@@ -80,7 +80,20 @@ def elementwise(x: Any) -> Results:
         "half": tf.cast(tf.cast(row, tf.float16) * np.float16(0.3), tf.float32),
         "tie": tf.round(tf.cast(whole, tf.float32) / 2),
     }
-    for name in ["Abs", "Ceil", "Cos", "Erf", "Erfc", "Exp", "Floor", "Neg", "Rint", "Sigmoid", "Sin", "Tanh"]:
+    for name in [
+        "Abs",
+        "Ceil",
+        "Cos",
+        "Erf",
+        "Erfc",
+        "Exp",
+        "Floor",
+        "Neg",
+        "Rint",
+        "Sigmoid",
+        "Sin",
+        "Tanh",
+    ]:
         results[name.lower()] = getattr(raw, name)(x=row * 3)
     for name in ["Log", "Reciprocal", "Rsqrt", "Sqrt", "Square"]:
         results[name.lower()] = getattr(raw, name)(x=positive)
@@ -124,7 +137,9 @@ def movement(x: Any) -> Results:
         "range": tf.range(tf.shape(x)[0], 11, 3),
         "like": raw.ZerosLike(x=plane) + raw.OnesLike(x=plane),
         "repeated": tf.constant(2.0, shape=[3, 5]) + plane,
-        "branch": v1.cond(v1.placeholder_with_default(False, [], "training"), lambda: -plane, lambda: plane + 1),
+        "branch": v1.cond(
+            v1.placeholder_with_default(False, [], "training"), lambda: -plane, lambda: plane + 1
+        ),
     }
 
 
@@ -141,7 +156,7 @@ def quantizers(x: Any) -> Results:
     # Each half step of the first range, and the floats on either side of it.
     ties = (np.arange(-70, 200, dtype=np.float32) + 0.5) * np.float32(4.1 / 255)
     near_ties = np.stack([np.nextafter(ties, -9), ties, np.nextafter(ties, 9)]).astype(np.float32)
-    lowest, highest = np.float32([-1, 0.2, -3, 0]), np.float32([1.5, 2, -0.5, 0])
+    lowest, highest = np.array([[-1, 0.2, -3, 0], [1.5, 2, -0.5, 0]], np.float32)
     bits = tf.constant([3, 32], tf.int64)
     return {
         "ties": fake.fake_quant_with_min_max_vars(near_ties, -1.1, 3.0),
@@ -183,7 +198,10 @@ def write_unfrozen() -> None:
             return v1.Variable(value, name=name, use_resource=False)
 
         parts = v1.get_variable(
-            "net/fc/weights", shape=[4, 3], initializer=lambda shape, **_: floats(*shape), partitioner=v1.fixed_size_partitioner(2)
+            "net/fc/weights",
+            shape=[4, 3],
+            initializer=lambda shape, **_: floats(*shape),
+            partitioner=v1.fixed_size_partitioner(2),
         )
         weights = tf.quantization.fake_quant_with_min_max_vars(
             tf.convert_to_tensor(parts),

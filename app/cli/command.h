@@ -49,6 +49,7 @@ class Command {
 };
 
 std::unique_ptr<Command> makeInspectCommand();
+std::unique_ptr<Command> makeCheckpointCommand();
 std::unique_ptr<Command> makeRunCommand();
 std::unique_ptr<Command> makeCompareCommand();
 std::unique_ptr<Command> makeCoverageCommand();

@@ -65,6 +65,7 @@ const std::vector<Subcommand> kSubcommands{
     {"compare", "Say which layers of a quantized model lost accuracy, and why", makeCompareCommand},
     {"coverage", "Say which nodes a runtime or chip does not support, and why", makeCoverageCommand},
     {"inspect", "Describe one model: operators, quantizers, names and what cannot run", makeInspectCommand},
+    {"checkpoint", "Say which variables will not load from a checkpoint, and why", makeCheckpointCommand},
     {"run", "Run a model once and save its tensors", makeRunCommand},
 };
 

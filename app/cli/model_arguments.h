@@ -14,6 +14,7 @@ class ModelArguments {
 
  private:
   Choices choices_;
+  Path checkpoint_;
 };
 
 }  // namespace ql

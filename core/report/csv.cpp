@@ -1,3 +1,4 @@
+#include "core/report/checkpoint_sections.h"
 #include "core/report/escape.h"
 #include "core/report/model_tables.h"
 #include "core/report/sensitivity_report.h"
@@ -86,6 +87,8 @@ bool withCoverage(const Report& report) { return report.coverage != nullptr; }
 const std::vector<CsvTable> kTables{
     {"layers", [](const Report& report) { return report.comparison != nullptr; },
      [](const Report& report) { return layerTable(*report.comparison); }},
+    {"variables", [](const Report& report) { return report.checkpoint != nullptr; },
+     [](const Report& report) { return csvOf(*report.checkpoint); }},
     {"coverage", withCoverage, coverageCsv},
     {"blockers", withCoverage, blockersCsv},
     {"targets", withCoverage, targetsCsv},

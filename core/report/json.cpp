@@ -12,6 +12,7 @@ std::string toJson(const Report& report) {
   if (report.model || report.comparison) addNamesAndQuantizers(root, report);
   if (report.sensitivity) addSensitivity(root, *report.sensitivity, *report.comparison);
   if (report.coverage) addCoverage(root, *report.coverage);
+  if (report.checkpoint) addCheckpoint(root, *report.checkpoint);
   // A name in a model need not be valid UTF-8.
   return root.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
 }

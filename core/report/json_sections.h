@@ -15,6 +15,7 @@ void addComparison(Json& root, const Comparison& comparison);
 void addNamesAndQuantizers(Json& root, const Report& report);
 void addSensitivity(Json& root, const Sensitivity& sensitivity, const Comparison& comparison);
 void addCoverage(Json& root, const Coverage& coverage);
+void addCheckpoint(Json& root, const CheckpointCheck& check);
 void addFindings(Json& root, const std::vector<Finding>& findings);
 
 Json jsonOf(const Histogram& histogram);

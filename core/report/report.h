@@ -6,6 +6,7 @@ namespace ql {
 
 struct Coverage;
 struct Sensitivity;
+struct CheckpointCheck;
 
 /// The results that one report tells of. Each writer gives a section to each part that is present.
 struct Report {
@@ -13,6 +14,7 @@ struct Report {
   std::shared_ptr<const Comparison> comparison;
   std::shared_ptr<const Sensitivity> sensitivity;  ///< Of the comparison.
   std::shared_ptr<const Coverage> coverage;
+  std::shared_ptr<const CheckpointCheck> checkpoint;
   std::string command;  ///< The command line that reproduces it.
   Path inputs;          ///< Of the comparison, where they came from a file.
 };

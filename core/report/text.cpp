@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/report/checkpoint_sections.h"
 #include "core/report/sensitivity_report.h"
 #include "core/report/text_sections.h"
 
@@ -153,6 +154,7 @@ std::string toText(const Report& report) {
   if (report.comparison) text += textOf(*report.comparison);
   if (report.sensitivity) text += textOf(*report.sensitivity, *report.comparison);
   if (report.coverage) text += (text.empty() ? "" : "\n") + textOf(*report.coverage);
+  if (report.checkpoint) text += textOf(*report.checkpoint);
   return text;
 }
 

@@ -1,5 +1,6 @@
 #include "views/pages/page.h"
 
+#include "views/pages/checkpoint_page.h"
 #include "views/pages/coverage_page.h"
 #include "views/pages/graphs_page.h"
 #include "views/pages/layers_page.h"
@@ -34,6 +35,7 @@ const std::vector<PageEntry>& pageTable() {
       {"sensitivity", trLater("Sensitivity"), make<SensitivityPage>, withPair, false},
       {"what-if", trLater("What if"), make<WhatIfPage>, withPair, false},
       {"coverage", trLater("Coverage"), make<CoveragePage>, withModel, false},
+      {"checkpoint", trLater("Checkpoint"), make<CheckpointPage>, CheckpointPage::isAvailable, false},
   };
   return kPages;
 }

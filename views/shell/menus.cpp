@@ -5,6 +5,7 @@
 #include <QMenuBar>
 #include <QMessageBox>
 
+#include "core/analysis/checkpoint/freeze.h"
 #include "core/formats/samples/image_options.h"
 #include "core/report/escape.h"
 #include "core/report/report.h"
@@ -26,11 +27,19 @@ std::string commandFor(const Documents& documents) {
     if (path.starts_with(":/")) path = "resources" + path.substr(1);
     if (!path.empty()) command += option + quoteForShell(path);
   };
+  if (!documents.comparison() && !(documents.log().empty() && documents.checkpoint().empty())) {
+    command = "quantlens-cli checkpoint";
+    add(" ", documents.log().empty() ? documents.model(documents.mainSide())->file->path : documents.log());
+    add(" ", documents.checkpoint());
+    return command;
+  }
   if (!documents.comparison()) {
     add(" ", documents.model(documents.mainSide())->file->path);
     return command;
   }
   for (const Side side : kSides) add(" ", documents.model(side)->file->path);
+  const auto wasFrozen = [&](Side side) { return wasFrozenHere(*documents.model(side)->file); };
+  if (std::ranges::any_of(kSides, wasFrozen)) add(" --checkpoint ", documents.checkpoint());
   add(" --inputs ", documents.comparedInputs().path);
   add(" --labels ", documents.comparedInputs().labels);
   if (documents.examining()) add(" --only-sample ", documents.samples()->nameOf(0));
@@ -101,13 +110,14 @@ void MainWindow::addFileMenu() {
   addCommand(menu, qtr("&Reload"), {"F5"}, [&documents] { documents.reload(); }, hasFiles);
   menu->addSeparator();
 
+  const auto hasResults = [&documents] { return documents.hasModel() || !documents.log().empty(); };
   exportMenu_ = menu->addMenu(qtr("&Export"));
   addCommand(
-      exportMenu_, qtr("&HTML report…"), {"Ctrl+E"}, [this] { exportReport("html", toHtml); }, hasModel);
-  addCommand(exportMenu_, qtr("&JSON…"), {}, [this] { exportReport("json", toJson); }, hasModel);
+      exportMenu_, qtr("&HTML report…"), {"Ctrl+E"}, [this] { exportReport("html", toHtml); }, hasResults);
+  addCommand(exportMenu_, qtr("&JSON…"), {}, [this] { exportReport("json", toJson); }, hasResults);
   addCommand(
       exportMenu_, qtr("&CSV table…"), {},
-      [this] { exportReport("csv", [](const Report& report) { return toCsv(report); }); }, hasModel);
+      [this] { exportReport("csv", [](const Report& report) { return toCsv(report); }); }, hasResults);
   menu->addSeparator();
   addCommand(menu, qtr("&Close"), {"Ctrl+W"}, [&documents] { documents.closeAll(); }, hasFiles);
   addCommand(menu, qtr("&Quit"), {"Ctrl+Q"}, [this] { close(); })->setMenuRole(QAction::QuitRole);
@@ -120,7 +130,8 @@ void MainWindow::exportReport(const QString& suffix, std::string (*write)(const 
   if (report.comparison) report.inputs = documents.comparedInputs().path;
   if (!report.comparison) report.model = model;
   for (const Page* page : pages_->pages()) page->addTo(report);
-  const QString name = QFileInfo(qs(model->file->path)).completeBaseName() + "-report." + suffix;
+  const QString name =
+      QFileInfo(qs(model ? model->file->path : documents.log())).completeBaseName() + "-report." + suffix;
   askToSave(workspace_, this, qtr("Export"), name, [report, write] { return write(report); });
 }
 
@@ -131,6 +142,7 @@ void MainWindow::addEditMenu() {
     QKeyEvent keys(QEvent::KeyPress, Qt::Key_C, Qt::ControlModifier);
     if (focusWidget() != nullptr) QApplication::sendEvent(focusWidget(), &keys);
   })->setShortcutContext(Qt::WidgetShortcut);
+  addCommand(menu, qtr("&Paste a training log"), QKeySequence::Paste, [this] { pasteLog(workspace_); });
   addCommand(
       menu, qtr("&Find"), QKeySequence::Find,
       [this] {

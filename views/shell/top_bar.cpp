@@ -135,7 +135,7 @@ void TopBar::showDocuments() {
   }
   swap_->setEnabled(documents.hasModel());
   compare_->setEnabled(documents.hasPair() && !documents.comparing());
-  export_->setEnabled(documents.hasModel());
+  export_->setEnabled(documents.hasModel() || !documents.log().empty());
 }
 
 void TopBar::showProgress() {

@@ -32,7 +32,7 @@ Documents::Documents(Jobs& jobs) : jobs_(jobs) {
 }
 
 std::vector<Path> Documents::paths() const {
-  std::vector<Path> all{inputs().path, inputs().labels, checkpoint()};
+  std::vector<Path> all{inputs().path, inputs().labels, checkpoint(), log()};
   for (const Side side : kSides) {
     if (model(side)) all.push_back(model(side)->file->path);
   }
@@ -66,7 +66,7 @@ void Documents::adopt(OpenFiles files, std::shared_ptr<const Samples> samples) {
     failure_.clear();
     emit modelsChanged();
   }
-  if (files_.checkpoint != before.checkpoint) emit checkpointChanged();
+  if (files_.checkpoint != before.checkpoint || files_.log != before.log) emit checkpointChanged();
   if (newModels || samples || files_.inputs != before.inputs) compareOn(std::move(samples));
 }
 
@@ -135,7 +135,7 @@ void Documents::setTarget(const std::string& target) {
 }
 
 void Documents::reload() {
-  OpenRequest request{.inputs = inputs(), .checkpoint = checkpoint()};
+  OpenRequest request{.inputs = inputs(), .checkpoint = checkpoint(), .log = log()};
   for (const Side side : kSides) {
     if (model(side)) request.models[side] = model(side)->file->path;
   }

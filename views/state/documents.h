@@ -17,6 +17,7 @@ struct OpenRequest {
   std::optional<Side> side;  ///< Where the model among those goes, if there is just one.
   std::optional<InputOptions> inputs;
   Path checkpoint;
+  Path log;  ///< Or a second checkpoint: what wants the variables, in the model's place.
   bool preparationChosen = false;  ///< The user has seen how `inputs` prepares images.
   bool replaceAll = false;         ///< Keep nothing of what is open.
 };
@@ -33,6 +34,7 @@ struct OpenFiles {
   Sided<ModelPtr> models;
   InputOptions inputs;
   Path checkpoint;
+  Path log;
 };
 
 /// Owns the open files and their comparison, which starts by itself once there are two models.
@@ -51,6 +53,7 @@ class Documents : public QObject {
   Side mainSide() const { return model(Side::Quantized) ? Side::Quantized : Side::Reference; }
   const InputOptions& inputs() const { return files_.inputs; }
   const Path& checkpoint() const { return files_.checkpoint; }
+  const Path& log() const { return files_.log; }
   /// Of all the above.
   std::vector<Path> paths() const;
   /// A target's name or file; empty for the default.
@@ -86,6 +89,7 @@ class Documents : public QObject {
   void modelsChanged();
   /// Also when one starts, fails or is cancelled; comparison() may then be the same as before.
   void comparisonChanged();
+  /// Or the log.
   void checkpointChanged();
   void targetChanged();
   /// A request succeeded.

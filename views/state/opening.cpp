@@ -5,6 +5,7 @@
 #include "core/formats/read_model.h"
 #include "core/formats/samples/free_dimensions.h"
 #include "core/formats/samples/sample_files.h"
+#include "views/state/open_checkpoint.h"
 
 namespace ql {
 namespace {
@@ -108,6 +109,7 @@ void dropForeignDimensions(InputOptions& inputs, const Graph& graph) {
 Opened carryOut(OpenRequest request, const OpenFiles& current, Progress& progress) {
   Opened opened{.files = request.replaceAll ? OpenFiles{} : current};
   OpenFiles& files = opened.files;
+  sortOutCheckpoints(request);
   sortByContent(request, files.inputs);
 
   const auto read = [&](const Path& path) {
@@ -126,7 +128,7 @@ Opened carryOut(OpenRequest request, const OpenFiles& current, Progress& progres
   if (unplaced.size() == 2) files.models = inOrder(unplaced[0], unplaced[1]);
   if (unplaced.size() == 1 && request.side) files.models[*request.side] = unplaced[0];
   if (unplaced.size() == 1 && !request.side) place(unplaced[0], files.models);
-  if (!request.checkpoint.empty()) files.checkpoint = request.checkpoint;
+  opened.notice = takeCheckpoint(request, current, files);
 
   if (request.inputs) files.inputs = *request.inputs;
   if (request.inputs && holdsImages(files.inputs.path)) {

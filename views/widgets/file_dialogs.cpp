@@ -1,6 +1,9 @@
 #include "views/widgets/file_dialogs.h"
 
+#include <QClipboard>
+#include <QGuiApplication>
 #include <QRegularExpression>
+#include <QTemporaryDir>
 
 #include "views/theme/text.h"
 
@@ -67,6 +70,28 @@ void askForInputs(Workspace& workspace, QWidget* parent, QFileDialog::FileMode m
   askToOpen(parent, qtr("Open inputs"), mode, [&workspace](const std::vector<Path>& paths) {
     workspace.documents.open({.inputs = withPath(workspace.documents.inputs(), paths.front())});
   });
+}
+
+void askForCheckpoint(Workspace& workspace, QWidget* parent) {
+  askToOpen(parent, qtr("Open any file of a checkpoint"), QFileDialog::ExistingFile,
+            [&workspace](const std::vector<Path>& paths) {
+              workspace.documents.open({.checkpoint = paths.front()});
+            });
+}
+
+void pasteLog(Workspace& workspace) {
+  // As a file, it is reloaded, exported and reproduced like any other log.
+  static const QTemporaryDir kFolder;
+  static int pasted = 0;
+  const Path path = kFolder.filePath(qtr("pasted log {}.txt", ++pasted)).toStdString();
+  const auto write = [path, usable = kFolder.isValid(),
+                      text = QGuiApplication::clipboard()->text()](Job& /*job*/) {
+    require(usable, "The log cannot be pasted, as no temporary folder can be made.");
+    writeFileAtomically(path, text.toStdString());
+    return path;
+  };
+  workspace.jobs.start(&workspace, "paste", qtr("Pasting the log"), write,
+                       [&workspace](const Path& log) { workspace.documents.open({.log = log}); });
 }
 
 void askForLabels(Workspace& workspace, QWidget* parent) {

@@ -18,5 +18,8 @@ void askForModel(Workspace& workspace, QWidget* parent, Side side);
 /// `mode` is ExistingFile or Directory.
 void askForInputs(Workspace& workspace, QWidget* parent, QFileDialog::FileMode mode);
 void askForLabels(Workspace& workspace, QWidget* parent);
+void askForCheckpoint(Workspace& workspace, QWidget* parent);
+/// Opens the clipboard's text as a training log.
+void pasteLog(Workspace& workspace);
 
 }  // namespace ql

@@ -164,6 +164,10 @@ Model readTensorFlowModel(const Path& path) {
               .graph = tf::GraphReader(flat, extent).read()};
   const std::string& version = file.meta->meta_info_def().tensorflow_version();
   if (!version.empty()) model.producer = "TensorFlow " + version;
+  std::int64_t variables = 0;
+  for (NodeId id = 0; id < flat.nodes.size(); ++id)
+    variables += extent.kept[id] && flat.nodes[id].isVariable() ? 1 : 0;
+  if (variables > 0) model.metadata["variables"] = std::to_string(variables);
   if (!extent.signature.empty()) model.metadata["signature"] = extent.signature;
   if (const auto omitted = std::count(extent.kept.begin(), extent.kept.end(), false))
     model.metadata["nodes left out"] = std::to_string(omitted);

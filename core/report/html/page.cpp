@@ -1,5 +1,6 @@
 #include <QCryptographicHash>
 
+#include "core/analysis/checkpoint/checkpoint_check.h"
 #include "core/analysis/coverage/coverage.h"
 #include "core/base/progress.h"
 #include "core/report/html/section.h"
@@ -20,11 +21,13 @@ constexpr SectionWriter kSections[] = {
     writeQuantizersSection,   //
     writeNamesSection,        //
     writeCoverageSection,     //
+    writeCheckpointSection,   //
     writeReproduceSection,    //
 };
 
 std::string subjectOf(const Report& report) {
   if (!report.comparison && report.coverage) return fileNameOf(report.coverage->model->file->path);
+  if (report.checkpoint && !report.model && !report.comparison) return fileNameOf(report.checkpoint->source);
   if (!report.comparison) return report.model ? fileNameOf(report.model->file->path) : tr("Report");
   const auto& [reference, quantized] = report.comparison->models;
   return tr("{} against {}", fileNameOf(quantized->file->path), fileNameOf(reference->file->path));

@@ -2,6 +2,7 @@
 #include <QFile>
 #include <QFileInfo>
 
+#include "core/analysis/checkpoint/checkpoint_check.h"
 #include "core/analysis/coverage/coverage.h"
 #include "core/report/html/section.h"
 
@@ -36,6 +37,8 @@ void writeReproduceSection(HtmlSection& section, const Report& report) {
     addFile(files, tr("Model"), report.model->file->path);
   } else if (report.coverage) {
     addFile(files, tr("Model"), report.coverage->model->file->path);
+  } else if (report.checkpoint) {
+    addFile(files, tr("Wanted by"), report.checkpoint->source);
   }
   addFile(files, tr("Inputs"), report.inputs);
   section.facts(facts);

@@ -76,6 +76,7 @@ void writeSensitivitySection(HtmlSection& section, const Report& report);
 void writeQuantizersSection(HtmlSection& section, const Report& report);
 void writeNamesSection(HtmlSection& section, const Report& report);
 void writeCoverageSection(HtmlSection& section, const Report& report);
+void writeCheckpointSection(HtmlSection& section, const Report& report);
 void writeReproduceSection(HtmlSection& section, const Report& report);
 
 }  // namespace ql

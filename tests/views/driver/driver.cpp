@@ -83,7 +83,7 @@ QByteArray Driver::read(const QString& name) const {
 
 void Driver::drop(const QStringList& names, const QWidget* target) const {
   QList<QUrl> urls;
-  for (const QString& name : names) urls << QUrl::fromLocalFile(path(name));
+  for (const QString& name : names) urls << QUrl::fromLocalFile(QDir(folder_.path()).filePath(name));
   QMimeData dragged;
   dragged.setUrls(urls);
   const QPoint at =

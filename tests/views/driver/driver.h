@@ -26,7 +26,7 @@ class Driver {
   QString write(const QString& name, const QByteArray& content) const;
   QByteArray read(const QString& name) const;
 
-  /// Drags files onto the middle of `target`, or of the window. Names are relative to the folder.
+  /// Drags files onto the middle of `target`, or of the window. Names are absolute or in the folder.
   void drop(const QStringList& names, const QWidget* target = nullptr) const;
   /// Until no job runs. False after two minutes.
   bool settle() const;
