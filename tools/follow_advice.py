@@ -36,11 +36,15 @@ class Calibration:
         return next(self.samples, None)
 
 
-def session_of(model: Path) -> Any:
+def plain_options() -> Any:
     options = ort.SessionOptions()
     options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
-    return ort.InferenceSession(str(model), options)
+    return options
+
+
+def session_of(model: Path) -> Any:
+    return ort.InferenceSession(str(model), plain_options())
 
 
 def read_samples(model: Path, inputs: Path) -> list[Sample]:

@@ -8,7 +8,7 @@
 
 namespace ql {
 
-inline QString qs(std::string_view text) { return QString::fromUtf8(text.data(), std::ssize(text)); }
+inline QString qs(std::string_view text) { return QString::fromUtf8(QByteArrayView(text)); }
 
 /// tr() for views. Inside a QObject, a bare tr() would be Qt's, which our catalogue does not serve.
 template <class... Args>
