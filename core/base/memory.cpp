@@ -1,6 +1,9 @@
 #include "core/base/memory.h"
 
 #include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include <atomic>
 #include <new>
@@ -14,6 +17,12 @@ namespace {
 constexpr std::align_val_t kAlignment{64};
 
 std::atomic<std::int64_t> inUse = 0;
+
+#ifdef __GLIBC__
+/// By default glibc gives freed tensors back to the system, and the next layer pays for each page again.
+[[maybe_unused]] const bool kKeepsFreedMemory =
+    mallopt(M_MMAP_THRESHOLD, 16 << 20) != 0 && mallopt(M_TRIM_THRESHOLD, 64 << 20) != 0;
+#endif
 
 std::atomic<std::int64_t>& limit() {
   static std::atomic<std::int64_t> bytes =

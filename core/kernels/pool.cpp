@@ -79,7 +79,7 @@ Tensor poolAs(PoolOp op, const Tensor& given, const PlacedWindow& window, Layout
     const int axis = static_cast<int>(index) + (layout == Layout::ChannelsFirst ? 2 : 1);
     if (op == PoolOp::Max) {
       x = poolAxis<T>(x, axis, window, index, op, lowest,
-                      [](T a, T b) { return b > a || std::isnan(b) ? b : a; });
+                      [](T a, T b) { return std::isnan(b) ? b : std::max(a, b); });
     } else {
       x = poolAxis<T>(x, axis, window, index, op, 0, [](T a, T b) { return a + b; });
     }

@@ -209,7 +209,7 @@ void CoveragePage::showList() {
   const int list = lists_->currentIndex();
   for (int index = 0; index < tables_.size(); ++index) tables_[index]->setVisible(index == list);
   const int first = list == kTargets ? coverage_->chosenIndex : 0;
-  if (list != kOperators) tables_[list]->showRow(first);
+  if (list != kOperators) tables_[list]->revealRow(first);
   explain(first);
   followSelection();
 }
@@ -249,7 +249,7 @@ void CoveragePage::followSelection() {
     return;
   const auto found = std::ranges::find(blockers, node, &Blocker::node);
   if (found == blockers.end()) return;
-  table.showRow(static_cast<int>(found - blockers.begin()));
+  table.revealRow(static_cast<int>(found - blockers.begin()));
   explain(static_cast<int>(found - blockers.begin()));
 }
 

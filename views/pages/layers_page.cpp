@@ -46,7 +46,7 @@ LayersPage::LayersPage(Workspace& workspace)
   connect(&workspace.documents, &Documents::modelsChanged, this, &LayersPage::refresh);
   connect(&workspace.documents, &Documents::comparisonChanged, this, &LayersPage::refresh);
   connect(&workspace.selection, &Selection::changed, this,
-          [this] { table_->showRow(workspace_.selection.layer()); });
+          [this] { table_->revealRow(workspace_.selection.layer()); });
 }
 
 void LayersPage::refresh() {
@@ -59,7 +59,7 @@ void LayersPage::refresh() {
   std::iota(layers.begin(), layers.end(), 0);
   const LayerDetail detail = allFigures_->isChecked() ? LayerDetail::Full : LayerDetail::Usual;
   table_->setContent(static_cast<int>(layers.size()), layerColumns(comparison, layers, detail));
-  table_->showRow(workspace_.selection.layer());
+  table_->revealRow(workspace_.selection.layer());
   showCount();
 }
 

@@ -144,7 +144,7 @@ void NamesPage::list(std::vector<NodeId> nodes) {
   table_->setContent(static_cast<int>(listed_.size()), columnsOf(names_, listed_));
   // The answer to a search is its best match, whatever was selected before.
   if (listed_.empty() || query_->text().trimmed().isEmpty()) return followSelection();
-  table_->showRow(0);
+  table_->revealRow(0);
   explain(listed_.front());
 }
 
@@ -154,7 +154,7 @@ void NamesPage::followSelection() {
   NodeId node = place.side == side() ? place.node : workspace_.selection.partner().node;
   if (node == kNone && !listed_.empty()) node = listed_.front();
   const auto row = std::ranges::find(listed_, node);
-  table_->showRow(row == listed_.end() ? -1 : static_cast<int>(row - listed_.begin()));
+  table_->revealRow(row == listed_.end() ? -1 : static_cast<int>(row - listed_.begin()));
   explain(node);
 }
 

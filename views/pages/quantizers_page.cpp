@@ -156,7 +156,7 @@ void QuantizersPage::followSelection() {
     const NodeId node = place.side == shown_->side ? place.node : workspace_.selection.partner().node;
     row = rowOf(scheme.floatLayers, std::ranges::find(scheme.floatLayers, node, &FloatLayer::node));
   }
-  table_->showRow(row);
+  table_->revealRow(row);
 }
 
 }  // namespace ql

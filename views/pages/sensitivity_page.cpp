@@ -168,7 +168,7 @@ void SensitivityPage::followSelection() {
   if (!shown_) return;
   const auto found =
       std::ranges::find(shown_->layers, std::vector{workspace_.selection.layer()}, &SensitivityEntry::layers);
-  table_->showRow(found == shown_->layers.end() ? -1 : static_cast<int>(found - shown_->layers.begin()));
+  table_->revealRow(found == shown_->layers.end() ? -1 : static_cast<int>(found - shown_->layers.begin()));
 }
 
 }  // namespace ql

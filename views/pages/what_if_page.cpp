@@ -196,7 +196,7 @@ void WhatIfPage::present(int row) {
           shown_->samples));
   results_->show();
   table_->setContent(static_cast<int>(shown_->tried.size()) + 1, columnsOf(shown_));
-  table_->showRow(row);
+  table_->revealRow(row);
   compareWith(row);
 }
 

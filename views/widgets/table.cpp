@@ -146,7 +146,7 @@ void Table::setContent(int rows, std::vector<Column> columns) {
 void Table::setFilter(const QString& text) {
   model_->setFilter(text);
   spreadColumns();
-  showRow(shownRow_);
+  revealRow(shownRow_);
 }
 
 void Table::fitHeightTo(int rows) {
@@ -185,7 +185,7 @@ void Table::spreadColumns() {
   setFixedHeight(header + rows * verticalHeader()->defaultSectionSize() + bar);
 }
 
-void Table::showRow(int row) {
+void Table::revealRow(int row) {
   const QScopedValueRollback following(following_, true);
   shownRow_ = row;
   const int position = model_->positionOf(row);

@@ -20,7 +20,7 @@ class Table : public QTableView {
   void fitHeightTo(int rows);
 
   /// Selects and scrolls to a row without emitting picked(). A negative one clears the selection.
-  void showRow(int row);
+  void revealRow(int row);
   /// The selected rows, separated by tabs; with the titles when there are several.
   Q_INVOKABLE void copy() const;
 

@@ -20,7 +20,7 @@ from follow_advice import plain_options, quantize, read_samples
 from onnx import helper, numpy_helper
 from onnxruntime.quantization import qdq_loss_debug as debugger
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 SAMPLES = 32
 
 
@@ -107,7 +107,7 @@ def measure(label: str, command: list[Any], cores: int) -> float:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cli", type=Path, default=ROOT / "build/bin/quantlens-cli")
+    parser.add_argument("cli", type=Path)
     parser.add_argument("--folder", type=Path, default=ROOT / "build/bench")
     parser.add_argument("--part", choices=["prepare", "peer"], help="run one step in this process")
     args = parser.parse_args()
@@ -117,7 +117,7 @@ def main() -> int:
         return 0
 
     # A child starts with its parent's peak memory, so this process must stay small.
-    itself = [sys.executable, __file__, "--folder", args.folder, "--part"]
+    itself = [sys.executable, __file__, args.cli, "--folder", args.folder, "--part"]
     if not (args.folder / "int8.onnx").exists():
         subprocess.run([*itself, "prepare"], check=True)
 
