@@ -18,7 +18,7 @@ SOURCE_FOLDERS = ["core", "views", "app/gui"]
 KEYWORDS = ["tr", "qtr", "trLater", "fail", "refuse", "require:2"]
 
 
-def source_messages() -> set[str]:
+def extract(keywords: list[str]) -> set[str]:
     sources = [
         str(path)
         for folder in SOURCE_FOLDERS
@@ -26,9 +26,16 @@ def source_messages() -> set[str]:
         if path.suffix in (".cpp", ".h")
     ]
     command = ["xgettext", "--language=C++", "--from-code=UTF-8", "--output=-", "--keyword"]
-    command += [f"--keyword={keyword}" for keyword in KEYWORDS]
+    command += [f"--keyword={keyword}" for keyword in keywords]
     template = subprocess.check_output(command + sources, encoding="utf-8")
     return {entry.msgid for entry in polib.pofile(template)}
+
+
+def source_messages() -> set[str]:
+    # xgettext takes each comma of a condition such as `shape == Shape{1, 4}` for the end of an argument.
+    # Of the later literals, a sentence is the message, and a single word is a name that fills it in.
+    later = {literal for position in range(3, 8) for literal in extract([f"require:{position}"])}
+    return extract(KEYWORDS) | {literal for literal in later if " " in literal}
 
 
 def placeholders(message: str) -> list[tuple[int, str]]:
