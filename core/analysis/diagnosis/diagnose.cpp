@@ -61,6 +61,7 @@ class Prosecution {
         progress_(progress),
         trials_(examination.pair, progress, examination.measurements.kept) {
     std::vector<const Suspect*> sorted;
+    sorted.reserve(examination.suspects.size());
     for (const Suspect& suspect : examination.suspects) sorted.push_back(&suspect);
     const auto ownDb = [&](const Suspect* suspect) {
       return suspect->alwaysTold || suspect->explains.size() > 4
@@ -153,6 +154,7 @@ class Prosecution {
     for (const Suspect* suspect : strong) variants.push_back(repairOf(strong, suspect));
     const std::vector<Score> scores = score(all, variants, trials_.mostSamples());
     std::vector<Tried> tried;
+    tried.reserve(strong.size());
     for (std::size_t index = 0; index < strong.size(); ++index)
       tried.push_back({strong[index], trials_.gain(scores[index + 1], scores[0])});
     const Tried& best = *std::ranges::max_element(tried, {}, &Tried::merit);

@@ -45,6 +45,7 @@ bool examineWeightRange(Examination& examination, const WeightEvidence& evidence
   // The channels' median decides which way the scales are off.
   const std::vector<double> largest = largestAlong(reference, 0);
   std::vector<double> reaches;
+  reaches.reserve(given.scale.size());
   for (std::int64_t index = 0; index < given.scale.size(); ++index)
     reaches.push_back(std::max(-given.rangeAt(index).first, given.rangeAt(index).second));
   const double reach = medianOf(reaches);

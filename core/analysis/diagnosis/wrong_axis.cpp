@@ -66,6 +66,7 @@ bool examineWeightAxis(Examination& examination, const WeightEvidence& evidence)
         .repair = withWeights(examination.pair, examination.layer(evidence.layer), weights, rounded),
         .remedy = tr("Using the right axis")};
     std::vector<double> ratios;
+    ratios.reserve(largest.size());
     for (std::size_t index = 0; index < largest.size(); ++index)
       ratios.push_back(largest[index] / given.rangeAt(static_cast<std::int64_t>(index)).second);
     suspect.finding.picture =
