@@ -1,5 +1,6 @@
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp cli/*.h)
 add_executable(quantlens-cli ${cli_sources})
+ql_compile_in_batches(quantlens-cli)
 target_link_libraries(quantlens-cli PRIVATE ql_report CLI11::CLI11 Qt6::Core)
 install(TARGETS quantlens-cli)
 

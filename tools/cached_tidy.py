@@ -1,12 +1,14 @@
 """Run clang-tidy on the given sources, skipping those that passed before with the same content.
 
-The key is the preprocessed text with the compiler's flags, the source's own bytes (for its NOLINT
-comments), the checks and clang-tidy's version. The checkout's path is left out of it.
+Sources are checked in the batches that the build compiles them in. The key is a batch's preprocessed
+text with the compiler's flags, the sources' own bytes (for their NOLINT comments), the checks and
+clang-tidy's version. The checkout's path is left out of it.
 """
 
 import argparse
 import hashlib
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -27,9 +29,16 @@ def compile_flags() -> dict[Path, list[str]]:
     return flags
 
 
+def sources_of(unit: Path) -> list[Path]:
+    if unit.parent.name != "Unity":
+        return [unit]
+    return [Path(name).resolve() for name in re.findall(r'#include "(.*)"', unit.read_text())]
+
+
 def content_key(source: Path, flags: list[str], settings: bytes) -> str:
     text = subprocess.run(["g++", "-E", "-P", *flags, source], capture_output=True, check=False).stdout
-    content = b"\0".join([settings, " ".join(flags).encode(), source.read_bytes(), text])
+    own_bytes = [file.read_bytes() for file in sources_of(source)]
+    content = b"\0".join([settings, " ".join(flags).encode(), *own_bytes, text])
     return hashlib.sha256(content.replace(bytes(ROOT), b"")).hexdigest()
 
 
@@ -38,7 +47,7 @@ def check(source: Path, flags: list[str], settings: bytes, cache: Path) -> bool:
     if passed.exists():
         return True
     result = subprocess.run(
-        [TIDY, "--quiet", source, "--", *flags], capture_output=True, text=True, check=False
+        [TIDY, "--quiet", f"--config-file={ROOT}/.clang-tidy", source, "--", *flags], capture_output=True, text=True, check=False
     )
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
@@ -56,15 +65,17 @@ def main() -> int:
 
     args.cache.mkdir(parents=True, exist_ok=True)
     flags = compile_flags()
-    sources = [file.resolve() for file in args.files if file.suffix == ".cpp"]
-    if unbuilt := [str(source) for source in sources if source not in flags]:
+    unit_of = {source: unit for unit in flags for source in sources_of(unit)}
+    wanted = [file.resolve() for file in args.files if file.suffix == ".cpp"]
+    if unbuilt := [str(source) for source in wanted if source not in unit_of]:
         print("No target builds:", *unbuilt)
         return 1
+    sources = sorted({unit_of[source] for source in wanted})
     version = subprocess.run([TIDY, "--version"], capture_output=True, check=True).stdout.splitlines()[0]
     settings = version + (ROOT / ".clang-tidy").read_bytes()
     with ThreadPoolExecutor(args.jobs) as pool:
         results = list(pool.map(lambda source: check(source, flags[source], settings, args.cache), sources))
-    print(f"clang-tidy: {sum(results)} of {len(results)} files pass")
+    print(f"clang-tidy: {sum(results)} of {len(results)} batches pass")
     return 0 if all(results) else 1
 
 

@@ -1,4 +1,4 @@
-ql_library(ql_views . USES ql_report Qt6::Widgets PRIVATE Qt6::Svg Qt6::PrintSupport
+ql_library(ql_views ${CMAKE_CURRENT_SOURCE_DIR} USES ql_report Qt6::Widgets PRIVATE Qt6::Svg Qt6::PrintSupport
            QCustomPlotQt6::QCustomPlotQt6)
 set_target_properties(ql_views PROPERTIES AUTOMOC ON)
 

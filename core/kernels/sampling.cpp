@@ -17,11 +17,11 @@ constexpr std::int64_t kMostSamplesAlongBin = 1 << 12;
 
 float pinned(float position) { return std::isnan(position) ? kFar : std::clamp(position, -kFar, kFar); }
 
-struct Tap {
+struct WeightedPoint {
   std::int64_t offset = 0;
   float weight = 1;
 };
-using Taps = std::vector<Tap>;
+using WeightedPoints = std::vector<WeightedPoint>;
 
 /// The element that stands for `index`, or -1 for a zero.
 std::int64_t elementFor(std::int64_t index, std::int64_t length, const GridSampleOptions& options) {
@@ -35,7 +35,7 @@ std::int64_t elementFor(std::int64_t index, std::int64_t length, const GridSampl
 }
 
 /// Gives each tap so far one more axis, interpolated at `position`.
-void extendTaps(Taps& taps, float position, std::int64_t length, const GridSampleOptions& options) {
+void extendTaps(WeightedPoints& taps, float position, std::int64_t length, const GridSampleOptions& options) {
   const int count = std::array{1, 2, 4}.at(static_cast<int>(options.interpolation));
   position = pinned(count == 1 ? std::rint(position) : position);
   const std::int64_t first = static_cast<std::int64_t>(std::floor(position)) - (count == 4 ? 1 : 0);
@@ -50,13 +50,13 @@ void extendTaps(Taps& taps, float position, std::int64_t length, const GridSampl
   taps.erase(taps.begin(), taps.begin() + earlier);
 }
 
-float weightedSum(const float* channel, const Taps& taps) {
+float weightedSum(const float* channel, const WeightedPoints& taps) {
   float sum = 0;
-  for (const Tap& tap : taps) sum += tap.weight * channel[tap.offset];
+  for (const WeightedPoint& tap : taps) sum += tap.weight * channel[tap.offset];
   return sum;
 }
 
-void placeBilinear(Taps& taps, float y, float x, const Tensor& image, Outside outside) {
+void placeBilinear(WeightedPoints& taps, float y, float x, const Tensor& image, Outside outside) {
   taps.assign(1, {});
   extendTaps(taps, y, image.shape()[2], {.outside = outside});
   extendTaps(taps, x, image.shape()[3], {.outside = outside});
@@ -126,7 +126,7 @@ Tensor gridSample(const Tensor& x, const Tensor& grid, const GridSampleOptions& 
   Tensor result(DType::Float32, shapeIn(Layout::ChannelsFirst, x.dim(0), channels, output));
   const float* values = source.values<float>().data();
   float* target = result.mutableValues<float>().data();
-  Taps taps;
+  WeightedPoints taps;
   for (std::int64_t point = 0; point < x.dim(0) * points; ++point) {
     taps.assign(1, {});
     for (std::int64_t axis = 0; axis < axes; ++axis) {
@@ -145,7 +145,7 @@ Tensor gridSample(const Tensor& x, const Tensor& grid, const GridSampleOptions& 
 Tensor alignRegions(const Tensor& x, const Tensor& regions, const Ints& images,
                     const RegionOptions& options) {
   require(options.samples <= kMostSamplesAlongBin, "attribute '{}' is out of range", "sampling_ratio");
-  Taps taps;
+  WeightedPoints taps;
   const auto fillBin = [&](const Tensor& image, const float* corners, float row, float column,
                            float* target) {
     const std::vector<float> ys = samplesOfBin(corners[1], corners[3], row, options.height, options);
@@ -169,7 +169,7 @@ Tensor alignRegions(const Tensor& x, const Tensor& regions, const Ints& images,
         }
         // ONNX takes the largest weighted tap, and not the largest interpolated value.
         if (sample == 0) value = -HUGE_VALF;
-        for (const Tap& tap : taps) value = std::max(value, tap.weight * channel[tap.offset]);
+        for (const WeightedPoint& tap : taps) value = std::max(value, tap.weight * channel[tap.offset]);
       }
     }
   };
@@ -216,7 +216,7 @@ Tensor deformedColumns(const Tensor& x, const Tensor& offsets, const Tensor& mas
   Tensor columns(DType::Float32,
                  shapeIn(Layout::ChannelsFirst, x.dim(0), elementCount({channels, tapCount}), placed.output));
   const std::int64_t perGroup = channels / offsetGroups;
-  Taps taps;
+  WeightedPoints taps;
   Ints index(moves.size());
   for (std::int64_t move = 0; move < weights.size(); ++move, nextIndex(index, moves)) {
     const std::int64_t tap = index[2];

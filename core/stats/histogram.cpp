@@ -11,7 +11,7 @@
 namespace ql {
 namespace {
 
-constexpr std::int64_t kChunk = 1024;
+constexpr std::int64_t kBinningChunk = 1024;
 /// Equal values in a row, such as a Relu's zeros, would otherwise wait on one counter.
 constexpr std::size_t kCopies = 4;
 
@@ -93,9 +93,9 @@ void Histogram::add(std::span<const float> values) {
   cover(*this, extremes.lowest, extremes.highest, kLeastExponent);
   const bool few = values.size() < counts.size() * kCopies;
   std::vector<std::int64_t> copies(few ? 0 : (counts.size() + 1) * kCopies);
-  std::array<std::int32_t, kChunk> found;
-  for (std::int64_t start = 0; start < std::ssize(values); start += kChunk) {
-    const auto count = static_cast<std::int32_t>(std::min(kChunk, std::ssize(values) - start));
+  std::array<std::int32_t, kBinningChunk> found;
+  for (std::int64_t start = 0; start < std::ssize(values); start += kBinningChunk) {
+    const auto count = static_cast<std::int32_t>(std::min(kBinningChunk, std::ssize(values) - start));
     findBins(values.data() + start, count, std::ldexp(1.0F, -exponent), static_cast<float>(firstBin),
              static_cast<std::int32_t>(counts.size()), found.data());
     if (few) {

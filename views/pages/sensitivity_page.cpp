@@ -14,7 +14,7 @@
 namespace ql {
 namespace {
 
-constexpr const char* kLane = "sensitivity";
+constexpr const char* kSensitivityLane = "sensitivity";
 
 /// The table lists the layers, then the groups.
 const SensitivityEntry& entryAt(const Sensitivity& all, int row) {
@@ -111,11 +111,11 @@ SensitivityPage::SensitivityPage(Workspace& workspace)
           [this](int row) { workspace_.revealLayer(entryAt(*shown_, row).layers.front()); });
   connect(&workspace.selection, &Selection::changed, this, &SensitivityPage::followSelection);
   connect(&workspace.jobs, &Jobs::changed, this,
-          [this] { start_->setEnabled(!workspace_.jobs.running(this, kLane)); });
+          [this] { start_->setEnabled(!workspace_.jobs.running(this, kSensitivityLane)); });
   connect(&workspace.documents, &Documents::comparisonChanged, this, [this] {
     if (comparison_ == workspace_.documents.comparison()) return;
     comparison_ = workspace_.documents.comparison();
-    workspace_.jobs.cancel(this, kLane);
+    workspace_.jobs.cancel(this, kSensitivityLane);
     present(finished_ = nullptr);
   });
   present(nullptr);
@@ -132,7 +132,7 @@ void SensitivityPage::start() {
         *comparison, *samples, options, job,
         [this, &job](const SensitivityPtr& partial) { job.post([this, partial] { present(partial); }); });
   };
-  workspace_.jobs.start(this, kLane, qtr("Measuring sensitivity"), work,
+  workspace_.jobs.start(this, kSensitivityLane, qtr("Measuring sensitivity"), work,
                         [this](const SensitivityPtr& result) { present(finished_ = result); });
 }
 

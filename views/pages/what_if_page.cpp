@@ -15,7 +15,7 @@
 namespace ql {
 namespace {
 
-constexpr const char* kLane = "what if";
+constexpr const char* kWhatIfLane = "what if";
 
 /// Row 0 is the present scheme.
 const AlternativeResult& resultAt(const WhatIf& all, int row) {
@@ -158,10 +158,11 @@ void WhatIfPage::followSelection() {
   }
   const auto [side, index] = comparison_ ? selectedQuantizer(workspace_) : SelectedQuantizer();
   const int wanted = side == Side::Quantized ? index : kNone;
-  if (sameComparison && wanted == quantizer_ && (shown_ || workspace_.jobs.running(this, kLane))) return;
+  if (sameComparison && wanted == quantizer_ && (shown_ || workspace_.jobs.running(this, kWhatIfLane)))
+    return;
   quantizer_ = wanted;
   shown_ = nullptr;
-  workspace_.jobs.cancel(this, kLane);
+  workspace_.jobs.cancel(this, kWhatIfLane);
   results_->hide();
   subject_->setCurrentIndex(subject_->findData(quantizer_));
   status_->setText(quantizer_ == kNone ? qtr("Choose a quantizer here, or select one on another page.")
@@ -186,7 +187,7 @@ void WhatIfPage::run(const std::vector<Alternative>& own) {
     if (!isOwn) fillForm(result.first);
     present(isOwn ? static_cast<int>(shown_->tried.size()) : shown_->best + 1);
   };
-  workspace_.jobs.start(this, kLane, qtr("Trying other schemes"), work, done,
+  workspace_.jobs.start(this, kWhatIfLane, qtr("Trying other schemes"), work, done,
                         [this](const QString& message) { status_->setText(message); });
 }
 

@@ -11,8 +11,6 @@
 namespace ql {
 namespace {
 
-using Kind = Expression::Kind;
-
 /// With the limit on nesting, this bounds the depth of every recursion over an expression.
 constexpr std::size_t kLongestExpression = 4000;
 
@@ -63,12 +61,15 @@ class Parser {
     return std::string(source_.substr(start, at_ - start));
   }
 
-  Expression make(Kind kind, std::string_view name, std::size_t start,
+  Expression make(Expression::Kind kind, std::string_view name, std::size_t start,
                   std::vector<Expression> operands = {}) const {
     std::string_view text = source_.substr(start, at_ - start);
     text = text.substr(0, text.find_last_not_of(' ') + 1);
-    return {
-        kind, std::string(name), std::move(operands), {}, kind == Kind::Operator ? "" : std::string(text)};
+    return {kind,
+            std::string(name),
+            std::move(operands),
+            {},
+            kind == Expression::Kind::Operator ? "" : std::string(text)};
   }
 
   static std::vector<Expression> both(Expression first, Expression second) {
@@ -88,14 +89,15 @@ class Parser {
   Expression binary(std::size_t level) {
     if (level == kOperators.size()) return postfix();
     const std::size_t start = position();
-    if (level == kComparisons && accept("not")) return make(Kind::Function, "not", start, {nested(level)});
+    if (level == kComparisons && accept("not"))
+      return make(Expression::Kind::Function, "not", start, {nested(level)});
     Expression left = binary(level + 1);
     const auto& operators = kOperators[level];
     for (int chained = 0;; ++chained) {
       const auto op = std::ranges::find_if(operators, [&](std::string_view token) { return accept(token); });
       if (op == operators.end()) return left;
       require(level != kComparisons || chained == 0, "column {}: join two comparisons with 'and'", at_);
-      left = make(Kind::Operator, *op, start, both(std::move(left), binary(level + 1)));
+      left = make(Expression::Kind::Operator, *op, start, both(std::move(left), binary(level + 1)));
     }
   }
 
@@ -107,11 +109,11 @@ class Parser {
       if (accept(".")) {
         const std::string field = word();
         require(NodeFacts::hasField(field), "column {}: a tensor has no '{}'", at_ - field.size() + 1, field);
-        expression = make(Kind::Field, field, start, {expression});
+        expression = make(Expression::Kind::Field, field, start, {expression});
       } else if (accept("[")) {
         Expression index = nested();
         expect("]");
-        expression = make(Kind::Index, "", start, both(std::move(expression), std::move(index)));
+        expression = make(Expression::Kind::Index, "", start, both(std::move(expression), std::move(index)));
       } else {
         return expression;
       }
@@ -135,7 +137,7 @@ class Parser {
       expect(")");
       return inner;
     }
-    if (accept("[")) return make(Kind::List, "", start, listUntil("]"));
+    if (accept("[")) return make(Expression::Kind::List, "", start, listUntil("]"));
     if (accept("'")) {
       const std::size_t end = source_.find('\'', at_);
       require(end != std::string_view::npos, "column {}: this quote is never closed", start + 1);
@@ -160,13 +162,13 @@ class Parser {
     if (name == "attr") {
       require(!arguments.empty() && arguments.size() <= 2 && arguments[0].literal.kind == Fact::Kind::Text,
               "column {}: attr takes a name in quotes and, if you like, a default", start + 1);
-      Expression attribute = make(Kind::Attribute, arguments[0].literal.text, start, arguments);
+      Expression attribute = make(Expression::Kind::Attribute, arguments[0].literal.text, start, arguments);
       attribute.source = attribute.word;
       return attribute;
     }
     require(isListFunction(name), "column {}: there is no function '{}'", start + 1, name);
     require(arguments.size() == 1, "column {}: {} takes one argument", start + 1, name);
-    return make(Kind::Function, name, start, std::move(arguments));
+    return make(Expression::Kind::Function, name, start, std::move(arguments));
   }
 
   Expression named(const std::string& name, std::size_t start) const {
@@ -176,7 +178,7 @@ class Parser {
     if (name == "unknown") return {};
     require(NodeFacts::hasName(name),
             "column {}: '{}' is neither a fact nor a parameter; text goes in single quotes", start + 1, name);
-    return make(Kind::Name, name, start);
+    return make(Expression::Kind::Name, name, start);
   }
 
   std::string_view source_;
@@ -201,10 +203,10 @@ Fact itemOf(const Fact& list, const Fact& index) {
 }
 
 void collectOperands(const Expression& expression, const NodeFacts& node, std::vector<std::string>& into) {
-  if (expression.kind == Kind::Literal) return;
+  if (expression.kind == Expression::Kind::Literal) return;
   const bool transparent = expression.word == "not" || expression.word == "any" || expression.word == "ceil";
-  if (expression.kind == Kind::List || expression.kind == Kind::Operator ||
-      (expression.kind == Kind::Function && transparent)) {
+  if (expression.kind == Expression::Kind::List || expression.kind == Expression::Kind::Operator ||
+      (expression.kind == Expression::Kind::Function && transparent)) {
     for (const Expression& operand : expression.operands) collectOperands(operand, node, into);
     return;
   }
@@ -221,25 +223,25 @@ Expression parseExpression(std::string_view source, const Parameters& parameters
 Fact evaluate(const Expression& expression, const NodeFacts& node) {
   const auto operand = [&](std::size_t index) { return evaluate(expression.operands[index], node); };
   switch (expression.kind) {
-    case Kind::Literal:
+    case Expression::Kind::Literal:
       return expression.literal;
-    case Kind::List: {
+    case Expression::Kind::List: {
       Fact list = Fact::list();
       for (const Expression& item : expression.operands) list.items.push_back(evaluate(item, node));
       return list;
     }
-    case Kind::Name:
+    case Expression::Kind::Name:
       return node.named(expression.word);
-    case Kind::Field:
+    case Expression::Kind::Field:
       return fieldOf(operand(0), expression.word, node);
-    case Kind::Index:
+    case Expression::Kind::Index:
       return itemOf(operand(0), operand(1));
-    case Kind::Attribute:
+    case Expression::Kind::Attribute:
       if (std::optional<Fact> given = node.attribute(expression.word)) return *given;
       return expression.operands.size() > 1 ? operand(1) : Fact::list();
-    case Kind::Function:
+    case Expression::Kind::Function:
       return applyListFunction(expression.word, operand(0));
-    case Kind::Operator:
+    case Expression::Kind::Operator:
       return applyOperator(expression.word, operand(0), operand(1));
   }
   return {};

@@ -75,7 +75,7 @@ void emitPackedAttention(NodeLowering& n, const Slots& operands) {
   n.emitMany({.op = "Attention"}, operands, allOutputs(n, 2), kernel);
 }
 
-void lowerAttention(NodeLowering& n) {
+void lowerPackedAttention(NodeLowering& n) {
   const Slots in = n.inputs(2, 6);
   emitPackedAttention(n, {emitMatMul(n, {}, in[0], in[1], in[2], kNone), in[3], in[4], in[5]});
 }
@@ -240,7 +240,7 @@ void lowerQEmbedLayerNormalization(NodeLowering& n) {
 
 Operators fusedTransformerOperators() {
   return {
-      {"Attention", 1, lowerAttention, kMicrosoft},
+      {"Attention", 1, lowerPackedAttention, kMicrosoft},
       {"QAttention", 1, lowerQAttention, kMicrosoft},
       {"MultiHeadAttention", 1, lowerMultiHeadAttention, kMicrosoft},
       {"GroupQueryAttention", 1, lowerGroupQueryAttention, kMicrosoft},

@@ -196,7 +196,7 @@ void lowerExpand(NodeLowering& n) {
   });
 }
 
-std::int64_t blockSizeOf(NodeLowering& n) {
+std::int64_t spatialBlockOf(NodeLowering& n) {
   const auto size = n.attribute<std::int64_t>("blocksize");
   require(size > 0 && size <= INT16_MAX, "attribute '{}' is out of range", "blocksize");
   return size;
@@ -204,7 +204,7 @@ std::int64_t blockSizeOf(NodeLowering& n) {
 
 void lowerDepthToSpace(NodeLowering& n) {
   const bool depthFirst = choiceIndex(n, "mode", {"DCR", "CRD"}) == 0;
-  compute(n, {n.input()}, [depthFirst, block = blockSizeOf(n)](const Tensors& in) {
+  compute(n, {n.input()}, [depthFirst, block = spatialBlockOf(n)](const Tensors& in) {
     requireRank(in[0], 4);
     const Shape& s = in[0].shape();
     const std::int64_t depth = s[1] / (block * block);
@@ -216,7 +216,7 @@ void lowerDepthToSpace(NodeLowering& n) {
 }
 
 void lowerSpaceToDepth(NodeLowering& n) {
-  compute(n, {n.input()}, [block = blockSizeOf(n)](const Tensors& in) {
+  compute(n, {n.input()}, [block = spatialBlockOf(n)](const Tensors& in) {
     requireRank(in[0], 4);
     const Shape& s = in[0].shape();
     const Tensor blocks = in[0].reshaped({s[0], s[1], s[2] / block, block, s[3] / block, block});
