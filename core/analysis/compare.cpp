@@ -41,8 +41,9 @@ std::shared_ptr<const Comparison> compareModels(const Sided<ModelPtr>& models, c
   Measurements measurements = measure(pair, progress);
   Comparison comparison = describeLayers(pair, measurements, progress);
   comparison.findings = diagnose(pair, measurements, comparison, progress);
-  for (const Side side : kSides) {
-    if (auto finding = initialRangeFinding(*models[side]->file)) {
+  for (const Side side : {Side::Quantized, Side::Reference}) {
+    auto finding = initialRangeFinding(*models[side]->file);
+    if (finding && std::ranges::count(comparison.findings, finding->title, &Finding::title) == 0) {
       if (side == Side::Reference) finding->node = kNone;
       const auto milder =
           std::ranges::upper_bound(comparison.findings, finding->severity, {}, &Finding::severity);

@@ -1,6 +1,5 @@
 """Times `quantlens-cli checkpoint` on checkpoints of 10 GB, and fails if one takes a second.
 
-Run: python3 tests/benchmarks/checkpoint_index.py build/bin/quantlens-cli
 The files are sparse, so they take next to no room on a disk.
 """
 

@@ -102,7 +102,8 @@ class CheckpointTest : public QObject {
                  fixture("tensorflow/unfrozen/model.ckpt.data-00000-of-00001")});
     QVERIFY(driver.settle());
     QVERIFY(driver.documents().comparison());
-    QCOMPARE(driver.documents().comparison()->findings.at(0).kind, "initial-range");
+    // Both models have the range, and it is told once.
+    QCOMPARE(std::ranges::count(driver.documents().comparison()->findings, "initial-range", &Finding::kind), 1);
   }
 };
 

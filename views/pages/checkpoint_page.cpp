@@ -51,7 +51,9 @@ CheckpointPage::CheckpointPage(Workspace& workspace)
   content->addWidget(list_ = makeList(), 1);
   content->addStretch(0);
   content->setContentsMargins(kPageMargin, kPageMargin, kPageMargin, kPageMargin);
-  setLayout(column({scrolled(content)}));
+  QScrollArea* area = scrolled(content);
+  area->setAccessibleName(qtr("Checkpoint"));
+  setLayout(column({area}));
 
   Documents& documents = workspace.documents;
   for (const auto signal : {&Documents::modelsChanged, &Documents::checkpointChanged, &Documents::opened})

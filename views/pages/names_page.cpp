@@ -69,7 +69,9 @@ NamesPage::NamesPage(Workspace& workspace)
   detailsCard->setObjectName("nameDetails");
   details_->setContentsMargins(kGap, kGap, kGap, kGap);
   detailsCard->body()->setContentsMargins(4, 4, 4, 4);
-  detailsCard->body()->addWidget(scrolled(details_));
+  QScrollArea* area = scrolled(details_);
+  area->setAccessibleName(qtr("Parts of the name"));
+  detailsCard->body()->addWidget(area);
   QHBoxLayout* panes = row({}, kGap);
   panes->addWidget(tableCard, 3);
   panes->addWidget(detailsCard, 2);

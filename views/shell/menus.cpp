@@ -159,7 +159,7 @@ void MainWindow::addViewMenu() {
   QMenu* menu = menuBar()->addMenu(qtr("&View"));
   int number = 0;
   for (const PageEntry& page : pageTable()) {
-    const QKeySequence keys = ++number <= 9 ? QKeySequence(QString("Ctrl+%1").arg(number)) : QKeySequence();
+    const QKeySequence keys = ++number <= 10 ? QKeySequence(QString("Ctrl+%1").arg(number % 10)) : QKeySequence();
     addCommand(
         menu, qtr(page.title), keys, [this, &page] { pages_->showPage(page.key); },
         [this, &page] { return page.available(workspace_.documents); });

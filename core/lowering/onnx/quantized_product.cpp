@@ -36,6 +36,11 @@ Function exactSums(const QuantizedProduct& p) {
   };
 }
 
+std::string exactKernelName(const QuantizedProduct& product) {
+  return product.convolution ? tr("integer convolution with exact sums")
+                             : tr("integer matrix product with exact sums");
+}
+
 void emitWrittenProduct(NodeLowering& n, const QuantizedProduct& p, SlotId out) {
   enum Operand : std::uint8_t { XScale = 3, WeightScale, IntegerBias, FloatBias, YScale, YZeroPoint };
   const Slots operands{p.x.codes,
@@ -128,11 +133,6 @@ void lowerDynamicQuantizeMatMul(NodeLowering& n) {
 }
 
 }  // namespace
-
-std::string exactKernelName(const QuantizedProduct& product) {
-  return product.convolution ? tr("integer convolution with exact sums")
-                             : tr("integer matrix product with exact sums");
-}
 
 void emitCanonicalProduct(NodeLowering& n, const QuantizedProduct& p, SlotId out) {
   const std::string spelling = p.spelling.empty() ? n.node().op : p.spelling;

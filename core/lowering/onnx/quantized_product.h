@@ -44,6 +44,5 @@ struct QuantizedProduct {
 /// Both forms: exact integer sums as written, and dequantize, compute, quantize.
 SlotId emitQuantizedProduct(NodeLowering& n, const QuantizedProduct& product, SlotId out);
 void emitCanonicalProduct(NodeLowering& n, const QuantizedProduct& product, SlotId out);
-std::string exactKernelName(const QuantizedProduct& product);
 
 }  // namespace ql::onnx_ops
