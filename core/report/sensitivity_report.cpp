@@ -16,7 +16,10 @@ Json overridesOf(const PrecisionPlan& plan) {
   Json tensors = Json::object();
   for (const Overrides::Activation& activation : plan.overrides.activations) {
     Json entry{{"quant_type", activation.isSigned ? "QInt16" : "QUInt16"}};
-    if (activation.range) std::tie(entry["rmin"], entry["rmax"]) = *activation.range;
+    if (activation.range) {
+      entry["rmin"] = activation.range->first;
+      entry["rmax"] = activation.range->second;
+    }
     tensors[activation.tensor] = Json::array({entry});
   }
   return {{"schema", 1},
