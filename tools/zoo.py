@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import logging
 import subprocess
 import sys
 import time
@@ -104,6 +105,7 @@ def main() -> int:
     parser.add_argument("--program", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--cache", type=Path, required=True, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
+    logging.disable(logging.WARNING)
     if unknown := set(arguments.models) - set(MODELS):
         parser.error(f"no such model: {', '.join(sorted(unknown))}")
     passed = [

@@ -68,16 +68,28 @@ Tensor poolAxis(const Tensor& x, int axis, const PlacedWindow& window, std::size
   return result;
 }
 
+template <class T>
+bool holdsNan(std::span<const T> values) {
+  int found = 0;
+#pragma omp simd reduction(| : found)
+  for (std::size_t i = 0; i < values.size(); ++i) found |= std::isnan(values[i]) ? 1 : 0;
+  return found != 0;
+}
+
 /// A box window is separable, so the axes are pooled one after another.
 template <class T>
 Tensor poolAs(PoolOp op, const Tensor& given, const PlacedWindow& window, Layout layout) {
   const T lowest = isFloat(given.type()) ? -std::numeric_limits<T>::infinity()
                                          : static_cast<T>(infoOf(given.type()).lowest);
   Tensor x = cast(given, dtypeOf<T>());
+  // Passing NaN on takes a branch for each tap, so it is only done where there is any.
+  const bool passesNan = op == PoolOp::Max && holdsNan(x.values<T>());
   for (std::size_t index = 0; index < window.size.size(); ++index) {
     throwIfCancelled();
     const int axis = static_cast<int>(index) + (layout == Layout::ChannelsFirst ? 2 : 1);
-    if (op == PoolOp::Max) {
+    if (op == PoolOp::Max && !passesNan) {
+      x = poolAxis<T>(x, axis, window, index, op, lowest, [](T a, T b) { return a > b ? a : b; });
+    } else if (op == PoolOp::Max) {
       x = poolAxis<T>(x, axis, window, index, op, lowest,
                       [](T a, T b) { return std::isnan(b) ? b : std::max(a, b); });
     } else {

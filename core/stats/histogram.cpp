@@ -103,6 +103,7 @@ void Histogram::add(std::span<const float> values) {
         if (found[i] / kCopies < counts.size()) ++counts[found[i] / kCopies];
       }
     } else {
+#pragma GCC unroll 8
       for (std::int32_t i = 0; i < count; ++i) ++copies[found[i]];
     }
   }

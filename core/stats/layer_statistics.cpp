@@ -32,6 +32,25 @@ QL_VECTORIZED void findLevels(const float* values, std::int32_t count, float low
   }
 }
 
+/// Equal codes in a row, such as a Relu's zeros, would wait on one counter, so 8-bit codes take turns at
+/// four.
+void countLevels(std::span<const std::int32_t> levels, std::vector<std::int64_t>& counts) {
+  constexpr std::size_t kFewLevels = 256;
+  constexpr std::size_t kCounters = 4;
+  if (counts.size() > kFewLevels || levels.size() < kChunk) {
+    for (const std::int32_t level : levels) ++counts[level];
+    return;
+  }
+  std::array<std::array<std::int32_t, kFewLevels>, kCounters> seen{};
+  for (std::size_t i = 0; i < kChunk; i += kCounters) {
+#pragma GCC unroll 4
+    for (std::size_t turn = 0; turn < kCounters; ++turn) ++seen[turn][levels[i + turn]];
+  }
+  for (const auto& counter : seen) {
+    for (std::size_t level = 0; level < counts.size(); ++level) counts[level] += counter[level];
+  }
+}
+
 QL_VECTORIZED void subtract(const float* first, const float* second, std::int64_t count, float* difference) {
   for (std::int64_t i = 0; i < count; ++i) difference[i] = first[i] - second[i];
 }
@@ -71,7 +90,7 @@ void LayerStatistics::add(const Tensor& reference, const Tensor& own, const Tens
     if (codeCounts_.empty()) continue;
     findLevels(values.data() + start, count, lowest_, scale_, static_cast<float>(codeCounts_.size() - 1),
                levels.data());
-    for (std::int32_t i = 0; i < count; ++i) ++codeCounts_[levels[i]];
+    countLevels(std::span(levels).first(count), codeCounts_);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <qcustomplot.h>
 
 #include <cmath>
+#include <set>
 
 #include "views/theme/text.h"
 
@@ -12,6 +13,8 @@ namespace {
 using Kind = Series::Kind;
 
 constexpr int kMostDottedPoints = 120;
+/// Qt takes a tenth of a second to draw more points than this smoothly, or with any pen but a hairline.
+constexpr int kDense = 400;
 constexpr double kLogarithmicFloor = 0.5;
 
 QColor translucent(QColor color, float opacity) {
@@ -50,6 +53,19 @@ void styleAxis(QCPAxis* axis, const QString& label, const QSharedPointer<QCPAxis
   axis->setBasePen(vertical ? QPen(Qt::NoPen) : QPen(colors().outline));
   axis->grid()->setPen(vertical ? QPen(colors().border, 0) : QPen(Qt::NoPen));
   axis->grid()->setZeroLinePen(QPen(colors().outline, 0));
+}
+
+/// Of marks in one row, those that an earlier one all but covers.
+void dropHiddenMarks(QVector<double>& x, QVector<double>& y, double spacing) {
+  std::set<double> taken;
+  qsizetype kept = 0;
+  for (qsizetype mark = 0; mark < x.size(); ++mark) {
+    if (!taken.insert(std::floor(x[mark] / spacing)).second) continue;
+    x[kept] = x[mark];
+    y[kept++] = y[mark];
+  }
+  x.resize(kept);
+  y.resize(kept);
 }
 
 struct Extent {
@@ -180,9 +196,9 @@ void Chart::drawSeries(const Series& series) {
     return;
   }
   QCPGraph* graph = canvas_->addGraph();
-  // Qt takes a tenth of a second to stroke a dense zigzag with any pen but a hairline.
-  constexpr int kDense = 400;
-  graph->setPen(QPen(color, x.size() > kDense ? 0 : 1.5));
+  const bool dense = x.size() > kDense;
+  graph->setPen(QPen(color, dense ? 0 : 1.5));
+  graph->setAntialiasedScatters(!dense);
   if (series.kind == Kind::Outline && !x.isEmpty()) {
     x.prepend(x.first() - series.width);
     x.append(x.last() + series.width);
@@ -191,9 +207,11 @@ void Chart::drawSeries(const Series& series) {
     graph->setLineStyle(QCPGraph::lsStepCenter);
   } else if (series.kind == Kind::Line) {
     const double size = x.size() <= kMostDottedPoints ? 5 : 2;
-    graph->setScatterStyle(QCPScatterStyle(QCPScatterStyle::ssDisc, color, size));
+    graph->setScatterStyle(dense ? QCPScatterStyle(QCPScatterStyle::ssPlus, graph->pen(), Qt::NoBrush, size)
+                                 : QCPScatterStyle(QCPScatterStyle::ssDisc, color, size));
   } else {
     graph->setLineStyle(QCPGraph::lsNone);
+    if (marksEdge) dropHiddenMarks(x, y, canvas_->xAxis->range().size() / kDense);
     auto shape = series.kind == Kind::Triangles ? QCPScatterStyle::ssTriangle : QCPScatterStyle::ssCross;
     if (series.kind == Kind::Points) shape = QCPScatterStyle::ssDisc;
     graph->setScatterStyle(QCPScatterStyle(shape, graph->pen(), Qt::NoBrush, 8));

@@ -2,11 +2,13 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <set>
 #include <cstring>
 
 #include "core/base/memory.h"
 #include "core/runtime/execution.h"
 #include "core/stats/error_sums.h"
+#include "core/stats/layer_statistics.h"
 #include "core/stats/range_choice.h"
 #include "core/tensor/convert.h"
 #include "core/tensor/narrow_floats.h"
@@ -104,6 +106,19 @@ TEST(Histogram, MergesExactlyInAnyOrder) {
       ++counts.at(static_cast<std::size_t>(std::floor((value - whole.edge(0)) / whole.binWidth())));
     EXPECT_EQ(whole.counts, counts);
     EXPECT_LE(counts.size(), 128);
+  }
+}
+
+TEST(LayerStatistics, CountsEachCodeOnceInTensorsOfAnySize) {
+  std::mt19937 random(3);
+  for (const std::int64_t size : {100, 4096, 9001}) {
+    const Tensor codes = cast(randomIntegers(random, DType::Int8, {size}, -40, 90), DType::Float32);
+    LayerStatistics statistics(-1, Quantization{Grid::of(DType::Int8), Tensor::scalar(1.0F)});
+    statistics.add(codes, codes, codes, 0);
+    Histogram expected;
+    for (const float code : codes.values<float>()) expected.add(code, 1);
+    EXPECT_EQ(statistics.quantizedValues().counts, expected.counts);
+    EXPECT_EQ(statistics.levelsUsed(), std::set(codes.values<float>().begin(), codes.values<float>().end()).size());
   }
 }
 

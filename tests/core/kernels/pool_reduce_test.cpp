@@ -62,6 +62,12 @@ TEST(Pool, GivesTheLowestCodeWhereAWindowSeesOnlyPadding) {
       (Ints{-128, -5}));
 }
 
+TEST(Pool, PassesNanOnWhereverItLiesInAWindow) {
+  const Tensor x = Tensor::list(std::vector<float>{1, NAN, 3, 4}).reshaped({1, 1, 4});
+  EXPECT_TRUE(isClose(pool(PoolOp::Max, x, {.size = {2}}, Layout::ChannelsFirst),
+                      Tensor::list(std::vector<float>{NAN, NAN, 4}).reshaped({1, 1, 3})));
+}
+
 TEST(Reduce, AgreesWithFoldingEachGroup) {
   forEachSeed(200, [](std::mt19937& random) {
     const Shape shape = randomList(random, randomBetween(random, 1, 4), 1, 3);
