@@ -5,6 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/kernels/elementwise.h"
+#include "core/kernels/exponential.h"
 
 namespace ql {
 namespace {
@@ -17,6 +18,12 @@ Tensor softmaxAs(const Tensor& x, int axis, bool logarithm) {
     const std::int64_t start = line / inner * length * inner + line % inner;
     const T* in = x.values<T>().data() + start;
     T* out = result.mutableValues<T>().data() + start;
+    if constexpr (std::is_same_v<T, float>) {
+      if (inner == 1 && !logarithm) {
+        softmaxOfRow(in, out, length);
+        continue;
+      }
+    }
     const std::int64_t end = length * inner;
     T largest = in[0];
     for (std::int64_t i = 0; i < end; i += inner) largest = std::max(largest, in[i]);

@@ -90,18 +90,41 @@ template <class T>
   return std::min(highest, std::max(lowest, code));
 }
 
-QL_VECTORIZED void roundRun(const float* in, float* out, const ScaleRun& run, const Grid& grid) {
+template <class Code>
+[[gnu::always_inline]] inline void roundRunTo(const float* in, Code* out, const ScaleRun& run,
+                                              const Grid& grid) {
   const auto lowest = static_cast<float>(grid.lowest);
   const auto highest = static_cast<float>(grid.highest);
   const Tie tie = grid.tie;
   if (tie == Tie::ToEven) {
     mapRun(in, out, run, [=](float x, float scale, float zero) {
-      return codeOf(x, scale, zero, Tie::ToEven, lowest, highest);
+      return static_cast<Code>(codeOf(x, scale, zero, Tie::ToEven, lowest, highest));
     });
   } else {
-    mapRun(in, out, run,
-           [=](float x, float scale, float zero) { return codeOf(x, scale, zero, tie, lowest, highest); });
+    mapRun(in, out, run, [=](float x, float scale, float zero) {
+      return static_cast<Code>(codeOf(x, scale, zero, tie, lowest, highest));
+    });
   }
+}
+QL_VECTORIZED void roundRun(const float* in, float* out, const ScaleRun& run, const Grid& grid) {
+  roundRunTo(in, out, run, grid);
+}
+QL_VECTORIZED void roundRun(const float* in, std::int8_t* out, const ScaleRun& run, const Grid& grid) {
+  roundRunTo(in, out, run, grid);
+}
+QL_VECTORIZED void roundRun(const float* in, std::uint8_t* out, const ScaleRun& run, const Grid& grid) {
+  roundRunTo(in, out, run, grid);
+}
+
+/// The usual case, in one pass.
+template <class Code>
+Tensor quantizeToBytes(const Tensor& x, const Quantization& q) {
+  const Tensor source = toFloat(x);
+  Tensor codes(q.grid.codeType, x.shape());
+  forEachScaleRun(x.shape(), q, [&](const ScaleRun& run) {
+    roundRun(source.values<float>().data(), codes.mutableValues<Code>().data(), run, q.grid);
+  });
+  return codes;
 }
 
 template <class T>
@@ -145,8 +168,10 @@ Tensor roundedCodes(const Tensor& x, const Quantization& q) {
 }  // namespace
 
 Tensor quantize(const Tensor& x, const Quantization& quantization) {
-  const Tensor codes = roundedCodes(x, quantization);
   const DType type = quantization.grid.codeType;
+  if (type == DType::Int8) return quantizeToBytes<std::int8_t>(x, quantization);
+  if (type == DType::UInt8) return quantizeToBytes<std::uint8_t>(x, quantization);
+  const Tensor codes = roundedCodes(x, quantization);
   if (isFloat(type)) return codes.relabelled(type);
   if (codes.type() == DType::Float64) return cast(codes, type);
   Tensor result(type, x.shape());

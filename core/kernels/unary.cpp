@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "core/kernels/elementwise.h"
+#include "core/kernels/exponential.h"
 
 namespace ql {
 
@@ -15,6 +16,11 @@ Tensor unary(UnaryOp op, const Tensor& x) {
     const Tensor negated = binary(BinaryOp::Sub, Tensor::zeros(x.type(), {}), x);
     if (op == Neg) return negated;
     return infoOf(x.type()).lowest < 0 ? binary(BinaryOp::Max, x, negated) : x;
+  }
+  if (infoOf(x.type()).storage == DType::Float32) {
+    Tensor result(x.type(), x.shape());
+    if (mapExponential(op, x.values<float>().data(), result.mutableValues<float>().data(), x.size()))
+      return result;
   }
   // clang-format off
   switch (op) {
