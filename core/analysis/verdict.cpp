@@ -6,6 +6,16 @@
 namespace ql {
 namespace {
 
+/// The error is then half as large as the output itself, which no bit width makes sound.
+constexpr double kLostOutputDb = 6;
+
+/// Only outputs that are layers count: class numbers and indices have no ratio worth the name.
+bool outputIsLost(const Comparison& comparison) {
+  return std::ranges::any_of(comparison.outputs, [&](const OutputResult& output) {
+    return output.layer != kNone && comparison.layers[output.layer].accumulated.sqnrDb < kLostOutputDb;
+  });
+}
+
 std::string outputSentence(const Comparison& comparison) {
   const OutputResult* worst = nullptr;
   for (const OutputResult& output : comparison.outputs) {
@@ -53,6 +63,9 @@ Verdict verdictOn(const Comparison& comparison) {
     verdict.headline = tr("These figures come from generated inputs: add real ones for a verdict.");
   } else if (anyOutputIs(Outcome::NonFinite)) {
     verdict.headline = tr("An output holds NaN or infinity, and the cause was not found.");
+  } else if (outputIsLost(comparison)) {
+    verdict.headline = tr("An output is mostly error, but no single fault explains it.");
+    details.push_back(tr("Sensitivity finds the layers to keep at higher precision."));
   } else if (const Finding* warning = firstOf(Severity::Warning)) {
     verdict.headline = tr("Sound as written, with a warning.");
     details.push_back(warning->title);

@@ -16,6 +16,9 @@ constexpr double kWarningGainDb = 5;
 /// Suspects are first tried on a few samples, which only decides who gets the full trial.
 constexpr std::int64_t kScreeningSamples = 6;
 constexpr double kScreeningGainDb = 1;
+/// An output of this many values gives steady figures on few samples.
+constexpr std::int64_t kLargeOutput = 16384;
+constexpr std::int64_t kSamplesOfLargeOutputs = 8;
 constexpr std::size_t kMostStrongSuspects = 12;
 constexpr std::size_t kMostWeakSuspects = 2;
 constexpr int kMostCauses = 5;
@@ -28,7 +31,12 @@ struct Tried {
   bool helps() const {
     return gain.decibels >= (suspect->strong && !isLastResort() ? kErrorGainDb : kWarningGainDb);
   }
-  auto merit() const { return std::tuple(helps(), suspect->strong, !isLastResort(), gain.decibels); }
+  /// A blanket repair cures other faults too, so it must gain clearly more than one that names a single
+  /// place.
+  auto merit() const {
+    return std::tuple(helps(), suspect->strong, !isLastResort(),
+                      gain.decibels - (suspect->recurring ? kErrorGainDb : 0));
+  }
 };
 
 Proof proofOf(const Tried& tried, std::int64_t samples, bool withOthers) {
@@ -59,7 +67,10 @@ class Prosecution {
   Prosecution(const Examination& examination, Progress& progress)
       : examination_(examination),
         progress_(progress),
-        trials_(examination.pair, progress, examination.measurements.kept) {
+        trials_(examination.pair, progress, examination.measurements.kept),
+        samples_(trials_.smallestTarget() < kLargeOutput
+                     ? trials_.mostSamples()
+                     : std::min(kSamplesOfLargeOutputs, trials_.mostSamples())) {
     std::vector<const Suspect*> sorted;
     sorted.reserve(examination.suspects.size());
     for (const Suspect& suspect : examination.suspects) sorted.push_back(&suspect);
@@ -124,7 +135,7 @@ class Prosecution {
   }
 
   std::vector<Tried> tryEachAlone() {
-    if (trials_.mostSamples() <= 2 * kScreeningSamples) return tryOn(open_, trials_.mostSamples());
+    if (samples_ <= 2 * kScreeningSamples) return tryOn(open_, samples_);
     std::vector<Tried> screened = tryOn(open_, kScreeningSamples);
     std::ranges::sort(screened, std::greater(), &Tried::merit);
     std::vector<const Suspect*> promising;
@@ -136,7 +147,7 @@ class Prosecution {
                    promising.size() < 4))
         promising.push_back(each.suspect);
     }
-    return tryOn(promising, trials_.mostSamples());
+    return tryOn(promising, samples_);
   }
 
   /// Two bad faults can hide each other. Each is then judged by what leaving it alone costs.
@@ -146,13 +157,12 @@ class Prosecution {
                          [](const Suspect* suspect) { return suspect->strong; });
     if (strong.size() < 2) return false;
     const Repair all = repairOf(strong);
-    const std::vector<Score> screened =
-        score(repaired_, {all}, std::min(kScreeningSamples, trials_.mostSamples()));
+    const std::vector<Score> screened = score(repaired_, {all}, std::min(kScreeningSamples, samples_));
     if (trials_.gain(screened[0], screened[1]).decibels < kErrorGainDb) return false;
     std::vector<Repair> variants;
     variants.reserve(strong.size());
     for (const Suspect* suspect : strong) variants.push_back(repairOf(strong, suspect));
-    const std::vector<Score> scores = score(all, variants, trials_.mostSamples());
+    const std::vector<Score> scores = score(all, variants, samples_);
     std::vector<Tried> tried;
     tried.reserve(strong.size());
     for (std::size_t index = 0; index < strong.size(); ++index)
@@ -165,9 +175,9 @@ class Prosecution {
   void convict(const Tried& tried, bool withOthers) {
     const Suspect& suspect = *tried.suspect;
     Finding& finding = findings_.emplace_back(suspect.finding);
-    finding.proof = proofOf(tried, trials_.mostSamples(), withOthers);
-    if (trials_.mostSamples() < examination_.pair.sampleCount()) {
-      finding.proof->sentence += " " + tr("The trial ran on the first {} samples.", trials_.mostSamples());
+    finding.proof = proofOf(tried, samples_, withOthers);
+    if (samples_ < examination_.pair.sampleCount()) {
+      finding.proof->sentence += " " + tr("The trial ran on the first {} samples.", samples_);
     }
     finding.severity = suspect.strong ? Severity::Error : Severity::Warning;
     if (examination_.comparison.inputsGenerated && suspect.dependsOnData) {
@@ -178,14 +188,16 @@ class Prosecution {
     std::erase_if(open_, [&](const Suspect* other) {
       const bool explained =
           other->finding.layer == finding.layer || suspect.explains.contains(other->finding.layer);
-      return other == &suspect || (explained && other->dependsOnData) || wasSymptom(*other);
+      const bool partOfIt = suspect.recurring && other->finding.kind == finding.kind;
+      if (other->recurring) return partOfIt;
+      return other == &suspect || partOfIt || (explained && other->dependsOnData) || wasSymptom(*other);
     });
   }
 
   /// A sound layer's own error is large too while it is fed values that its range was not made for.
   bool wasSymptom(const Suspect& suspect) {
     if (!suspect.ownBelowDb) return false;
-    const std::int64_t samples = std::min(kScreeningSamples, trials_.mostSamples());
+    const std::int64_t samples = std::min(kScreeningSamples, samples_);
     progress_.begin(tr("Looking for causes"), samples);
     return trials_.run(repaired_, {}, samples, suspect.finding.layer)[0].own.figures().rank() >
            *suspect.ownBelowDb;
@@ -194,6 +206,7 @@ class Prosecution {
   const Examination& examination_;
   Progress& progress_;
   Trials trials_;
+  std::int64_t samples_;
   std::vector<const Suspect*> open_;
   Repair repaired_;
   std::vector<Finding> findings_;
@@ -226,6 +239,7 @@ std::vector<Finding> diagnose(const PreparedPair& pair, const Measurements& meas
           examineNonFinite, examineUnexplained, examineSaturatingProducts}) {
       examine(examination);
     }
+    gatherRecurring(examination);
     findings = Prosecution(examination, progress).run();
   }
   std::ranges::move(examination.remarks, std::back_inserter(findings));

@@ -15,6 +15,8 @@ struct Suspect {
   bool dependsOnData = true;
   /// Worth a warning even if the repair does not help.
   bool alwaysTold = false;
+  /// It stands for all suspects of its kind.
+  bool recurring = false;
   /// Where the evidence is the layer's own SQNR: what that must stay below once other faults are repaired.
   std::optional<double> ownBelowDb;
   Repair repair;
@@ -64,6 +66,8 @@ void examineNonFinite(Examination& examination);
 void examineUnexplained(Examination& examination);
 void examineSaturatingProducts(Examination& examination);
 void examinePair(Examination& examination);
+/// Makes one suspect of a kind that many layers show.
+void gatherRecurring(Examination& examination);
 bool examineWeightAxis(Examination& examination, const WeightEvidence& evidence);
 bool examineWeightRange(Examination& examination, const WeightEvidence& evidence);
 bool examineChannelBalance(Examination& examination, const WeightEvidence& evidence);

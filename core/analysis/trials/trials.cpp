@@ -106,6 +106,15 @@ Trials::Trials(const PreparedPair& pair, Progress& progress, std::vector<KeptTen
   kept_.resize(mostSamples());
 }
 
+std::int64_t Trials::smallestTarget() const {
+  std::int64_t smallest = std::numeric_limits<std::int64_t>::max();
+  for (const Target& target : targets_) {
+    const Sighting* seen = pair_.anatomy(Side::Reference).sighting(target.taps->taps.reference.slot);
+    smallest = std::min(smallest, elementCount(seen->shape));
+  }
+  return smallest;
+}
+
 Tensors Trials::referenceValues(std::int64_t chosen, const Tensors& inputs) {
   std::map<SlotId, Tensor>& kept = kept_[chosen].reference;
   Slots slots;

@@ -41,6 +41,8 @@ class Trials {
 
   Gain gain(const Score& before, const Score& after) const;
   std::int64_t mostSamples() const { return std::min(kTrialSamples, pair_.sampleCount()); }
+  /// How many values the smallest of the judged tensors has.
+  std::int64_t smallestTarget() const;
 
   struct Target {
     const TapPair* taps = nullptr;

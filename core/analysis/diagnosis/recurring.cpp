@@ -1,0 +1,57 @@
+// One kind of fault in many layers, as a transformer's outlier channels are. Each layer then does enough
+// harm to hide the repair of any other, so they are tried and told as one.
+#include <algorithm>
+#include <ranges>
+
+#include "core/analysis/diagnosis/examination.h"
+
+namespace ql {
+namespace {
+
+constexpr std::size_t kLeastRecurring = 5;
+/// The worst are also tried alone, since the others may only be the symptoms of one.
+constexpr std::size_t kTriedAlone = 2;
+constexpr std::size_t kOthersNamed = 4;
+
+/// `alike` is sorted, strong ones and then the worst first.
+Suspect together(const Examination& examination, const std::vector<Suspect>& alike, std::size_t strong) {
+  Suspect all{.finding = alike[0].finding,
+              .dependsOnData = alike[0].dependsOnData,
+              .recurring = true,
+              .remedy = tr("Repairing all {} layers of this kind", alike.size())};
+  std::vector<std::string> names;
+  for (const Suspect& suspect : alike) {
+    all.repair.add(suspect.repair);
+    all.explains.insert(suspect.finding.layer);
+    all.explains.insert(suspect.explains.begin(), suspect.explains.end());
+    if (&suspect != alike.data() && names.size() < kOthersNamed)
+      names.push_back(examination.nameOf(suspect.finding.layer));
+  }
+  all.finding.title += " " + tr("So it is in {} more layers.", strong - 1);
+  all.finding.evidence += " " + tr("The next worst are {}.", join(names, ", "));
+  return all;
+}
+
+}  // namespace
+
+void gatherRecurring(Examination& examination) {
+  std::map<std::string, std::size_t> strongOfKind;
+  for (const Suspect& suspect : examination.suspects) {
+    if (suspect.strong && !suspect.alwaysTold) ++strongOfKind[suspect.finding.kind];
+  }
+  for (const auto& [kind, strong] : strongOfKind) {
+    if (strong < kLeastRecurring) continue;
+    const auto ofKind = std::ranges::stable_partition(examination.suspects, [&](const Suspect& suspect) {
+      return suspect.finding.kind != kind || suspect.alwaysTold;
+    });
+    std::vector<Suspect> alike(ofKind.begin(), ofKind.end());
+    examination.suspects.erase(ofKind.begin(), ofKind.end());
+    std::ranges::stable_sort(alike, {}, [&](const Suspect& suspect) {
+      return std::pair(!suspect.strong, examination.comparison.layers[suspect.finding.layer].own.rank());
+    });
+    examination.suspects.push_back(together(examination, alike, strong));
+    examination.suspects.insert(examination.suspects.end(), alike.begin(), alike.begin() + kTriedAlone);
+  }
+}
+
+}  // namespace ql
