@@ -11,4 +11,12 @@
       <match type="string" offset="4" value="TFL3"/>
     </magic>
   </mime-type>
+  <mime-type type="application/x-quantlens">
+    <comment>QuantLens saved comparison</comment>
+    <sub-class-of type="application/json"/>
+    <glob pattern="*.quantlens"/>
+    <magic>
+      <match type="string" offset="0" value="{&quot;format&quot;:&quot;quantlens-comparison&quot;"/>
+    </magic>
+  </mime-type>
 </mime-info>

@@ -17,6 +17,7 @@
     <binary>quantlens-cli</binary>
     <mediatype>application/x-onnx</mediatype>
     <mediatype>application/x-tflite</mediatype>
+    <mediatype>application/x-quantlens</mediatype>
   </provides>
   <content_rating type="oars-1.1"/>
 </component>

@@ -27,6 +27,9 @@ class Arguments {
   void option(const std::string& name, std::string& value, const std::string& help);
   void option(const std::string& name, std::vector<std::string>& values, const std::string& help);
   void option(const std::string& name, std::optional<double>& value, const std::string& help);
+  /// One of `words`.
+  void choice(const std::string& name, std::string& value, const std::vector<std::string>& words,
+              const std::string& help);
   /// A whole number above zero.
   void count(const std::string& name, std::int64_t& value, const std::string& help);
   /// With a unit or without: 512M, 2GiB.
@@ -53,5 +56,6 @@ std::unique_ptr<Command> makeCheckpointCommand();
 std::unique_ptr<Command> makeRunCommand();
 std::unique_ptr<Command> makeCompareCommand();
 std::unique_ptr<Command> makeCoverageCommand();
+std::unique_ptr<Command> makeShowCommand();
 
 }  // namespace ql

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "app/cli/baseline_arguments.h"
 #include "app/cli/input_arguments.h"
 #include "app/cli/model_arguments.h"
 #include "app/cli/report_files.h"
@@ -8,7 +9,6 @@
 #include "core/analysis/coverage/coverage.h"
 #include "core/analysis/pair_samples.h"
 #include "core/base/memory.h"
-#include "core/formats/samples/single_sample.h"
 #include "core/report/escape.h"
 #include "core/report/sensitivity_report.h"
 
@@ -22,8 +22,8 @@ class CompareCommand : public Command {
     arguments.required("quantized", paths_.quantized, "The quantized model");
     inputs_.declare(arguments);
     models_.declare(arguments);
-    arguments.count("--samples", options_.maxSamples, "Use only the first N samples");
-    arguments.option("--only-sample", onlySample_, "Examine one sample alone, by its name in the report");
+    arguments.count("--samples", subset_.first, "Use only the first N samples");
+    arguments.option("--only-sample", subset_.only, "Examine one sample alone, by its name in the report");
     arguments.count("--threads", threads_, "Spread samples over N threads (default: one for each core)");
     arguments.option("--target", target_,
                      "Also check the quantized model against this target, as coverage does");
@@ -35,41 +35,67 @@ class CompareCommand : public Command {
     arguments.option("--min-sqnr", minSqnr_, "Exit with 1 unless every output reaches this many dB");
     arguments.flag("--strict", strict_, "Exit with 1 on an error finding or a node that cannot run");
     arguments.byteSize("--max-memory", maxMemory_, "The most memory that tensors may take, such as 2G");
+    arguments.option("--save", save_,
+                     "Save the comparison to this .quantlens file, to reopen or as a baseline");
+    baseline_.declare(arguments);
     files_.declare(arguments);
   }
 
   ExitStatus run(const std::string& commandLine, Progress& progress) override {
-    InputOptions inputs = inputs_.options();
-    if (options_.maxSamples > 0) inputs.generatedCount = options_.maxSamples;
-    const std::vector<Path> read{paths_.reference, paths_.quantized, inputs.path, inputs.labels, target_};
-    files_.checkAgainst(read);
-    if (!overrides_.empty()) checkOutputPath(overrides_, read);
+    PairSettings settings{inputs_.options(), subset_, models_.choices(), models_.checkpoint(), target_};
+    InputOptions& inputs = settings.inputs;
+    if (subset_.first > 0) inputs.generatedCount = subset_.first;
+    checkOutputsAgainst(
+        {paths_.reference, paths_.quantized, inputs.path, inputs.labels, target_, baseline_.path()});
+    baseline_.read();
     const TargetPtr target = target_.empty() ? nullptr : openTarget(target_);
     if (maxMemory_ > 0) setMemoryLimit(maxMemory_);
-    options_.threads = static_cast<int>(threads_);
+    const CompareOptions options{.threads = static_cast<int>(threads_)};
     progress.begin(tr("Reading the models"));
+    Stamps stamps{stampOf(paths_.reference, SourceKind::Model), stampOf(paths_.quantized, SourceKind::Model)};
+    stampInputs(inputs, stamps);
     const auto files = models_.read({paths_.reference, paths_.quantized});
+    for (const auto& file : files) {
+      stampCompanions(*file, stamps);
+      checkOutputsAgainst(filesOf(*file));
+    }
     const Sided<ModelPtr> models{openModel(files[0]), openModel(files[1])};
     const auto coverage = target ? checkCoverage(models.quantized, target, progress) : nullptr;
-    auto samples = openSamples(inputs, models);
-    if (!onlySample_.empty()) samples = singleSample(samples, findSample(*samples, onlySample_));
-    Report report{.comparison = compareModels(models, *samples, options_, progress),
+    const auto samples = subsetOf(openSamples(inputs, models), subset_);
+    Report report{.comparison = compareModels(models, *samples, options, progress),
                   .coverage = coverage,
                   .command = commandLine,
                   .inputs = inputs.path};
     if (sensitivity_ || reachDb_ || !overrides_.empty()) {
       report.sensitivity =
-          analyseSensitivity(*report.comparison, *samples, {.run = options_, .targetDb = reachDb_}, progress);
+          analyseSensitivity(*report.comparison, *samples, {.run = options, .targetDb = reachDb_}, progress);
     }
+    if (!save_.empty() || !baseline_.path().empty()) {
+      progress.begin(tr("Taking the files' SHA-256"));
+      const SavedComparison saved =
+          recordComparison(*report.comparison, report.sensitivity, settings, stamps, commandLine);
+      report.baseline = baseline_.changesIn(saved);
+      if (!save_.empty()) writeFileAtomically(save_, encodeSavedComparison(saved, save_));
+    }
+    report.changedFiles = changedSince(stamps);
     files_.deliver(report);
     if (!overrides_.empty()) writeFileAtomically(overrides_, overridesJson(*report.sensitivity->plan));
+    for (const Path& path : report.changedFiles)
+      std::cerr << escapeForTerminal(tr("warning: {} changed while the comparison ran", path)) << '\n';
 
-    const std::vector<std::string> failures = failedGates(report);
-    for (const std::string& failure : failures) std::cerr << escapeForTerminal(failure) << '\n';
-    return failures.empty() ? ExitStatus::Done : ExitStatus::GateFailed;
+    std::vector<std::string> failures = failedGates(report);
+    std::ranges::copy(baseline_.failedGates(report), std::back_inserter(failures));
+    return statusAfter(failures);
   }
 
  private:
+  void checkOutputsAgainst(const std::vector<Path>& read) const {
+    files_.checkAgainst(read);
+    for (const Path& output : {overrides_, save_}) {
+      if (!output.empty()) checkOutputPath(output, read);
+    }
+  }
+
   std::vector<std::string> failedGates(const Report& report) const {
     const Comparison& comparison = *report.comparison;
     std::vector<std::string> failures;
@@ -96,8 +122,7 @@ class CompareCommand : public Command {
   std::string target_;
   ModelArguments models_;
   InputArguments inputs_;
-  std::string onlySample_;
-  CompareOptions options_;
+  SampleSubset subset_;
   std::int64_t threads_ = 0;
   std::int64_t maxMemory_ = 0;
   std::optional<double> minSqnr_;
@@ -105,6 +130,8 @@ class CompareCommand : public Command {
   std::optional<double> reachDb_;
   Path overrides_;
   bool strict_ = false;
+  Path save_;
+  BaselineArguments baseline_;
   ReportFiles files_;
 };
 

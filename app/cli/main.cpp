@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include <csignal>
 #include <iostream>
 
 #include "app/cli/terminal_progress.h"
@@ -23,6 +24,11 @@ void Arguments::option(const std::string& name, std::vector<std::string>& values
 
 void Arguments::option(const std::string& name, std::optional<double>& value, const std::string& help) {
   app_.add_option_function<double>(name, [&value](double given) { value = given; }, help);
+}
+
+void Arguments::choice(const std::string& name, std::string& value, const std::vector<std::string>& words,
+                       const std::string& help) {
+  app_.add_option(name, value, help)->check(CLI::IsMember(words));
 }
 
 void Arguments::count(const std::string& name, std::int64_t& value, const std::string& help) {
@@ -63,6 +69,7 @@ struct Subcommand {
 
 const std::vector<Subcommand> kSubcommands{
     {"compare", "Say which layers of a quantized model lost accuracy, and why", makeCompareCommand},
+    {"show", "Print or export a saved comparison, without running it again", makeShowCommand},
     {"coverage", "Say which nodes a runtime or chip does not support, and why", makeCoverageCommand},
     {"inspect", "Describe one model: operators, quantizers, names and what cannot run", makeInspectCommand},
     {"checkpoint", "Say which variables will not load from a checkpoint, and why", makeCheckpointCommand},
@@ -94,6 +101,9 @@ ExitStatus dispatch(int argc, char** argv) {
 }  // namespace ql
 
 int main(int argc, char** argv) {
+#ifdef SIGXFSZ
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size then fails the write, as a full disk does.
+#endif
   try {
     return static_cast<int>(ql::dispatch(argc, argv));
   } catch (const std::exception& error) {

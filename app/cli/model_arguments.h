@@ -11,6 +11,8 @@ class ModelArguments {
   void declare(Arguments& arguments);
   /// The models, in order, with those options applied.
   std::vector<std::shared_ptr<const Model>> read(const std::vector<Path>& paths) const;
+  const Choices& choices() const { return choices_; }
+  const Path& checkpoint() const { return checkpoint_; }
 
  private:
   Choices choices_;

@@ -4,6 +4,8 @@
 #include <iostream>
 
 #include "app/cli/terminal_progress.h"
+#include "core/analysis/coverage/coverage.h"
+#include "core/analysis/saved/source_files.h"
 #include "core/report/escape.h"
 
 namespace ql {
@@ -27,10 +29,22 @@ void ReportFiles::checkAgainst(const std::vector<Path>& inputs) const {
 
 void ReportFiles::deliver(const Report& report) const {
   clearTerminalProgress();
+  // Which other files a model reads is known only now.
+  std::vector<ModelPtr> models{report.model, report.coverage ? report.coverage->model : nullptr};
+  if (report.comparison) models = {report.comparison->models.reference, report.comparison->models.quantized};
+  for (const ModelPtr& model : models) {
+    if (model) checkAgainst(filesOf(*model->file));
+  }
   std::cout << escapeForTerminal(toText(report)) << std::flush;
   if (!json_.empty()) writeFileAtomically(json_, toJson(report));
   if (!csv_.empty()) writeFileAtomically(csv_, toCsv(report, table_));
   if (!html_.empty()) writeFileAtomically(html_, toHtml(report));
+  require(std::cout.good(), "the answer cannot be written to the standard output");
+}
+
+ExitStatus statusAfter(const std::vector<std::string>& failedGates) {
+  for (const std::string& failure : failedGates) std::cerr << escapeForTerminal(failure) << '\n';
+  return failedGates.empty() ? ExitStatus::Done : ExitStatus::GateFailed;
 }
 
 void checkOutputPath(const Path& output, const std::vector<Path>& inputs) {

@@ -20,6 +20,9 @@ class ReportFiles {
   std::string table_;
 };
 
+/// Prints why each gate failed.
+ExitStatus statusAfter(const std::vector<std::string>& failedGates);
+
 /// Throws if `output` is one of `inputs`, or lies in no folder.
 void checkOutputPath(const Path& output, const std::vector<Path>& inputs);
 

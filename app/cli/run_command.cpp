@@ -2,6 +2,7 @@
 
 #include "app/cli/model_arguments.h"
 #include "app/cli/report_files.h"
+#include "core/analysis/saved/source_files.h"
 #include "core/base/memory.h"
 #include "core/formats/samples/array_file.h"
 #include "core/formats/samples/run_inputs.h"
@@ -44,6 +45,7 @@ class RunCommand : public Command {
     if (maxMemory_ > 0) setMemoryLimit(maxMemory_);
     checkOutputPath(output_, {model_, inputs_});
     const auto model = models_.read({model_})[0];
+    checkOutputPath(output_, filesOf(*model));
     const Graph& graph = *model->graph;
     const auto plan = lowerModel(*model);
     const Tensors inputs = readRunInputs(inputs_, graph);

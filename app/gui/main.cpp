@@ -4,6 +4,7 @@
 #include <QRegularExpression>
 #include <QTimer>
 
+#include <csignal>
 #include <iostream>
 
 #include "core/report/escape.h"
@@ -43,6 +44,17 @@ QSize parseSize(const QString& text) {
   return {match.captured(1).toInt(), match.captured(2).toInt()};
 }
 
+Choices parseChoices(const QCommandLineParser& parser) {
+  Choices choices;
+  for (const QString& name : parser.values("outputs")) choices.outputs.push_back(name.toStdString());
+  for (const QString& entry : parser.values("set")) {
+    bool valid = false;
+    choices.inputValues[entry.section('=', 0, -2).toStdString()] = entry.section('=', -1).toLongLong(&valid);
+    require(valid && entry.contains('='), "--set takes NAME=NUMBER, not \"{}\"", entry);
+  }
+  return choices;
+}
+
 /// Read ahead of the other arguments, so that --help and complaints about them are translated.
 QString chooseLanguage() {
   QCommandLineParser parser;
@@ -68,7 +80,8 @@ Options parseArguments(int argc, char** argv) {
   QCommandLineParser parser;
   parser.setApplicationDescription(qtr("QuantLens finds where a quantized neural network lost accuracy."));
   parser.addPositionalArgument(
-      "MODEL", qtr("A reference and a quantized model, in any order; or one of them."), "[MODEL [MODEL]]");
+      "MODEL", qtr("A reference and a quantized model, in any order; one of them; or a saved comparison."),
+      "[MODEL [MODEL]]");
   parser.addOptions({
       {{"h", "help"}, qtr("Show this help.")},
       {"version", qtr("Show the version.")},
@@ -76,6 +89,8 @@ Options parseArguments(int argc, char** argv) {
       {"inputs", qtr("A file or folder of inputs. Without it, some are generated."), "PATH"},
       {"labels", qtr("The inputs' true classes."), "FILE"},
       {"checkpoint", qtr("A checkpoint to check against the graph."), "PATH"},
+      {"outputs", qtr("Take this tensor as an output. Repeat it for several."), "NAME"},
+      {"set", qtr("Fill an input with a number, such as w_bit_list=4. Repeat it for several."), "NAME=N"},
       {"target", qtr("The target for the Coverage page."), "NAME|FILE"},
       {"page", qtr("The page to show: {}.", pages.join(", ")), "PAGE"},
       {"select", qtr("The tensor or node to select."), "NAME"},
@@ -103,6 +118,10 @@ Options parseArguments(int argc, char** argv) {
     options.request.inputs->labels = text("labels");
   }
   options.request.checkpoint = text("checkpoint");
+  if (parser.isSet("outputs") || parser.isSet("set")) {
+    require(parser.isSet("example") || !options.request.unsorted.empty(), "--outputs and --set need a model");
+    options.request.choices = parseChoices(parser);
+  }
   require(options.page.isEmpty() || pages.contains(options.page), "there is no page \"{}\"; the pages are {}",
           options.page, pages.join(", "));
   if (parser.isSet("theme")) {
@@ -127,6 +146,8 @@ void choosePlatform([[maybe_unused]] const Options& options) {
 
 void showWhatWasAsked(MainWindow& window, const Options& options) {
   Workspace& workspace = window.workspace();
+  // A saved comparison brings a target of its own.
+  if (!options.target.empty()) workspace.documents.setTarget(options.target);
   if (!options.page.isEmpty() && !window.pages().showPage(options.page)) {
     emit workspace.documents.failed(
         qtr("The page \"{}\" has nothing to show for these files.", options.page));
@@ -195,6 +216,9 @@ int run(int argc, char** argv) {
 }  // namespace ql
 
 int main(int argc, char** argv) {
+#ifdef SIGXFSZ
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size then fails the write, as a full disk does.
+#endif
   try {
     return ql::run(argc, argv);
   } catch (const std::exception& error) {

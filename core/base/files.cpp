@@ -5,6 +5,7 @@
 #include <QSaveFile>
 
 #include <algorithm>
+#include <cerrno>
 #include <filesystem>
 
 #include "core/base/error.h"
@@ -67,10 +68,16 @@ std::string readFileStart(const Path& path, std::int64_t length) {
 
 void writeFileAtomically(const Path& path, std::string_view content) {
   QSaveFile file(QString::fromStdString(path));
-  const bool written = file.open(QIODevice::WriteOnly) &&
-                       file.write(content.data(), std::ssize(content)) == std::ssize(content) &&
-                       file.commit();
-  if (!written) fail("{}: cannot be written: {}", path, file.errorString().toStdString());
+  const auto check = [&](bool succeeded, int cause = 0) {
+    if (succeeded) return;
+    fail("{}: cannot be written: {}", path, (cause != 0 ? qt_error_string(cause) : file.errorString()).toStdString());
+  };
+  check(file.open(QIODevice::WriteOnly));
+  // commit() takes no notice if what waits in the buffer does not fit, and Qt gives a short write no cause.
+  errno = 0;
+  const bool written = file.write(content.data(), std::ssize(content)) == std::ssize(content) && file.flush();
+  check(written, errno);
+  check(file.commit());
 }
 
 std::string fileNameOf(const Path& path) { return infoOf(path).fileName().toStdString(); }

@@ -8,6 +8,9 @@ namespace ql {
 class ReadableNames {
  public:
   explicit ReadableNames(const Model& model);
+  /// Names that were worked out earlier.
+  ReadableNames(std::vector<std::string> values, std::vector<std::string> nodes)
+      : values_(std::move(values)), nodes_(std::move(nodes)) {}
 
   const std::string& ofValue(ValueId value) const { return values_[value]; }
   const std::string& ofNode(NodeId node) const { return nodes_[node]; }

@@ -1,6 +1,7 @@
 #include "core/report/checkpoint_sections.h"
 #include "core/report/escape.h"
 #include "core/report/model_tables.h"
+#include "core/report/saved_report.h"
 #include "core/report/sensitivity_report.h"
 
 namespace ql {
@@ -85,6 +86,8 @@ bool withCoverage(const Report& report) { return report.coverage != nullptr; }
 
 /// The first that a report has is its main table.
 const std::vector<CsvTable> kTables{
+    {"baseline", [](const Report& report) { return report.baseline != nullptr; },
+     [](const Report& report) { return baselineTable(*report.baseline); }},
     {"layers", [](const Report& report) { return report.comparison != nullptr; },
      [](const Report& report) { return layerTable(*report.comparison); }},
     {"variables", [](const Report& report) { return report.checkpoint != nullptr; },

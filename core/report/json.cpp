@@ -9,7 +9,13 @@ std::string toJson(const Report& report) {
   if (report.model) addModel(root, *report.model);
   if (report.model) addFindings(root, report.model->findings);
   if (report.comparison) addComparison(root, *report.comparison);
-  if (report.model || report.comparison) addNamesAndQuantizers(root, report);
+  if (lacksModels(report)) {
+    root.erase("models");
+  } else if (report.model || report.comparison) {
+    addNamesAndQuantizers(root, report);
+  }
+  if (report.reopened) addReopened(root, *report.reopened);
+  if (report.baseline) addBaseline(root, *report.baseline);
   if (report.sensitivity) addSensitivity(root, *report.sensitivity, *report.comparison);
   if (report.coverage) addCoverage(root, *report.coverage);
   if (report.checkpoint) addCheckpoint(root, *report.checkpoint);

@@ -16,6 +16,8 @@ void addNamesAndQuantizers(Json& root, const Report& report);
 void addSensitivity(Json& root, const Sensitivity& sensitivity, const Comparison& comparison);
 void addCoverage(Json& root, const Coverage& coverage);
 void addCheckpoint(Json& root, const CheckpointCheck& check);
+void addBaseline(Json& root, const BaselineChanges& changes);
+void addReopened(Json& root, const Reopened& reopened);
 void addFindings(Json& root, const std::vector<Finding>& findings);
 
 Json jsonOf(const Histogram& histogram);

@@ -69,6 +69,7 @@ std::string csvCell(const Json& value) {
 }  // namespace
 
 ModelPtr mainModelOf(const Report& report) {
+  if (lacksModels(report)) return nullptr;
   return report.comparison ? report.comparison->models.quantized : report.model;
 }
 

@@ -7,6 +7,8 @@ namespace ql {
 struct Coverage;
 struct Sensitivity;
 struct CheckpointCheck;
+struct BaselineChanges;
+struct Reopened;
 
 /// The results that one report tells of. Each writer gives a section to each part that is present.
 struct Report {
@@ -15,9 +17,15 @@ struct Report {
   std::shared_ptr<const Sensitivity> sensitivity;  ///< Of the comparison.
   std::shared_ptr<const Coverage> coverage;
   std::shared_ptr<const CheckpointCheck> checkpoint;
-  std::string command;  ///< The command line that reproduces it.
-  Path inputs;          ///< Of the comparison, where they came from a file.
+  std::string command;                       ///< The command line that reproduces it.
+  Path inputs;                               ///< Of the comparison, where they came from a file.
+  std::shared_ptr<const Reopened> reopened;  ///< Where the comparison comes from, if it was saved.
+  std::shared_ptr<const BaselineChanges> baseline;
+  std::vector<Path> changedFiles;  ///< Those that are no longer what was read.
 };
+
+/// True for a saved comparison whose models changed or are gone: it has their names, and no more.
+bool lacksModels(const Report& report);
 
 std::string toJson(const Report& report);
 /// One of csvTableNames() or, by default, the report's main table. Throws if it has no such table.

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "core/report/checkpoint_sections.h"
+#include "core/report/saved_report.h"
 #include "core/report/sensitivity_report.h"
 #include "core/report/text_sections.h"
 
@@ -149,12 +150,14 @@ std::string textOf(const Comparison& comparison) {
 
 std::string toText(const Report& report) {
   std::string text;
+  if (report.reopened) text += textOf(*report.reopened);
   if (report.model)
     text += textOf(*report.model) + namesAndQuantizersText(report.model) + textOf(report.model->findings);
   if (report.comparison) text += textOf(*report.comparison);
   if (report.sensitivity) text += textOf(*report.sensitivity, *report.comparison);
   if (report.coverage) text += (text.empty() ? "" : "\n") + textOf(*report.coverage);
   if (report.checkpoint) text += textOf(*report.checkpoint);
+  if (report.baseline) text += textOf(*report.baseline);
   return text;
 }
 

@@ -2,7 +2,11 @@
 #include <QJsonDocument>
 #include <QJsonObject>
 #include <QProcess>
+#include <QRegularExpression>
 
+#include <filesystem>
+
+#include "tests/support/file_size_limit.h"
 #include "tests/support/support.h"
 
 /// The command line as a script meets it: exit statuses, messages and files.
@@ -103,6 +107,169 @@ TEST_F(Cli, AnInputIsNeverOverwritten) {
 TEST_F(Cli, InspectNeedsNoReferenceToSeeUnevenChannels) {
   EXPECT_TRUE(holds(call({"inspect", faulty_}).out, "warning [channel-imbalance]"));
   EXPECT_FALSE(holds(call({"inspect", sound_}).out, "warning ["));
+}
+
+Path fixture(const std::string& name) { return test::sourcePath("tests/fixtures/" + name); }
+
+TEST_F(Cli, ShowGivesWhatCompareGave) {
+  const Path saved = scratch_.path("run.quantlens");
+  const Answer first = compare(
+      faulty_, {"--save", saved, "--sensitivity", "--target", "tensorrt", "--json", scratch_.path("a.json")});
+  const Answer second = call({"show", saved, "--json", scratch_.path("b.json")});
+  ASSERT_EQ(second.status, 0) << first.error << second.error;
+  EXPECT_TRUE(holds(second.out, first.out));
+  QJsonObject shown = jsonIn(scratch_.path("b.json"));
+  EXPECT_TRUE(shown.take("saved")["with_models"].toBool());
+  EXPECT_TRUE(shown == jsonIn(scratch_.path("a.json")));
+  EXPECT_EQ(call({"show", saved, "--html", saved}).status, 2);
+  EXPECT_EQ(compare(faulty_, {"--save", saved, "--baseline", saved}).status, 2);
+}
+
+TEST_F(Cli, ShowNeedsNoModelsAndRefusesWhatItCannotRead) {
+  const std::string content(readFile(fixture("saved/version1.quantlens")).text());
+  const Path alone = scratch_.write("alone.quantlens", content);
+  const Answer answer =
+      call({"show", alone, "--csv", scratch_.path("r.csv"), "--html", scratch_.path("r.html")});
+  EXPECT_EQ(answer.status, 0);
+  EXPECT_TRUE(holds(answer.out, "The reference is gone") && holds(answer.out, "error [channel-imbalance]"));
+  EXPECT_TRUE(holds(readFile(scratch_.path("r.csv")).text(), "/block2/depthwise/relu/Relu_output_0"));
+  EXPECT_TRUE(
+      holds(call({"show", alone, "--locate", fixture("saved/float.onnx")}).out, "The reference has moved"));
+
+  for (const Path& bad : {scratch_.write("cut", content.substr(0, 3000)), faulty_,
+                          scratch_.write("newer", R"({"format":"quantlens-comparison","version":99})")}) {
+    for (const Answer& refusal : {call({"show", bad}), compare(faulty_, {"--baseline", bad})}) {
+      EXPECT_EQ(refusal.status, 2);
+      EXPECT_TRUE(holds(refusal.error, bad)) << refusal.error;
+    }
+  }
+}
+
+TEST_F(Cli, ABaselineNamesTheLayerThatGotWorseAndGates) {
+  const Path good = scratch_.path("good.quantlens");
+  const Path bad = scratch_.path("bad.quantlens");
+  ASSERT_EQ(compare(sound_, {"--save", good}).status, 0);
+  const Answer answer =
+      compare(faulty_, {"--baseline", good, "--save", bad, "--json", scratch_.path("r.json"), "--csv",
+                        scratch_.path("r.csv"), "--html", scratch_.path("r.html")});
+  EXPECT_EQ(answer.status, 0);
+  EXPECT_TRUE(holds(answer.out, "Layers whose own error changed") && !holds(answer.out, "Caution"));
+  const QJsonObject json = jsonIn(scratch_.path("r.json"));
+  const QJsonValue layer = json["baseline"]["layers"][6];
+  EXPECT_EQ(layer["reference"], json["findings"][0]["reference"]);
+  EXPECT_EQ(layer["change"], "worse");
+  EXPECT_EQ(layer["own_after_db"], json["layers"][6]["own_sqnr_db"]);
+  EXPECT_EQ(json["baseline"]["findings"][0]["change"], "new");
+  EXPECT_TRUE(
+      holds(readFile(scratch_.path("r.csv")).text(), "/block2/depthwise/relu/Relu_output_0\",worse,"));
+  EXPECT_TRUE(holds(readFile(scratch_.path("r.html")).text(), "id=\"baseline\""));
+
+  const Answer gated = call({"show", bad, "--baseline", good, "--fail-if-worse", "outputs"});
+  EXPECT_EQ(gated.status, 1);
+  EXPECT_TRUE(holds(gated.error, "went from") && holds(gated.error, "new error"));
+  EXPECT_FALSE(
+      holds(call({"show", bad, "--baseline", good, "--fail-if-worse", "layers", "--tolerance", "90"}).error,
+            "went from"));
+  EXPECT_EQ(compare(faulty_, {"--baseline", good, "--fail-if-worse", "layers"}).status, 1);
+  EXPECT_EQ(compare(sound_, {"--baseline", good, "--fail-if-worse", "layers"}).status, 0);
+  EXPECT_EQ(compare(sound_, {"--baseline", bad, "--fail-if-worse", "outputs"}).status, 0);
+  EXPECT_TRUE(
+      holds(call({"compare", reference_, sound_, "--baseline", good}).out, "Caution: The inputs are not"));
+  EXPECT_EQ(compare(sound_, {"--fail-if-worse", "layers"}).status, 2);
+  EXPECT_EQ(compare(sound_, {"--baseline", good, "--tolerance", "-1"}).status, 2);
+}
+
+TEST_F(Cli, AFullDiskKeepsTheOldFileAndIsNamed) {
+  const Path old = scratch_.write("old", "what was there");
+  const Path graph = fixture("tensorflow/layers.pb");
+  std::vector<Answer> answers;
+  {
+    const test::FileSizeLimit limit(100);
+    for (const char* option : {"--json", "--csv", "--html", "--overrides", "--save"})
+      answers.push_back(compare(faulty_, {option, old}));
+    answers.push_back(call({"run", graph, "--inputs", fixture("tensorflow/layers.npz"), "--output", old}));
+  }
+  for (const Answer& answer : answers) {
+    EXPECT_EQ(answer.status, 2);
+    EXPECT_TRUE(holds(answer.error, old + ": cannot be written") && holds(answer.error, "File too large"))
+        << answer.error;
+  }
+  EXPECT_EQ(readFile(old).text(), "what was there");
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folderOf(old)), {}), 1);
+}
+
+TEST_F(Cli, SetGivesABitWidthAndIsSaved) {
+  const Path graph = fixture("tensorflow/bit_list.pb");
+  EXPECT_TRUE(holds(call({"inspect", graph}).out, "--set a_bit_list=8"));
+  const Path saved = scratch_.path("run.quantlens");
+  ASSERT_EQ(call({"compare", graph, graph, "--set", "a_bit_list=4", "--strict", "--save", saved}).status, 0);
+  ASSERT_EQ(call({"show", saved, "--json", scratch_.path("r.json")}).status, 0);
+  const QJsonObject json = jsonIn(scratch_.path("r.json"));
+  EXPECT_TRUE(json["layers"][0]["quantizer"]["type"].toString().contains('4'));
+  for (const char* wrong : {"a_bit_list", "a_bit_list=many", "other=4"})
+    EXPECT_EQ(call({"inspect", graph, "--set", wrong}).status, 2);
+}
+
+TEST_F(Cli, OutputsNamesAGraphsOutputs) {
+  const Path graph = fixture("tensorflow/movement.pb");
+  ASSERT_EQ(call({"inspect", graph, "--outputs", "out/tile:0", "--outputs", "out/branch", "--json",
+                  scratch_.path("r.json")})
+                .status,
+            0);
+  const QJsonArray outputs = jsonIn(scratch_.path("r.json"))["outputs"].toArray();
+  ASSERT_EQ(outputs.size(), 2);
+  EXPECT_EQ(outputs[0]["name"], "out/tile");
+  EXPECT_TRUE(holds(call({"inspect", graph, "--outputs", "nothing"}).error, "no tensor named 'nothing'"));
+}
+
+TEST_F(Cli, CompareHoldsTheQuantizedModelToATarget) {
+  EXPECT_EQ(compare(sound_, {"--target", "ort-cpu", "--strict"}).status, 0);
+  EXPECT_EQ(
+      compare(sound_, {"--target", "aidge-export-cpp", "--strict", "--json", scratch_.path("r.json")}).status,
+      1);
+  call({"coverage", sound_, "--target", "aidge-export-cpp", "--json", scratch_.path("alone.json")});
+  const QJsonArray operators = jsonIn(scratch_.path("r.json"))["operators"].toArray();
+  EXPECT_FALSE(operators.isEmpty());
+  EXPECT_TRUE(operators == jsonIn(scratch_.path("alone.json"))["operators"].toArray());
+  EXPECT_TRUE(holds(compare(sound_, {"--target", "abacus"}).error, "neither a file nor one of the targets"));
+}
+
+TEST_F(Cli, CompareFillsVariablesFromACheckpointThatASavedComparisonWatches) {
+  std::filesystem::copy(fixture("tensorflow/unfrozen"), scratch_.path("net"));
+  const Path graph = scratch_.path("net/graph.pbtxt");
+  const Path saved = scratch_.path("run.quantlens");
+  const Answer answer =
+      call({"compare", graph, graph, "--checkpoint", scratch_.path("net/model.ckpt"), "--save", saved});
+  ASSERT_EQ(answer.status, 0) << answer.error;
+  EXPECT_TRUE(holds(answer.out, "[initial-range]"));
+  EXPECT_FALSE(holds(call({"show", saved}).out, "warning: "));
+  const std::string shard = "net/model.ckpt.data-00000-of-00001";
+  scratch_.write(shard, std::string(readFile(scratch_.path(shard)).size, '\1'));
+  EXPECT_TRUE(holds(call({"show", saved}).out, "The checkpoint has changed"));
+  EXPECT_TRUE(holds(compare(sound_, {"--checkpoint", scratch_.path("net")}).error, "there are none here"));
+}
+
+TEST_F(Cli, CheckpointIsStrictOnlyWhenAsked) {
+  const Path graph = fixture("tensorflow/unfrozen/graph.pbtxt");
+  const Path foreign = fixture("tensorflow/saved_model/variables/variables");
+  EXPECT_EQ(call({"checkpoint", graph, fixture("tensorflow/unfrozen/model.ckpt"), "--strict"}).status, 0);
+  EXPECT_EQ(call({"checkpoint", graph, foreign}).status, 0);
+  const Answer answer = call({"checkpoint", graph, foreign, "--strict"});
+  EXPECT_EQ(answer.status, 1);
+  EXPECT_TRUE(holds(answer.error, "--strict fails"));
+}
+
+TEST_F(Cli, TheManualPageHasEveryOption) {
+  const QString page =
+      QString::fromStdString(std::string(readFile(test::sourcePath("packaging/man/quantlens-cli.1")).text()))
+          .remove('\\');
+  for (const char* command : {"compare", "show", "coverage", "inspect", "checkpoint", "run"}) {
+    const QString help = QString::fromStdString(call({command, "--help"}).out);
+    EXPECT_TRUE(help.contains("Options:"));
+    for (const auto& match : QRegularExpression(R"(\n  (--[a-z-]+))").globalMatch(help))
+      EXPECT_TRUE(page.contains(QRegularExpression(R"(\.BI? )" + match.captured(1) + R"(\s)")))
+          << match.captured(1).toStdString();
+  }
 }
 
 }  // namespace

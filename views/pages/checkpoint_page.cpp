@@ -55,6 +55,7 @@ CheckpointPage::CheckpointPage(Workspace& workspace)
   area->setAccessibleName(qtr("Checkpoint"));
   setLayout(column({area}));
 
+  workspace.resumeWith(this, [this] { check(); });
   Documents& documents = workspace.documents;
   for (const auto signal : {&Documents::modelsChanged, &Documents::checkpointChanged, &Documents::opened})
     connect(&documents, signal, this, &CheckpointPage::check);

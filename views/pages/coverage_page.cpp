@@ -65,6 +65,7 @@ CoveragePage::CoveragePage(Workspace& workspace)
 
   connect(target_, &QComboBox::activated, this,
           [this] { workspace_.documents.setTarget(target_->currentData().toString().toStdString()); });
+  workspace.resumeWith(this, [this] { check(); });
   connect(&workspace.documents, &Documents::targetChanged, this, &CoveragePage::check);
   connect(&workspace.documents, &Documents::modelsChanged, this, [this] {
     adopt(nullptr);

@@ -90,6 +90,7 @@ NamesPage::NamesPage(Workspace& workspace)
   connect(table_, &Table::opened, this,
           [this](int row) { workspace_.reveal({.side = side(), .node = listed_[row]}); });
   connect(&workspace.selection, &Selection::changed, this, &NamesPage::followSelection);
+  workspace.resumeWith(this, [this] { trace(); });
   connect(&workspace.documents, &Documents::modelsChanged, this, [this] {
     side_->setCurrentIndex(static_cast<int>(workspace_.documents.mainSide()));
     side_->setVisible(workspace_.documents.hasPair());

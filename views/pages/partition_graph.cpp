@@ -57,6 +57,7 @@ PartitionGraph::PartitionGraph(Workspace& workspace) : workspace_(workspace), vi
   const auto placeOf = [this](const GraphHit& hit) {
     return Place{.side = workspace_.documents.mainSide(), .node = hit.node};
   };
+  workspace.resumeWith(this, [this] { draw(); });
   connect(view_, &GraphView::chosen, this,
           [this, placeOf](const GraphHit& hit) { workspace_.selection.select(placeOf(hit)); });
   connect(view_, &GraphView::activated, this,

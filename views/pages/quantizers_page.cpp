@@ -72,6 +72,7 @@ QuantizersPage::QuantizersPage(Workspace& workspace)
   connect(table_, &Table::picked, this, [this](int row) { workspace_.selection.select(placeOf(row)); });
   connect(table_, &Table::opened, this, [this](int row) { workspace_.reveal(placeOf(row)); });
   connect(&workspace.selection, &Selection::changed, this, &QuantizersPage::followSelection);
+  workspace.resumeWith(this, [this] { describe(); });
   connect(&workspace.documents, &Documents::modelsChanged, this, [this] {
     const Documents& documents = workspace_.documents;
     side_->setCurrentIndex(static_cast<int>(documents.mainSide()));

@@ -116,7 +116,7 @@ SensitivityPage::SensitivityPage(Workspace& workspace)
     if (comparison_ == workspace_.documents.comparison()) return;
     comparison_ = workspace_.documents.comparison();
     workspace_.jobs.cancel(this, kSensitivityLane);
-    present(finished_ = nullptr);
+    present(finished_ = workspace_.documents.savedSensitivity());
   });
   present(nullptr);
 }

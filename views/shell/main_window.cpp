@@ -9,8 +9,11 @@
 #include <QStackedWidget>
 #include <QWindow>
 
+#include "core/analysis/saved/reopen.h"
 #include "views/inputs/inputs_notices.h"
+#include "views/shell/choices_dialog.h"
 #include "views/shell/page_stack.h"
+#include "views/shell/saved_views.h"
 #include "views/shell/start_page.h"
 #include "views/shell/top_bar.h"
 #include "views/widgets/drop_target.h"
@@ -48,10 +51,6 @@ std::vector<Path> localFilesOf(const QMimeData& dragged) {
   return paths;
 }
 
-Path absolute(const Path& path) {
-  return path.empty() ? path : QFileInfo(qs(path)).absoluteFilePath().toStdString();
-}
-
 }  // namespace
 
 MainWindow::MainWindow(QString settingsPath)
@@ -67,6 +66,7 @@ MainWindow::MainWindow(QString settingsPath)
   content_ = new QStackedWidget;
   content_->addWidget(start_);
   content_->addWidget(pages_);
+  content_->addWidget(stored_ = makeStoredView(workspace_));
   addFileMenu();
   addEditMenu();
   addViewMenu();
@@ -84,7 +84,9 @@ MainWindow::MainWindow(QString settingsPath)
     (*banner)->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Maximum);
     central->layout()->addWidget(*banner);
   }
-  central->layout()->addWidget(makeInputsNotices(workspace_));
+  for (QWidget* notice :
+       {makeSavedNotice(workspace_), makePlaceholderNotice(workspace_), makeInputsNotices(workspace_)})
+    central->layout()->addWidget(notice);
   static_cast<QVBoxLayout*>(central->layout())->addWidget(content_, 1);
   setCentralWidget(central);
   dropHint_ = new DropHint(this);
@@ -111,9 +113,25 @@ void MainWindow::connectMessages() {
   connect(&workspace_.jobs, &Jobs::failed, this, sayAs(Tone::Danger));
   connect(&documents, &Documents::noticed, this, sayAs(Tone::Note));
   connect(&workspace_, &Workspace::succeeded, this, sayAs(Tone::Good));
+  connect(&workspace_, &Workspace::succeeded, this, [this] {
+    if (closeWhenSaved_) close();
+  });
+  connect(&workspace_.jobs, &Jobs::failed, this, [this] { closeWhenSaved_ = false; });
+  connect(&workspace_.jobs, &Jobs::cancelled, this, [this] { closeWhenSaved_ = false; });
+  connect(&workspace_, &Workspace::leftIncomplete, this, [this] {
+    message_->say(Tone::Note, qtr("Work was cancelled, so a page is incomplete."), qtr("Complete it"),
+                  [this] {
+                    message_->hide();
+                    emit workspace_.resumeRequested();
+                  });
+  });
   connect(&documents, &Documents::opened, message_, &QWidget::hide);
   connect(&documents, &Documents::modelsChanged, message_, &QWidget::hide);
-  connect(&documents, &Documents::opened, this, [this] { watcher_.watch(workspace_.documents.paths()); });
+  connect(&documents, &Documents::opened, this, [this] {
+    watcher_.watch(workspace_.documents.paths());
+    if (const auto& reopened = workspace_.documents.reopened())
+      rememberSaved(reopened->path, reopened->comparison->models);
+  });
   connect(&documents, &Documents::modelsChanged, this, [this] {
     changedOnDisk_->hide();
     watcher_.watch(workspace_.documents.paths());
@@ -129,8 +147,11 @@ void MainWindow::showDocuments() {
   const bool anything =
       std::ranges::any_of(pageTable(), [&](const PageEntry& page) { return page.available(documents); });
   content_->setCurrentIndex(anything ? 1 : 0);
+  if (documents.stored()) content_->setCurrentWidget(stored_);
   const ModelPtr& model = documents.model(documents.mainSide());
-  setWindowTitle(model ? qs(fileNameOf(model->file->path)) + " – QuantLens" : "QuantLens");
+  Path subject = model ? model->file->path : Path();
+  if (documents.reopened()) subject = documents.reopened()->path;
+  setWindowTitle(subject.empty() ? "QuantLens" : qs(fileNameOf(subject)) + " – QuantLens");
   if (documents.comparison() && documents.comparison()->inputsGenerated) {
     generated_->say(
         Tone::Warning,
@@ -139,18 +160,28 @@ void MainWindow::showDocuments() {
   } else {
     generated_->hide();
   }
-  if (documents.hasPair()) rememberPair();
+  if (documents.hasPair() && !documents.reopened()) rememberPair();
 }
 
 void MainWindow::rememberPair() {
-  RecentPair pair{.inputs = workspace_.documents.inputs()};
+  RecentPair pair{.inputs = workspace_.documents.inputs(), .choices = workspace_.documents.choices()};
   for (const Side side : kSides) {
     const Path& path = workspace_.documents.model(side)->file->path;
     if (path.empty() || path.starts_with(":/")) return;
-    pair.models[side] = absolute(path);
+    pair.models[side] = absolutePathOf(path);
   }
-  pair.inputs.path = absolute(pair.inputs.path);
-  pair.inputs.labels = absolute(pair.inputs.labels);
+  pair.inputs.path = absolutePathOf(pair.inputs.path);
+  pair.inputs.labels = absolutePathOf(pair.inputs.labels);
+  remember(pair);
+}
+
+void MainWindow::rememberSaved(const Path& path, const Sided<ModelPtr>& models) {
+  remember(
+      {.models = {absolutePathOf(models.reference->file->path), absolutePathOf(models.quantized->file->path)},
+       .saved = absolutePathOf(path)});
+}
+
+void MainWindow::remember(const RecentPair& pair) {
   // Another window may have added pairs of its own since this one started.
   if (!settingsPath_.isEmpty()) settings_.recentPairs = Settings::load(settingsPath_).recentPairs;
   settings_.remember(pair);
@@ -158,7 +189,9 @@ void MainWindow::rememberPair() {
   start_->setRecentPairs(settings_.recentPairs);
 }
 
-void MainWindow::closeEvent(QCloseEvent* /*event*/) {
+void MainWindow::closeEvent(QCloseEvent* event) {
+  closeWhenSaved_ = workspace_.jobs.running(&workspace_.saving);
+  if (closeWhenSaved_) return event->ignore();
   workspace_.jobs.cancelAll();
   settings_.recentPairs = Settings::load(settingsPath_).recentPairs;
   settings_.geometry = saveGeometry();

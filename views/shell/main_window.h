@@ -33,6 +33,8 @@ class MainWindow : public QMainWindow {
   void connectMessages();
   void showDocuments();
   void rememberPair();
+  void rememberSaved(const Path& path, const Sided<ModelPtr>& models);
+  void remember(const RecentPair& pair);
 
   // In menus.cpp.
   void addFileMenu();
@@ -44,6 +46,10 @@ class MainWindow : public QMainWindow {
   /// `enabled` is asked again whenever the documents or the jobs change.
   QAction* addCommand(QMenu* menu, const QString& text, const QKeySequence& keys,
                       const std::function<void()>& run, const std::function<bool()>& enabled = {});
+
+  // In exporting.cpp.
+  Report currentReport() const;
+  void saveComparison();
   void exportReport(const QString& suffix, std::string (*write)(const Report&));
 
   QString settingsPath_;
@@ -58,7 +64,9 @@ class MainWindow : public QMainWindow {
   StartPage* start_;
   PageStack* pages_;
   QStackedWidget* content_;
+  QWidget* stored_;
   QWidget* dropHint_;
+  bool closeWhenSaved_ = false;
 };
 
 }  // namespace ql

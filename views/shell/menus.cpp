@@ -5,11 +5,9 @@
 #include <QMenuBar>
 #include <QMessageBox>
 
-#include "core/analysis/checkpoint/freeze.h"
-#include "core/formats/samples/image_options.h"
-#include "core/report/escape.h"
 #include "core/report/report.h"
 #include "views/inputs/inputs_dialog.h"
+#include "views/shell/choices_dialog.h"
 #include "views/shell/main_window.h"
 #include "views/shell/page_stack.h"
 #include "views/theme/language.h"
@@ -19,36 +17,6 @@
 
 namespace ql {
 namespace {
-
-/// The call of quantlens-cli that gives the same results.
-std::string commandFor(const Documents& documents) {
-  std::string command = documents.comparison() ? "quantlens-cli compare" : "quantlens-cli inspect";
-  const auto add = [&](const std::string& option, Path path) {
-    if (path.starts_with(":/")) path = "resources" + path.substr(1);
-    if (!path.empty()) command += option + quoteForShell(path);
-  };
-  if (!documents.comparison() && !(documents.log().empty() && documents.checkpoint().empty())) {
-    command = "quantlens-cli checkpoint";
-    add(" ", documents.log().empty() ? documents.model(documents.mainSide())->file->path : documents.log());
-    add(" ", documents.checkpoint());
-    return command;
-  }
-  if (!documents.comparison()) {
-    add(" ", documents.model(documents.mainSide())->file->path);
-    return command;
-  }
-  for (const Side side : kSides) add(" ", documents.model(side)->file->path);
-  const auto wasFrozen = [&](Side side) { return wasFrozenHere(*documents.model(side)->file); };
-  if (std::ranges::any_of(kSides, wasFrozen)) add(" --checkpoint ", documents.checkpoint());
-  add(" --inputs ", documents.comparedInputs().path);
-  add(" --labels ", documents.comparedInputs().labels);
-  if (documents.examining()) add(" --only-sample ", documents.samples()->nameOf(0));
-  for (const auto& [name, length] : documents.comparedInputs().dimensions)
-    add(" --dim ", name + '=' + std::to_string(length));
-  for (const auto& [option, text] : spellImageOptions(documents.comparedInputs().images))
-    add(' ' + option + ' ', text);
-  return command;
-}
 
 void selectNeighbour(Workspace& workspace, int step) {
   const int count = static_cast<int>(workspace.documents.comparison()->layers.size());
@@ -76,7 +44,7 @@ void MainWindow::addFileMenu() {
   const auto hasFiles = [&documents] { return !documents.paths().empty(); };
   const auto hasModel = [&documents] { return documents.hasModel(); };
   const auto openAny = [this](QFileDialog::FileMode mode) {
-    askToOpen(this, qtr("Open models or inputs"), mode,
+    askToOpen(this, qtr("Open models, inputs or a saved comparison"), mode,
               [this](const std::vector<Path>& paths) { workspace_.documents.open({.unsorted = paths}); });
   };
   QMenu* menu = menuBar()->addMenu(qtr("&File"));
@@ -107,10 +75,17 @@ void MainWindow::addFileMenu() {
   addCommand(
       inputsMenu_, qtr("&Prepare and preview…"), {"Ctrl+Shift+I"},
       [this] { InputsDialog::openFor(workspace_, this); }, hasModel);
+  addCommand(
+      menu, qtr("O&utputs and fixed inputs…"), {}, [this] { askForChoices(workspace_, this); }, hasModel);
   addCommand(menu, qtr("&Reload"), {"F5"}, [&documents] { documents.reload(); }, hasFiles);
   menu->addSeparator();
 
-  const auto hasResults = [&documents] { return documents.hasModel() || !documents.log().empty(); };
+  addCommand(
+      menu, qtr("&Save comparison…"), QKeySequence::Save, [this] { saveComparison(); },
+      [&documents] { return documents.comparison() || documents.stored(); });
+  const auto hasResults = [&documents] {
+    return documents.hasModel() || !documents.log().empty() || documents.stored();
+  };
   exportMenu_ = menu->addMenu(qtr("&Export"));
   addCommand(
       exportMenu_, qtr("&HTML report…"), {"Ctrl+E"}, [this] { exportReport("html", toHtml); }, hasResults);
@@ -121,18 +96,6 @@ void MainWindow::addFileMenu() {
   menu->addSeparator();
   addCommand(menu, qtr("&Close"), {"Ctrl+W"}, [&documents] { documents.closeAll(); }, hasFiles);
   addCommand(menu, qtr("&Quit"), {"Ctrl+Q"}, [this] { close(); })->setMenuRole(QAction::QuitRole);
-}
-
-void MainWindow::exportReport(const QString& suffix, std::string (*write)(const Report&)) {
-  const Documents& documents = workspace_.documents;
-  const ModelPtr& model = documents.model(documents.mainSide());
-  Report report{.comparison = documents.comparison(), .command = commandFor(documents)};
-  if (report.comparison) report.inputs = documents.comparedInputs().path;
-  if (!report.comparison) report.model = model;
-  for (const Page* page : pages_->pages()) page->addTo(report);
-  const QString name =
-      QFileInfo(qs(model ? model->file->path : documents.log())).completeBaseName() + "-report." + suffix;
-  askToSave(workspace_, this, qtr("Export"), name, [report, write] { return write(report); });
 }
 
 void MainWindow::addEditMenu() {

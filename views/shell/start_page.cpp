@@ -49,7 +49,8 @@ void StartPage::setRecentPairs(const std::vector<RecentPair>& pairs) {
   if (pairs.empty()) return;
   auto* card = new Card(qtr("Recent pairs"));
   for (const RecentPair& pair : std::span(pairs).first(std::min(pairs.size(), kMostShown))) {
-    auto* folder = new ElidedLabel(qs(folderOf(pair.models.quantized)), TextRole::Caption);
+    auto* folder = new ElidedLabel(qs(folderOf(pair.saved.empty() ? pair.models.quantized : pair.saved)),
+                                   TextRole::Caption);
     folder->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
     QHBoxLayout* line =
         row({iconLabel(icon("recent"), 16),

@@ -135,7 +135,7 @@ void TopBar::showDocuments() {
   }
   swap_->setEnabled(documents.hasModel());
   compare_->setEnabled(documents.hasPair() && !documents.comparing());
-  export_->setEnabled(documents.hasModel() || !documents.log().empty());
+  export_->setEnabled(documents.hasModel() || !documents.log().empty() || documents.stored());
 }
 
 void TopBar::showProgress() {

@@ -3,16 +3,20 @@
 #include <QObject>
 
 #include "core/analysis/comparison.h"
-#include "core/formats/samples/samples.h"
+#include "core/analysis/saved/pair_settings.h"
+#include "core/analysis/saved/source_files.h"
 
 namespace ql {
 
 class Jobs;
+struct Opened;
+struct Reopened;
+struct Sensitivity;
 
 /// Files to open. Whatever is left empty stays as it is.
 struct OpenRequest {
   Sided<Path> models;
-  /// Told apart by content: models, inputs, labels, a checkpoint.
+  /// Told apart by content: models, inputs, labels, a checkpoint, a saved comparison.
   std::vector<Path> unsorted;
   std::optional<Side> side;  ///< Where the model among those goes, if there is just one.
   std::optional<InputOptions> inputs;
@@ -20,10 +24,15 @@ struct OpenRequest {
   Path log;  ///< Or a second checkpoint: what wants the variables, in the model's place.
   bool preparationChosen = false;  ///< The user has seen how `inputs` prepares images.
   bool replaceAll = false;         ///< Keep nothing of what is open.
+  SampleSubset subset;             ///< Of `inputs`.
+  std::optional<Choices> choices;
 };
 
 /// The example that is compiled into the program.
 OpenRequest exampleRequest();
+
+/// Compares a saved comparison's files as they are now, with its settings.
+OpenRequest rerunRequest(const Reopened& reopened);
 
 /// Other inputs, prepared the same way. Labels belong to the inputs they were given with, and are left
 /// behind.
@@ -35,6 +44,11 @@ struct OpenFiles {
   InputOptions inputs;
   Path checkpoint;
   Path log;
+  SampleSubset subset;
+  Choices choices;
+  std::map<ModelPtr, Stamps> stamps;  ///< Of each model's files, from when it was read.
+  /// A saved comparison whose models changed or are gone. Nothing else is open then.
+  std::shared_ptr<const Reopened> stored;
 };
 
 /// Owns the open files and their comparison, which starts by itself once there are two models.
@@ -54,6 +68,8 @@ class Documents : public QObject {
   const InputOptions& inputs() const { return files_.inputs; }
   const Path& checkpoint() const { return files_.checkpoint; }
   const Path& log() const { return files_.log; }
+  const Choices& choices() const { return files_.choices; }
+  const std::shared_ptr<const Reopened>& stored() const { return files_.stored; }
   /// Of all the above.
   std::vector<Path> paths() const;
   /// A target's name or file; empty for the default.
@@ -67,10 +83,19 @@ class Documents : public QObject {
   bool examining() const { return comparison_ != whole_; }
   /// Those of comparison(). They differ from inputs() while new ones are being compared.
   const InputOptions& comparedInputs() const { return comparedInputs_; }
+  /// All that wholeComparison() was made with.
+  PairSettings comparedSettings() const;
+  /// Of the models' files and the compared inputs, from when they were read.
+  Stamps stamps() const;
+  /// Where wholeComparison() or stored() came from; null if it was run here.
+  const std::shared_ptr<const Reopened>& reopened() const { return reopened_; }
+  /// What was saved with comparison(), if anything.
+  std::shared_ptr<const Sensitivity> savedSensitivity() const;
   bool comparing() const;
   /// Why a pair has no comparison, if it failed.
   const QString& failure() const { return failure_; }
 
+  /// Waits for its turn if files are being opened, unless it replaces them all.
   void open(OpenRequest request);
   /// For models that are already read.
   void setModels(const Sided<ModelPtr>& models);
@@ -101,7 +126,9 @@ class Documents : public QObject {
   void failed(const QString& message);
 
  private:
-  void adopt(OpenFiles files, std::shared_ptr<const Samples> samples = nullptr);
+  void finishOpening(const Opened& result);
+  void openNext(std::vector<OpenRequest> waiting);
+  void adopt(Opened opened);
   void compareOn(std::shared_ptr<const Samples> samples);
   void abandonComparison();
 
@@ -113,6 +140,11 @@ class Documents : public QObject {
   std::shared_ptr<const Comparison> whole_;
   std::shared_ptr<const Samples> allSamples_;
   InputOptions comparedInputs_;
+  SampleSubset comparedSubset_;
+  Stamps inputStamps_;
+  std::shared_ptr<const Reopened> reopened_;
+  std::vector<OpenRequest> waiting_;
+  QString unsaid_;  ///< Why a request failed that had others waiting behind it.
   QString failure_;
 };
 

@@ -95,13 +95,23 @@ void Jobs::cancel(const QObject* owner, const QString& lane) {
 }
 
 void Jobs::cancelAll() {
-  for (const auto& running : jobs_) running->job.cancel();
+  std::vector<const QObject*> owners;
+  for (const auto& running : jobs_) {
+    if (running->live()) owners.push_back(running->owner);
+    running->job.cancel();
+  }
+  for (const QObject* owner : owners) emit interrupted(owner);
   emit cancelled();
   emit changed();
 }
 
 bool Jobs::running(const QObject* owner, const QString& lane) const {
   return std::ranges::any_of(jobs_, [&](const auto& running) { return running->holds(owner, lane); });
+}
+
+bool Jobs::running(const QObject* owner) const {
+  return std::ranges::any_of(jobs_,
+                             [&](const auto& running) { return running->live() && running->owner == owner; });
 }
 
 bool Jobs::busy() const { return std::ranges::any_of(jobs_, &Running::live); }

@@ -57,6 +57,7 @@ class Jobs : public QObject {
   void cancelAll();
 
   bool running(const QObject* owner, const QString& lane) const;
+  bool running(const QObject* owner) const;
   bool busy() const;
   /// Of the oldest job that is not void.
   std::optional<JobStatus> status() const;
@@ -65,6 +66,8 @@ class Jobs : public QObject {
   /// A job began or ended; and ten times a second in between.
   void changed();
   void failed(const QString& message);
+  /// In cancelAll(), for the owner of each job that it stops.
+  void interrupted(const QObject* owner);
   /// After cancelAll().
   void cancelled();
 

@@ -67,7 +67,6 @@ std::string takeCheckpoint(const OpenRequest& request, const OpenFiles& before, 
   std::string notice;
   for (const Side side : kSides) {
     std::shared_ptr<const Model> model = files.models[side]->file;
-    if (!request.checkpoint.empty() && wasFrozenHere(*model)) model = readModel(model->path);
     if (!needsCheckpoint(*model)) continue;
     if (files.checkpoint.empty() && TensorBundle::prefixesAt(model->path).size() != 1) continue;
     try {

@@ -2,10 +2,12 @@
 
 #include <QDir>
 
+#include "core/analysis/checkpoint/freeze.h"
 #include "core/formats/read_model.h"
 #include "core/formats/samples/free_dimensions.h"
 #include "core/formats/samples/sample_files.h"
 #include "views/state/open_checkpoint.h"
+#include "views/state/open_saved.h"
 
 namespace ql {
 namespace {
@@ -104,33 +106,126 @@ void dropForeignDimensions(InputOptions& inputs, const Graph& graph) {
   });
 }
 
-}  // namespace
+/// Reads models, and notes how their files were at that moment.
+class ModelReader {
+ public:
+  explicit ModelReader(Progress& progress) : progress_(progress) {}
 
-Opened carryOut(OpenRequest request, const OpenFiles& current, Progress& progress) {
-  Opened opened{.files = request.replaceAll ? OpenFiles{} : current};
-  OpenFiles& files = opened.files;
-  sortOutCheckpoints(request);
-  sortByContent(request, files.inputs);
+  std::shared_ptr<const Model> read(const Path& path) {
+    progress_.begin(tr("Reading {}", fileNameOf(path)));
+    if (!read_.contains(path)) {
+      Stamp stamp = stampOf(path, SourceKind::Model);
+      read_[path] = {readModel(path), std::move(stamp)};
+    }
+    return read_[path].first;
+  }
 
-  const auto read = [&](const Path& path) {
-    progress.begin(tr("Reading {}", fileNameOf(path)));
-    return openModel(path);
-  };
+  /// For each model of `files` that `before` does not have.
+  void stampNewModels(const OpenFiles& before, OpenFiles& files) const {
+    for (const Side side : kSides) {
+      const ModelPtr& model = files.models[side];
+      if (!model || files.stamps.contains(model)) continue;
+      Stamps& stamps = files.stamps[model];
+      if (const auto found = read_.find(model->file->path); found != read_.end()) {
+        stamps = {found->second.second};
+      } else {
+        // It was frozen from a graph that was open already.
+        for (const auto& [earlier, itsStamps] : before.stamps) {
+          if (earlier->file->path == model->file->path) stamps = itsStamps;
+        }
+      }
+      stampCompanions(*model->file, stamps);
+    }
+  }
+
+ private:
+  Progress& progress_;
+  std::map<Path, std::pair<std::shared_ptr<const Model>, Stamp>> read_;
+};
+
+bool hasAny(const Choices& choices) { return !choices.outputs.empty() || !choices.inputValues.empty(); }
+
+/// Choices and a checkpoint apply to models as their files have them, so this reads those again.
+/// Gives a notice if choices that were left over had to be dropped.
+std::string applyChoicesTo(OpenFiles& files, bool asked, ModelReader& reader) {
+  std::vector<std::shared_ptr<const Model>> models;
   for (const Side side : kSides) {
-    if (!request.models[side].empty()) files.models[side] = read(request.models[side]);
+    if (files.models[side]) models.push_back(reader.read(files.models[side]->file->path));
+  }
+  if (models.empty()) return {};
+  std::string notice;
+  try {
+    models = applyChoices(models, files.choices);
+  } catch (const Error& error) {
+    if (asked) throw;
+    notice = tr("The chosen outputs and input values were put aside, as they do not fit this model. {}",
+                error.what());
+    files.choices = {};
+  }
+  auto model = models.begin();
+  for (const Side side : kSides) {
+    if (!files.models[side]) continue;
+    if (*model != files.models[side]->file) files.models[side] = openModel(*model);
+    ++model;
+  }
+  return notice;
+}
+
+bool showsQuantizers(const ModelPtr& model) { return model && !model->quantizers.empty(); }
+
+/// Returns a notice, or nothing.
+std::string takeModels(const OpenRequest& request, const OpenFiles& current, OpenFiles& files,
+                       ModelReader& reader) {
+  for (const Side side : kSides) {
+    if (!request.models[side].empty()) files.models[side] = openModel(reader.read(request.models[side]));
   }
   std::vector<ModelPtr> unplaced;
   for (const Path& path : request.unsorted) {
-    unplaced.push_back(read(path));
+    unplaced.push_back(openModel(reader.read(path)));
     require(unplaced.size() <= 2,
             "There are more than two models here. Give a reference and a quantized one.");
   }
   if (unplaced.size() == 2) files.models = inOrder(unplaced[0], unplaced[1]);
   if (unplaced.size() == 1 && request.side) files.models[*request.side] = unplaced[0];
   if (unplaced.size() == 1 && !request.side) place(unplaced[0], files.models);
-  opened.notice = takeCheckpoint(request, current, files);
 
-  if (request.inputs) files.inputs = *request.inputs;
+  const bool hadChoices = hasAny(files.choices);
+  if (request.choices) files.choices = *request.choices;
+  const bool choose =
+      (hadChoices || hasAny(files.choices)) && (request.choices || files.models != current.models);
+  const bool refreeze = !request.checkpoint.empty() && std::ranges::any_of(kSides, [&](Side side) {
+    return files.models[side] && wasFrozenHere(*files.models[side]->file);
+  });
+  if (!choose && !refreeze) return {};
+  const bool sidesGuessed = !request.side && request.models == Sided<Path>() &&
+                            !showsQuantizers(files.models.reference) &&
+                            !showsQuantizers(files.models.quantized);
+  std::string notice = applyChoicesTo(files, request.choices.has_value(), reader);
+  // A quantizer whose bit width was a placeholder shows only now.
+  if (sidesGuessed && showsQuantizers(files.models.reference) && !showsQuantizers(files.models.quantized))
+    std::swap(files.models.reference, files.models.quantized);
+  return notice;
+}
+
+}  // namespace
+
+Opened carryOut(OpenRequest request, const OpenFiles& current, Progress& progress) {
+  if (auto saved = openSaved(request, current, progress)) return *std::move(saved);
+  Opened opened{.files = request.replaceAll || current.stored ? OpenFiles{} : current};
+  OpenFiles& files = opened.files;
+  sortOutCheckpoints(request);
+  sortByContent(request, files.inputs);
+
+  ModelReader reader(progress);
+  opened.notice = takeModels(request, current, files, reader);
+  if (std::string notice = takeCheckpoint(request, current, files); !notice.empty())
+    opened.notice = std::move(notice);
+  reader.stampNewModels(current, files);
+
+  if (request.inputs) {
+    files.inputs = *request.inputs;
+    files.subset = request.subset;
+  }
   if (request.inputs && holdsImages(files.inputs.path)) {
     opened.imagesGuessed = !request.preparationChosen && files.inputs.path != current.inputs.path &&
                            files.inputs.images == ImagePreparation();
@@ -148,6 +243,7 @@ Opened carryOut(OpenRequest request, const OpenFiles& current, Progress& progres
     // Inputs left over from another network must not keep this one from opening.
     opened.notice = tr("The inputs were put aside, as they do not fit this model. {}", error.what());
     files.inputs = {};
+    files.subset = {};
   }
   return opened;
 }

@@ -11,6 +11,7 @@ struct Opened {
       samples;  ///< Where the user gave inputs and there is a model to check them by.
   std::string notice;
   bool imagesGuessed = false;
+  std::shared_ptr<const Reopened> reopened;  ///< Where the files are those of a saved comparison.
 };
 
 /// What is open once `request` is carried out on `current`. Reads files, so it runs as a job.

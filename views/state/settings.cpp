@@ -15,6 +15,19 @@ const QStringList kThemeNames{"system", "light", "dark"};
 
 bool isUsable(const QSettings& file) { return file.value("version", 1).toInt() <= Settings::kVersion; }
 
+std::map<std::string, std::int64_t> readNumbers(const QSettings& file, const char* key) {
+  std::map<std::string, std::int64_t> numbers;
+  for (const QString& entry : file.value(key).toStringList())
+    numbers[entry.section('=', 0, -2).toStdString()] = entry.section('=', -1).toLongLong();
+  return numbers;
+}
+
+void writeNumbers(QSettings& file, const char* key, const std::map<std::string, std::int64_t>& numbers) {
+  QStringList entries;
+  for (const auto& [name, number] : numbers) entries << qs(name) + '=' + QString::number(number);
+  if (!entries.isEmpty()) file.setValue(key, entries);
+}
+
 /// Nothing for an entry that was damaged.
 std::optional<RecentPair> readPair(QSettings& file) {
   const auto path = [&](const char* key) { return file.value(key).toString().toStdString(); };
@@ -28,9 +41,11 @@ std::optional<RecentPair> readPair(QSettings& file) {
     return std::nullopt;
   }
   if (pair.models.reference.empty() || pair.models.quantized.empty()) return std::nullopt;
-  for (const QString& entry : file.value("dimensions").toStringList()) {
-    pair.inputs.dimensions[entry.section('=', 0, -2).toStdString()] = entry.section('=', -1).toLongLong();
-  }
+  pair.inputs.dimensions = readNumbers(file, "dimensions");
+  pair.choices.inputValues = readNumbers(file, "set");
+  for (const QString& name : file.value("outputs").toStringList())
+    pair.choices.outputs.push_back(name.toStdString());
+  pair.saved = path("saved");
   return pair;
 }
 
@@ -39,10 +54,12 @@ void writePair(QSettings& file, const RecentPair& pair) {
   file.setValue("quantized", qs(pair.models.quantized));
   file.setValue("inputs", qs(pair.inputs.path));
   file.setValue("labels", qs(pair.inputs.labels));
-  QStringList dimensions;
-  for (const auto& [name, length] : pair.inputs.dimensions)
-    dimensions << qs(name) + '=' + QString::number(length);
-  if (!dimensions.isEmpty()) file.setValue("dimensions", dimensions);
+  writeNumbers(file, "dimensions", pair.inputs.dimensions);
+  writeNumbers(file, "set", pair.choices.inputValues);
+  QStringList outputs;
+  for (const std::string& name : pair.choices.outputs) outputs << qs(name);
+  if (!outputs.isEmpty()) file.setValue("outputs", outputs);
+  if (!pair.saved.empty()) file.setValue("saved", qs(pair.saved));
   for (const auto& [option, text] : spellImageOptions(pair.inputs.images))
     file.setValue(qs(option.substr(2)), qs(text));
 }
@@ -54,12 +71,20 @@ std::optional<ThemeChoice> themeNamed(const QString& name) {
   return index < 0 ? std::nullopt : std::optional(static_cast<ThemeChoice>(index));
 }
 
+OpenRequest RecentPair::request() const {
+  if (!saved.empty()) return {.unsorted = {saved}, .replaceAll = true};
+  return {.models = models, .inputs = inputs, .replaceAll = true, .choices = choices};
+}
+
 QString RecentPair::title() const {
+  if (!saved.empty()) return qs(fileNameOf(saved));
   return qs(fileNameOf(models.reference) + " → " + fileNameOf(models.quantized));
 }
 
 void Settings::remember(const RecentPair& pair) {
-  std::erase_if(recentPairs, [&](const RecentPair& older) { return older.models == pair.models; });
+  std::erase_if(recentPairs, [&](const RecentPair& older) {
+    return older.saved == pair.saved && (!pair.saved.empty() || older.models == pair.models);
+  });
   recentPairs.insert(recentPairs.begin(), pair);
   if (recentPairs.size() > kMostRecentPairs) recentPairs.pop_back();
 }

@@ -14,9 +14,11 @@ std::optional<ThemeChoice> themeNamed(const QString& name);
 struct RecentPair {
   Sided<Path> models;
   InputOptions inputs;
+  Choices choices;
+  Path saved;  ///< A saved comparison of the two, which is then what opens.
 
-  OpenRequest request() const { return {.models = models, .inputs = inputs, .replaceAll = true}; }
-  /// "float.onnx → quantized.onnx".
+  OpenRequest request() const;
+  /// "float.onnx → quantized.onnx", or the saved comparison's name.
   QString title() const;
 };
 

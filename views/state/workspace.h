@@ -14,6 +14,7 @@ class Workspace : public QObject {
   Jobs jobs;
   Documents documents{jobs};
   Selection selection{documents};
+  QObject saving;  ///< Owns the jobs that write files, which closing the window waits for.
 
   /// By the key in pageTable().
   void showPage(const QString& key) { emit pageRequested(key); }
@@ -26,8 +27,13 @@ class Workspace : public QObject {
     selection.selectLayer(layer);
     showPage("graphs");
   }
+  /// For work that a page starts by itself: once that is cancelled, the user needs a way to have it done.
+  void resumeWith(QObject* owner, const std::function<void()>& restart);
 
  signals:
+  /// Such work was cancelled.
+  void leftIncomplete();
+  void resumeRequested();
   void pageRequested(const QString& key);
   /// For the window to say.
   void succeeded(const QString& message);

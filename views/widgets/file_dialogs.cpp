@@ -32,27 +32,38 @@ void askToOpen(QWidget* parent, const QString& title, QFileDialog::FileMode mode
 
 void askToSave(Workspace& workspace, QWidget* parent, const QString& title, const QString& suggestedName,
                std::function<std::string()> content) {
+  askToSave(
+      workspace, parent, title, suggestedName,
+      [content = std::move(content)](const Path&) { return content(); }, [](const Path&) {});
+}
+
+void askToSave(Workspace& workspace, QWidget* parent, const QString& title, const QString& suggestedName,
+               std::function<std::string(const Path&)> content, std::function<void(const Path&)> onSaved) {
   QFileDialog* dialog = makeDialog(parent, title);
   dialog->setAcceptMode(QFileDialog::AcceptSave);
   dialog->setDefaultSuffix(QFileInfo(suggestedName).suffix());
   dialog->selectFile(
       QString(suggestedName)
           .replace(QRegularExpression(R"([^\w.-]+)", QRegularExpression::UseUnicodePropertiesOption), "_"));
-  QObject::connect(dialog, &QDialog::accepted, dialog, [dialog, &workspace, content = std::move(content)] {
-    const Path path = dialog->selectedFiles().constFirst().toStdString();
-    const auto write = [path, content, sources = workspace.documents.paths()](Job& /*job*/) {
-      for (const Path& source : sources) {
-        require(!isSameFile(path, source), "{} is open in QuantLens, so it was not overwritten.", path);
-      }
-      const std::string bytes = content();
-      throwIfCancelled();
-      writeFileAtomically(path, bytes);
-      return path;
-    };
-    workspace.jobs.start(
-        &workspace, "save " + qs(path), qtr("Saving {}", fileNameOf(path)), write,
-        [&workspace](const Path& written) { emit workspace.succeeded(qtr("Saved {}", written)); });
-  });
+  QObject::connect(
+      dialog, &QDialog::accepted, dialog,
+      [dialog, &workspace, content = std::move(content), onSaved = std::move(onSaved)] {
+        const Path path = dialog->selectedFiles().constFirst().toStdString();
+        const auto write = [path, content, sources = workspace.documents.paths()](Job& /*job*/) {
+          for (const Path& source : sources) {
+            require(!isSameFile(path, source), "{} is open in QuantLens, so it was not overwritten.", path);
+          }
+          const std::string bytes = content(path);
+          throwIfCancelled();
+          writeFileAtomically(path, bytes);
+          return path;
+        };
+        workspace.jobs.start(&workspace.saving, "save " + qs(path), qtr("Saving {}", fileNameOf(path)), write,
+                             [&workspace, onSaved](const Path& written) {
+                               onSaved(written);
+                               emit workspace.succeeded(qtr("Saved {}", written));
+                             });
+      });
   dialog->open();
 }
 

@@ -225,6 +225,9 @@ Model readOnnxModel(const Path& path) {
   }
   checkFunctionCalls(model);
   model.fileBytes = sizeOfFile(path) + tensors.externalBytes();
+  model.metadata.erase("external data");  // The file's own word for it is not to be trusted.
+  if (const auto names = tensors.externalNames(); !names.empty())
+    model.metadata["external data"] = join(names, "\n");
   return model;
 }
 

@@ -112,6 +112,13 @@ Bytes OnnxTensorReader::readExternal(const onnx::TensorProto& proto, std::int64_
                    [&] { return readFile(path, offset, length > 0 ? length : expectedBytes); });
 }
 
+std::vector<std::string> OnnxTensorReader::externalNames() const {
+  std::vector<std::string> names;
+  names.reserve(externalFiles_.size());
+  for (const Path& path : externalFiles_) names.push_back(path.substr(folder_.size() + 1));
+  return names;
+}
+
 std::int64_t OnnxTensorReader::externalBytes() const {
   std::int64_t total = 0;
   for (const Path& path : externalFiles_) total += sizeOfFile(path);

@@ -23,6 +23,8 @@ class OnnxTensorReader {
   Tensor take(onnx::SparseTensorProto& proto);
   /// The size of all external files met so far.
   std::int64_t externalBytes() const;
+  /// Their locations in the folder.
+  std::vector<std::string> externalNames() const;
 
  private:
   Bytes readExternal(const onnx::TensorProto& proto, std::int64_t expectedBytes);

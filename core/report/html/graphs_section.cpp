@@ -46,7 +46,7 @@ std::string swatchesOf(const std::vector<LegendStop>& light, const std::vector<L
 }  // namespace
 
 void writeGraphsSection(HtmlSection& section, const Report& report) {
-  if (!report.comparison && !report.model) return;
+  if ((!report.comparison && !report.model) || lacksModels(report)) return;
   SvgGraphs graphs;
   const ColorMode mode = report.comparison ? ColorMode::OwnError : ColorMode::Precision;
   std::map<std::string, std::string> fields{

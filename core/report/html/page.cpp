@@ -13,7 +13,9 @@ using SectionWriter = void (*)(HtmlSection&, const Report&);
 
 // In the order of the page.
 constexpr SectionWriter kSections[] = {
+    writeReopenedSection,     //
     writeVerdictSection,      //
+    writeBaselineSection,     //
     writeModelSection,        //
     writeGraphsSection,       //
     writeLayersSection,       //

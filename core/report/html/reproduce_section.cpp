@@ -1,24 +1,40 @@
-#include <QCryptographicHash>
-#include <QFile>
-#include <QFileInfo>
+#include <algorithm>
 
 #include "core/analysis/checkpoint/checkpoint_check.h"
 #include "core/analysis/coverage/coverage.h"
+#include "core/analysis/saved/reopen.h"
 #include "core/report/html/section.h"
 
 namespace ql {
 namespace {
 
-void addFile(HtmlTable& table, const std::string& role, const Path& path) {
+void addFingerprint(HtmlTable& table, const std::string& role, const Path& path, const Fingerprint& content) {
   if (path.empty()) return;
-  QFile file(QString::fromStdString(path));
-  QCryptographicHash hash(QCryptographicHash::Sha256);
-  const bool read = QFileInfo(file).isFile() && file.open(QIODevice::ReadOnly) && hash.addData(&file);
-  const std::string why = isFolder(path) ? tr("a folder") : tr("the file can no longer be read");
+  const bool known = !content.sha256.empty();
   table.rows.push_back(
       {role, fileNameOf(path),
-       HtmlCell::number(static_cast<double>(file.size()), read ? formatBytes(file.size()) : ""),
-       read ? hash.result().toHex().toStdString() : why});
+       HtmlCell::number(static_cast<double>(content.bytes), known ? formatBytes(content.bytes) : ""),
+       known ? content.sha256 : tr("not known: the file changed or went after it was read")});
+}
+
+void addSavedFile(HtmlTable& table, const std::string& role, const SavedFile& file) {
+  addFingerprint(table, role, file.path, file.content);
+  for (const auto& [name, content] : file.external) addFingerprint(table, tr("External data"), name, content);
+}
+
+void addFile(HtmlTable& table, const Report& report, const std::string& role, const Path& path) {
+  if (isFolder(path)) {
+    table.rows.push_back({role, fileNameOf(path), HtmlCell::number(kUndefined, ""), tr("a folder")});
+    return;
+  }
+  const bool changed = std::ranges::count(report.changedFiles, path) > 0;
+  addFingerprint(table, role, path, changed ? Fingerprint() : fingerprintOf(path, SourceKind::File));
+}
+
+void addModelFiles(HtmlTable& table, const Report& report, const std::string& role, const OpenModel& model) {
+  addFile(table, report, role, model.file->path);
+  for (const std::string& name : externalDataOf(*model.file))
+    addFile(table, report, tr("External data"), folderOf(model.file->path) + '/' + name);
 }
 
 }  // namespace
@@ -26,21 +42,27 @@ void addFile(HtmlTable& table, const std::string& role, const Path& path) {
 void writeReproduceSection(HtmlSection& section, const Report& report) {
   section.open("reproduce", tr("Reproduce"));
   if (!report.command.empty()) section.code(report.command);
-  HtmlFacts facts{{tr("Version"), fmt::format("QuantLens {}", productVersion())}};
-  HtmlTable files{.columns = {tr("Role"), tr("File"), tr("Size"), "SHA-256"}};
+  const std::string release =
+      report.reopened ? report.reopened->saved.release : std::string(productVersion());
+  HtmlFacts facts{{tr("Version"), fmt::format("QuantLens {}", release)}};
   if (report.comparison) {
-    addFile(files, tr("Reference"), report.comparison->models.reference->file->path);
-    addFile(files, tr("Quantized"), report.comparison->models.quantized->file->path);
     facts.emplace_back(tr("Inputs"), report.comparison->inputsDescription);
     facts.emplace_back(tr("Samples"), std::to_string(report.comparison->samples.size()));
-  } else if (report.model) {
-    addFile(files, tr("Model"), report.model->file->path);
-  } else if (report.coverage) {
-    addFile(files, tr("Model"), report.coverage->model->file->path);
-  } else if (report.checkpoint) {
-    addFile(files, tr("Wanted by"), report.checkpoint->source);
   }
-  addFile(files, tr("Inputs"), report.inputs);
+  HtmlTable files{.columns = {tr("Role"), tr("File"), tr("Size"), "SHA-256"}};
+  if (report.reopened) {
+    addSavedFile(files, tr("Reference"), report.reopened->saved.models.reference);
+    addSavedFile(files, tr("Quantized"), report.reopened->saved.models.quantized);
+    addSavedFile(files, tr("Inputs"), report.reopened->saved.inputs);
+  } else if (report.comparison) {
+    addModelFiles(files, report, tr("Reference"), *report.comparison->models.reference);
+    addModelFiles(files, report, tr("Quantized"), *report.comparison->models.quantized);
+    addFile(files, report, tr("Inputs"), report.inputs);
+  } else if (report.model || report.coverage) {
+    addModelFiles(files, report, tr("Model"), report.model ? *report.model : *report.coverage->model);
+  } else if (report.checkpoint) {
+    addFile(files, report, tr("Wanted by"), report.checkpoint->source);
+  }
   section.facts(facts);
   section.table(files);
   section.paragraph(tr("This page holds statistics only: no weights and no input data."));

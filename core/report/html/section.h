@@ -68,7 +68,9 @@ std::string escapeForHtml(std::string_view text);
 std::string markupOf(const HtmlFacts& facts);
 
 // Each returns without opening its section when the report has nothing for it.
+void writeReopenedSection(HtmlSection& section, const Report& report);
 void writeVerdictSection(HtmlSection& section, const Report& report);
+void writeBaselineSection(HtmlSection& section, const Report& report);
 void writeModelSection(HtmlSection& section, const Report& report);
 void writeGraphsSection(HtmlSection& section, const Report& report);
 void writeLayersSection(HtmlSection& section, const Report& report);
