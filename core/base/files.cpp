@@ -70,7 +70,8 @@ void writeFileAtomically(const Path& path, std::string_view content) {
   QSaveFile file(QString::fromStdString(path));
   const auto check = [&](bool succeeded, int cause = 0) {
     if (succeeded) return;
-    fail("{}: cannot be written: {}", path, (cause != 0 ? qt_error_string(cause) : file.errorString()).toStdString());
+    fail("{}: cannot be written: {}", path,
+         (cause != 0 ? qt_error_string(cause) : file.errorString()).toStdString());
   };
   check(file.open(QIODevice::WriteOnly));
   // commit() takes no notice if what waits in the buffer does not fit, and Qt gives a short write no cause.

@@ -122,7 +122,8 @@ void MainWindow::addViewMenu() {
   QMenu* menu = menuBar()->addMenu(qtr("&View"));
   int number = 0;
   for (const PageEntry& page : pageTable()) {
-    const QKeySequence keys = ++number <= 10 ? QKeySequence(QString("Ctrl+%1").arg(number % 10)) : QKeySequence();
+    const QKeySequence keys =
+        ++number <= 10 ? QKeySequence(QString("Ctrl+%1").arg(number % 10)) : QKeySequence();
     addCommand(
         menu, qtr(page.title), keys, [this, &page] { pages_->showPage(page.key); },
         [this, &page] { return page.available(workspace_.documents); });

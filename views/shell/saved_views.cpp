@@ -22,12 +22,13 @@ constexpr int kStoredRowsShown = 20;
 
 void sayWhereItComesFrom(Banner& banner, Workspace& workspace,
                          const std::shared_ptr<const Reopened>& reopened) {
-  QStringList lines{qs(reopened->origin())};
+  QStringList lines;
   Tone tone = Tone::Note;
   for (const Notice& notice : reopened->notices) {
     lines << qs(notice.text);
     if (notice.severity != Severity::Note) tone = Tone::Warning;
   }
+  lines << qs(reopened->origin());
   const QString text = lines.join('\n');
   const auto isGone = [&](Side side) { return reopened->models[side].state == Whereabouts::State::Missing; };
   if (reopened->withModels) {

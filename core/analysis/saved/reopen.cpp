@@ -63,6 +63,7 @@ class Reopening {
       say(Severity::Warning, tr("These are the figures as they were saved. Graphs, names and quantizers need "
                                 "the models as they were then."));
     }
+    std::ranges::stable_sort(result_.notices, {}, &Notice::severity);
     return std::move(result_);
   }
 
@@ -87,6 +88,10 @@ class Reopening {
       say(Severity::Warning, tr("{} has changed since the comparison was saved: {}. The figures are those of "
                                 "its unchanged copy, {}",
                                 role, now.changed, now.path));
+    } else if (now.state == Moved &&
+               now.path == absolutePathOf(folderOf(result_.path) + '/' + file.relative)) {
+      say(Severity::Note,
+          tr("Files have moved along with the saved comparison, and were found by their relative paths."));
     } else if (now.state == Moved) {
       say(Severity::Note, tr("{} has moved, unchanged, from {} to {}", role, file.path, now.path));
     }

@@ -20,7 +20,7 @@ struct Reopened {
   /// Null without the models. If the inputs changed or are gone, reading one throws an Error that says so.
   std::shared_ptr<const Samples> samples;
   Sided<Stamps> stamps;
-  std::vector<Notice> notices;
+  std::vector<Notice> notices;  ///< Warnings first.
 
   /// One sentence on where the figures come from.
   std::string origin() const;

@@ -180,10 +180,12 @@ TEST_F(Saved, ResultsFollowNamesWhenAModelIsNumberedOtherwise) {
 TEST_F(Saved, MovedFilesAreFoundAndSaid) {
   save();
   std::filesystem::rename(path("project"), path("clone"));
-  EXPECT_TRUE(says(reopen("clone/run.quantlens"), "has moved, unchanged"));
+  EXPECT_TRUE(says(reopen("clone/run.quantlens"), "have moved along"));
   std::filesystem::rename(path("clone/quantized.onnx"), path("clone/renamed.onnx"));
   EXPECT_EQ(reopen("clone/run.quantlens").comparison->models.quantized->file->path,
             path("clone/renamed.onnx"));
+
+  EXPECT_TRUE(says(reopen("clone/run.quantlens"), "The quantized model has moved, unchanged"));
 
   std::filesystem::rename(path("clone/renamed.onnx"), path("away.onnx"));
   const Reopened without = reopen("clone/run.quantlens");
