@@ -9,11 +9,26 @@
 
 namespace ql {
 
+namespace {
+
+/// Kernels walk the other axes of an empty tensor, and size their lists by them. So it is held to the
+/// memory limit as if it had a byte in each place.
+std::int64_t checkedSize(const Shape& shape) {
+  const std::int64_t size = elementCount(shape);
+  if (size > 0) return size;
+  std::int64_t places = 1;
+  for (const std::int64_t length : shape) places *= std::max<std::int64_t>(length, 1);
+  if (places > memoryLimit()) requireMemory(places);
+  return 0;
+}
+
+}  // namespace
+
 Tensor::Tensor(DType type, Shape shape)
-    : type_(type), shape_(std::move(shape)), size_(elementCount(shape_)), data_(allocate(byteSize())) {}
+    : type_(type), shape_(std::move(shape)), size_(checkedSize(shape_)), data_(allocate(byteSize())) {}
 
 Tensor::Tensor(DType type, Shape shape, std::shared_ptr<std::byte> data)
-    : type_(type), shape_(std::move(shape)), size_(elementCount(shape_)), data_(std::move(data)) {}
+    : type_(type), shape_(std::move(shape)), size_(checkedSize(shape_)), data_(std::move(data)) {}
 
 Tensor Tensor::zeros(DType type, Shape shape) {
   Tensor tensor(type, std::move(shape));

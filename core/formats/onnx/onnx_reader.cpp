@@ -74,6 +74,7 @@ class GraphReader {
   std::shared_ptr<const Graph> read(onnx::GraphProto& proto, int depth) {
     require(depth <= limits::kNesting, "subgraphs and functions are nested past the limit of {}",
             limits::kNesting);
+    require(proto.node_size() <= limits::kNodes, "the model is past the limit of {} nodes", limits::kNodes);
     GraphBuilder builder(proto.name());
     for (auto& initializer : *proto.mutable_initializer())
       addConstant(builder, initializer.name(), initializer);

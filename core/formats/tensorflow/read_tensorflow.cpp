@@ -29,7 +29,9 @@ class GraphReader {
     for (NodeId id = 0; id < flat_.nodes.size(); ++id) {
       if (!extent_.kept[id]) continue;
       for (const Port input : flat_.nodes[id].inputs) valueAt(input);
-      for (int output = 0; output < knownOutputCount(flat_.nodes[id]); ++output) valueAt({id, output});
+      const std::int64_t outputs = knownOutputCount(flat_.nodes[id]);
+      requireRoomFor(outputs);
+      for (int output = 0; output < outputs; ++output) valueAt({id, output});
     }
     for (const Port output : extent_.outputs) builder_.addOutput(valueAt(output));
     for (NodeId id = 0; id < flat_.nodes.size(); ++id) {
@@ -48,11 +50,18 @@ class GraphReader {
     return hasNoOutput(node) ? 0 : 1;
   }
 
+  void requireRoomFor(std::int64_t outputs) const {
+    require(outputs <= limits::kNodes - furtherOutputs_, "the model is past the limit of {} outputs",
+            limits::kNodes);
+  }
+
   ValueId valueAt(Port port) {
+    throwIfCancelled();
     std::vector<ValueId>& outputs = outputs_[port.node];
     if (port.output >= outputs.size()) {
-      furtherOutputs_ += port.output + 1 - std::max<std::int64_t>(std::ssize(outputs), 1);
-      require(furtherOutputs_ <= limits::kNodes, "the model is past the limit of {} outputs", limits::kNodes);
+      const std::int64_t more = port.output + 1 - std::max<std::int64_t>(std::ssize(outputs), 1);
+      requireRoomFor(more);
+      furtherOutputs_ += more;
       outputs.resize(port.output + 1, kNone);
     }
     if (outputs[port.output] == kNone) {
