@@ -14,8 +14,8 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 include(GNUInstallDirs)
-include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
+include(cmake/dependencies.cmake)
 
 add_subdirectory(core)
 add_subdirectory(resources)

@@ -1,5 +1,8 @@
 # Optimization is chosen per target: only the arithmetic earns its compile time.
 set(CMAKE_CXX_FLAGS_RELEASE "-O1")
+set(QL_HOT_FLAGS -O2 -ftree-vectorize -fopenmp-simd -fno-math-errno -fno-trapping-math
+                 $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
+include(cmake/sanitizers.cmake)
 
 add_library(ql_options INTERFACE)
 target_include_directories(ql_options INTERFACE ${PROJECT_SOURCE_DIR})
@@ -35,7 +38,6 @@ function(ql_library name folder)
   ql_compile_in_batches(${name})
   target_link_libraries(${name} PUBLIC ql_options ${ARG_USES} PRIVATE ${ARG_PRIVATE})
   if(ARG_HOT)
-    target_compile_options(${name} PRIVATE -O2 -ftree-vectorize -fopenmp-simd -fno-math-errno -fno-trapping-math
-                           $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
+    target_compile_options(${name} PRIVATE ${QL_HOT_FLAGS})
   endif()
 endfunction()

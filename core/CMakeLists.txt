@@ -1,3 +1,5 @@
+add_compile_options(${QL_COVERAGE_FLAGS})
+
 # A library may use only those above it.
 ql_library(ql_base base USES fmt::fmt Threads::Threads PRIVATE Qt6::Core)
 target_compile_definitions(ql_base PRIVATE QUANTLENS_VERSION="${PROJECT_VERSION}")

@@ -24,12 +24,19 @@ foreach(folder ${folders})
   add_dependencies(tests ${name}_tests)
 endforeach()
 
-add_executable(app_cli_tests app/cli_test.cpp)
-target_link_libraries(app_cli_tests PRIVATE ql_test_support GTest::gtest_main Qt6::Core)
-target_compile_definitions(app_cli_tests PRIVATE QUANTLENS_CLI="$<TARGET_FILE:quantlens-cli>")
-add_dependencies(app_cli_tests quantlens-cli)
-add_test(NAME app_cli COMMAND app_cli_tests --gtest_brief=1)
-add_dependencies(tests app_cli_tests)
+add_subdirectory(fuzz)
+
+# These run the real quantlens-cli.
+foreach(name cli limits)
+  add_executable(app_${name}_tests app/${name}_test.cpp)
+  target_link_libraries(app_${name}_tests PRIVATE ql_test_support GTest::gtest_main Qt6::Core)
+  target_compile_definitions(app_${name}_tests PRIVATE QUANTLENS_CLI="$<TARGET_FILE:quantlens-cli>")
+  add_dependencies(app_${name}_tests quantlens-cli)
+  add_test(NAME app_${name} COMMAND app_${name}_tests --gtest_brief=1)
+  add_dependencies(tests app_${name}_tests)
+endforeach()
+target_link_libraries(app_limits_tests PRIVATE ql_fuzz)
+target_compile_definitions(app_limits_tests PRIVATE QUANTLENS_SANITIZED=$<BOOL:${QUANTLENS_SANITIZE}>)
 
 # Each file of views/ is one Qt Test program. They need no display.
 ql_library(ql_view_driver views/driver USES ql_views ql_test_support Qt6::Test)

@@ -1,35 +1,17 @@
 #include <QJsonArray>
 #include <QJsonDocument>
 #include <QJsonObject>
-#include <QProcess>
 #include <QRegularExpression>
 
 #include <filesystem>
 
+#include "tests/app/cli_call.h"
 #include "tests/support/file_size_limit.h"
 #include "tests/support/support.h"
 
 /// The command line as a script meets it: exit statuses, messages and files.
 namespace ql {
 namespace {
-
-struct Answer {
-  int status;
-  std::string out;
-  std::string error;
-};
-
-Answer call(const std::vector<std::string>& arguments) {
-  QStringList words;
-  for (const std::string& argument : arguments) words << QString::fromStdString(argument);
-  QProcess process;
-  process.start(QUANTLENS_CLI, words);
-  process.waitForFinished(-1);
-  return {process.exitStatus() == QProcess::NormalExit ? process.exitCode() : -1,
-          process.readAllStandardOutput().toStdString(), process.readAllStandardError().toStdString()};
-}
-
-bool holds(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
 QJsonObject jsonIn(const Path& path) {
   return QJsonDocument::fromJson(QByteArray::fromStdString(std::string(readFile(path).text()))).object();

@@ -6,3 +6,4 @@ add_custom_command(
   DEPENDS ${CMAKE_CURRENT_LIST_DIR}/tensorflow.proto)
 target_sources(ql_formats PRIVATE ${schema_folder}/tensorflow.pb.cc ${schema_folder}/tensorflow.pb.h)
 target_include_directories(ql_formats SYSTEM PRIVATE ${schema_folder})
+set_property(TARGET ql_formats APPEND PROPERTY QL_SCHEMA_FOLDERS ${schema_folder})

@@ -9,3 +9,4 @@ add_custom_command(
 target_sources(ql_formats PRIVATE ${tflite_headers})
 target_include_directories(ql_formats SYSTEM PRIVATE ${tflite_folder})
 target_link_libraries(ql_formats PRIVATE ${FLATBUFFERS_LIBRARY})
+set_property(TARGET ql_formats APPEND PROPERTY QL_SCHEMA_FOLDERS ${tflite_folder})
