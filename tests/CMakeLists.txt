@@ -40,6 +40,14 @@ target_compile_definitions(app_limits_tests PRIVATE QUANTLENS_SANITIZED=$<BOOL:$
 
 # Each file of views/ is one Qt Test program. They need no display.
 ql_library(ql_view_driver views/driver USES ql_views ql_test_support Qt6::Test)
+add_library(ql_qt_queue OBJECT sanitizers/qt_queue.cpp)
+target_link_libraries(ql_qt_queue PRIVATE ql_options Qt6::Core)
+if(QUANTLENS_SANITIZE STREQUAL thread)
+  add_dependencies(ql_view_driver ql_qt_queue)
+  target_link_libraries(ql_view_driver INTERFACE $<TARGET_OBJECTS:ql_qt_queue>)
+  target_link_options(ql_view_driver INTERFACE
+    LINKER:--wrap=_ZN11QMetaObject16invokeMethodImplEP7QObjectPN9QtPrivate15QSlotObjectBaseEN2Qt14ConnectionTypeEPv)
+endif()
 file(GLOB view_tests CONFIGURE_DEPENDS views/*_test.cpp)
 foreach(source ${view_tests})
   cmake_path(GET source STEM stem)

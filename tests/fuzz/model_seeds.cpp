@@ -184,14 +184,19 @@ std::vector<Case> tensorFlowSeeds() {
   return seeds;
 }
 
-std::vector<Case> pairSeeds() {
-  constexpr std::size_t kOneAgainstItself = 6;
+std::vector<Case> quantizedPairs() {
   std::vector<Case> seeds;
   for (const std::string& file : filesIn("tests/fuzz/seeds", "_quantized.onnxtxt")) {
     const std::string reference = file.substr(0, file.rfind('_')) + ".onnxtxt";
     seeds.push_back({{"reference.onnx", onnxFromText(contentOf(reference))},
                      {"model.onnx", onnxFromText(contentOf(file))}});
   }
+  return seeds;
+}
+
+std::vector<Case> pairSeeds() {
+  constexpr std::size_t kOneAgainstItself = 6;
+  std::vector<Case> seeds = quantizedPairs();
   for (const std::vector<Case>& models : {onnxSeeds(), tfLiteSeeds(), tensorFlowSeeds()}) {
     for (std::size_t index = 0; index < models.size(); index += kOneAgainstItself) {
       const File& model = models[index][0];

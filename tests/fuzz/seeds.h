@@ -12,6 +12,13 @@ std::vector<Case> pairSeeds();
 std::vector<Case> checkpointSeeds();
 std::vector<Case> sampleSeeds();
 std::vector<Case> targetSeeds();
+std::vector<Case> savedSeeds();
+
+/// Where the saved seeds say that their models were. They are then found beside the saved file.
+constexpr const char* kAbsentFolder = "/absent/";
+
+/// Float models with their quantized twins.
+std::vector<Case> quantizedPairs();
 
 /// By its path from the project's root.
 std::string contentOf(const std::string& projectFile);

@@ -5,6 +5,8 @@
 #include "core/analysis/compare.h"
 #include "core/analysis/coverage/coverage.h"
 #include "core/analysis/pair_samples.h"
+#include "core/analysis/saved/baseline.h"
+#include "core/analysis/saved/reopen.h"
 #include "core/analysis/sensitivity.h"
 #include "core/base/memory.h"
 #include "core/formats/checkpoint/checkpoint.h"
@@ -12,6 +14,7 @@
 #include "core/formats/samples/run_inputs.h"
 #include "core/graph/choices.h"
 #include "core/report/report.h"
+#include "core/report/saved_report.h"
 #include "core/runtime/execution.h"
 #include "tests/fuzz/seeds.h"
 
@@ -121,6 +124,28 @@ void judgeByTarget(const CaseFolder& folder, Progress& progress) {
   writeReports({.coverage = checkCoverage(openModel(folder.find("model")), target, progress)}, false);
 }
 
+/// A changed path must not lead the search for moved files out of the case's folder.
+bool staysInCase(const SavedFile& file) {
+  const auto isName = [](const std::string& name) {
+    return name.find('/') == std::string::npos && name != "..";
+  };
+  return (file.path.empty() || file.path == kAbsentFolder + file.relative) && isName(file.relative) &&
+         std::ranges::all_of(file.external, isName, &SavedFile::External::name);
+}
+
+void showSaved(const CaseFolder& folder, Progress& progress) {
+  const Path path = folder.find("saved");
+  const SavedComparison saved = readSavedComparison(path);
+  for (const SavedFile& file :
+       {saved.models.reference, saved.models.quantized, saved.variables.reference, saved.variables.quantized,
+        saved.inputs, saved.labels, saved.checkpoint, saved.targetFile}) {
+    if (!staysInCase(file)) return;
+  }
+  Report report = reportOf(reopenComparison(path, {}, progress));
+  report.baseline = compareWithBaseline(saved, saved, path, kDefaultToleranceDb);
+  writeReports(report, true);
+}
+
 }  // namespace
 
 std::span<const Target> targets() {
@@ -132,6 +157,7 @@ std::span<const Target> targets() {
       {"checkpoint", checkAgainstCheckpoint, checkpointSeeds},
       {"samples", readSamples, sampleSeeds},
       {"target", judgeByTarget, targetSeeds},
+      {"saved", showSaved, savedSeeds},
   });
   return kTargets;
 }

@@ -1,6 +1,7 @@
 #include "core/formats/tensorflow/flat_graph.h"
 
 #include <charconv>
+#include <map>
 
 #include "core/base/error.h"
 #include "core/base/limits.h"
@@ -45,6 +46,7 @@ class Inliner {
   Inliner(FlatGraph& graph, const GraphDef& source) : graph_(graph) {
     for (const FunctionDef& function : source.library().function())
       functions_[function.signature().name()] = &function;
+    countNodes(source.node(), 0);
   }
 
   /// The nodes of the graph or of one call, and the values that the call was given.
@@ -64,9 +66,28 @@ class Inliner {
   }
 
  private:
+  /// Null for an ordinary operator.
+  const FunctionDef* functionCalledBy(const FlatNode& node) const {
+    const auto found =
+        functions_.find(node.op.ends_with("PartitionedCall") ? node.attribute("f").func().name() : node.op);
+    return found == functions_.end() ? nullptr : found->second;
+  }
+
+  /// What inlining will make of these, so that a graph past a limit is refused before it is built.
+  std::int64_t countNodes(const Definitions& definitions, int depth) {
+    require(depth <= limits::kNesting, "functions are nested past the limit of {}", limits::kNesting);
+    const auto [known, isNew] = nodeCounts_.try_emplace({&definitions, depth});
+    if (!isNew) return known->second;
+    for (const NodeDef& definition : definitions) {
+      const FunctionDef* function = functionCalledBy({.op = definition.op(), .definition = &definition});
+      known->second += 1 + (function != nullptr ? countNodes(function->node_def(), depth + 1) : 0);
+      require(known->second <= limits::kNodes, "the model is past the limit of {} nodes", limits::kNodes);
+    }
+    return known->second;
+  }
+
   void declare(const NodeDef& definition, const Scope& scope) {
     throwIfCancelled();
-    require(graph_.nodes.size() < limits::kNodes, "the model is past the limit of {} nodes", limits::kNodes);
     require(!definition.name().empty() && !definition.op().empty(),
             "node number {} has no name or no operator", graph_.nodes.size() + 1);
     const std::string name = scope.prefix + definition.name();
@@ -98,13 +119,11 @@ class Inliner {
 
   void expand(NodeId id, int depth) {
     const FlatNode& call = graph_.nodes[id];
-    const auto found =
-        functions_.find(call.op.ends_with("PartitionedCall") ? call.attribute("f").func().name() : call.op);
-    if (found == functions_.end()) return;
-    const FunctionDef& function = *found->second;
-    require(depth <= limits::kNesting, "functions are nested past the limit of {}", limits::kNesting);
+    const FunctionDef* called = functionCalledBy(call);
+    if (called == nullptr) return;
+    const FunctionDef& function = *called;
     require(call.inputs.size() == function.signature().input_arg_size(),
-            "function '{}' takes {} inputs, but node '{}' gives it {}", found->first,
+            "function '{}' takes {} inputs, but node '{}' gives it {}", function.signature().name(),
             function.signature().input_arg_size(), call.name, call.inputs.size());
     Scope scope{.prefix = call.name + "/", .depth = depth};
     for (const auto& argument : function.signature().input_arg())
@@ -124,6 +143,7 @@ class Inliner {
 
   FlatGraph& graph_;
   std::unordered_map<std::string, const FunctionDef*> functions_;
+  std::map<std::pair<const Definitions*, int>, std::int64_t> nodeCounts_;
   std::int64_t inlinedBytes_ = 0;
 };
 

@@ -29,10 +29,20 @@ std::optional<DType> typeOf(file::TensorType type) {
   return entry != types.end() ? std::optional(entry->second) : std::nullopt;
 }
 
-/// A subgraph is read anew for each operator that calls it, so the limits are on all of them together.
+/// A subgraph counts anew for each operator that calls it, as it is lowered anew.
 struct Nesting {
+  void countNodes(std::int64_t more) {
+    nodes += more;
+    require(nodes <= limits::kNodes, "the model is past the limit of {} nodes", limits::kNodes);
+  }
+
+  struct Subgraph {
+    std::shared_ptr<const Graph> graph;
+    std::int64_t nodes = 0;  ///< With those of the subgraphs that it calls.
+  };
   int depth = 0;
   std::int64_t nodes = 0;
+  std::map<std::pair<std::int64_t, int>, Subgraph> known;  ///< By index and depth.
 };
 
 /// A tensor's index in the file is its ValueId.
@@ -46,8 +56,7 @@ class SubgraphReader {
         tensorCount_(sizeOf(subgraph.tensors())) {}
 
   std::shared_ptr<const Graph> read() {
-    nesting_.nodes += sizeOf(subgraph_.operators());
-    require(nesting_.nodes <= limits::kNodes, "the model is past the limit of {} nodes", limits::kNodes);
+    nesting_.countNodes(sizeOf(subgraph_.operators()));
     source_.countCopy(tensorCount_ * kBytesPerTensor);
     nameTensors();
     std::unordered_set<ValueId> computed;
@@ -168,9 +177,16 @@ class SubgraphReader {
     require(index >= 0 && index < sizeOf(source_.model().subgraphs()), "subgraph {} does not exist", index);
     require(++nesting_.depth <= limits::kNesting, "subgraphs are nested past the limit of {}",
             limits::kNesting);
-    auto graph = SubgraphReader(source_, *source_.model().subgraphs()->Get(index), nesting_).read();
+    Nesting::Subgraph& known = nesting_.known[{index, nesting_.depth}];
+    if (known.graph) {
+      nesting_.countNodes(known.nodes);
+    } else {
+      const std::int64_t before = nesting_.nodes;
+      known.graph = SubgraphReader(source_, *source_.model().subgraphs()->Get(index), nesting_).read();
+      known.nodes = nesting_.nodes - before;
+    }
     --nesting_.depth;
-    return graph;
+    return known.graph;
   }
 
   Node readOperator(const file::Operator& op) {
