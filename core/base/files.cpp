@@ -76,7 +76,7 @@ void writeFileAtomically(const Path& path, std::string_view content) {
   check(file.open(QIODevice::WriteOnly));
   // commit() takes no notice if what waits in the buffer does not fit, and Qt gives a short write no cause.
   errno = 0;
-  const bool written = file.write(content.data(), std::ssize(content)) == std::ssize(content) && file.flush();
+  const bool written = file.write(content.data(), content.size()) == std::ssize(content) && file.flush();
   check(written, errno);
   check(file.commit());
 }

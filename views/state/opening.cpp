@@ -55,11 +55,10 @@ void sortByContent(OpenRequest& request, const InputOptions& currentInputs) {
   std::vector<Path> inputs;
   std::vector<Path> labels;
   for (const Path& path : unfolded(request.unsorted)) {
-    if (isModel(path)) {
-      models.push_back(path);
-    } else if (mayHoldLabels(path)) {
+    const bool model = isModel(path);
+    if (!model && mayHoldLabels(path)) {
       labels.push_back(path);
-    } else if (looksLikeSamples(path)) {
+    } else if (!model && looksLikeSamples(path)) {
       inputs.push_back(path);
     } else {
       models.push_back(path);  // If it is none, its reader says best what is wrong with it.

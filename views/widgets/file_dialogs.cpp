@@ -48,7 +48,7 @@ void askToSave(Workspace& workspace, QWidget* parent, const QString& title, cons
   QObject::connect(
       dialog, &QDialog::accepted, dialog,
       [dialog, &workspace, content = std::move(content), onSaved = std::move(onSaved)] {
-        const Path path = dialog->selectedFiles().constFirst().toStdString();
+        Path path = dialog->selectedFiles().constFirst().toStdString();
         const auto write = [path, content, sources = workspace.documents.paths()](Job& /*job*/) {
           for (const Path& source : sources) {
             require(!isSameFile(path, source), "{} is open in QuantLens, so it was not overwritten.", path);
@@ -94,7 +94,7 @@ void pasteLog(Workspace& workspace) {
   // As a file, it is reloaded, exported and reproduced like any other log.
   static const QTemporaryDir kFolder;
   static int pasted = 0;
-  const Path path = kFolder.filePath(qtr("pasted log {}.txt", ++pasted)).toStdString();
+  Path path = kFolder.filePath(qtr("pasted log {}.txt", ++pasted)).toStdString();
   const auto write = [path, usable = kFolder.isValid(),
                       text = QGuiApplication::clipboard()->text()](Job& /*job*/) {
     require(usable, "The log cannot be pasted, as no temporary folder can be made.");

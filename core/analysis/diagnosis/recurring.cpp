@@ -18,7 +18,7 @@ Suspect together(const Examination& examination, const std::vector<Suspect>& ali
   Suspect all{.finding = alike[0].finding,
               .dependsOnData = alike[0].dependsOnData,
               .recurring = true,
-              .remedy = tr("Repairing all {} layers of this kind", alike.size())};
+              .remedy = tr("Repairing every layer that shows this")};
   std::vector<std::string> names;
   for (const Suspect& suspect : alike) {
     all.repair.add(suspect.repair);

@@ -82,7 +82,8 @@ void Archive::number(double& value) const {
 
 void Archive::whole(std::int64_t& value, std::int64_t lowest, std::int64_t highest) const {
   if (!reading()) json_ = value;
-  check(json_.is_number_integer() && !(json_.is_number_unsigned() && json_.get<std::uint64_t>() > INT64_MAX));
+  check(json_.is_number_integer() &&
+        (!json_.is_number_unsigned() || json_.get<std::uint64_t>() <= INT64_MAX));
   value = json_.get<std::int64_t>();
   check(value >= lowest && value <= highest);
 }
