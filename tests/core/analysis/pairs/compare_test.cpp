@@ -326,6 +326,29 @@ TEST_F(Warnings, SwappedModels) {
   EXPECT_FALSE(anyError(*comparison));
 }
 
+TEST_F(Warnings, AFaultOfManyLayersIsToldOnce) {
+  reference = {.input = {1, 12}};
+  Recipe recipe;
+  for (std::string x = "x"; recipe.rangeFactor.size() < 7;) recipe.rangeFactor[x = dense(x)] = 40;
+  quantize(recipe);
+  const Finding finding = only(compare()->findings, "wide-range");
+  EXPECT_EQ(finding.severity, Severity::Error);
+  EXPECT_TRUE(finding.title.ends_with("in 6 more layers.")) << finding.title;
+  EXPECT_GT(finding.proof->afterDb, 25);
+}
+
+TEST_F(Warnings, AnOutputLostToOrdinaryNoiseIsNotCalledSound) {
+  reference = {.input = {1, 12}};
+  std::string x = "x";
+  for (int layer = 0; layer < 6; ++layer) x = dense(x);
+  quantize({.weightBits = 2});
+  const auto comparison = compare();
+  ASSERT_LT(comparison->outputs[0].error.sqnrDb, 6);
+  EXPECT_FALSE(anyError(*comparison));
+  EXPECT_EQ(comparison->verdict.tone, Verdict::Tone::Caution);
+  EXPECT_NE(comparison->verdict.headline.find("mostly error"), std::string::npos);
+}
+
 TEST_F(Warnings, CodesReadWithAnotherScale) {
   make(Architecture::Gated);
   EXPECT_TRUE(quantized.open("b")->findings.empty());
