@@ -211,8 +211,6 @@ Tensor centerCodes(const Tensor& codes, const Tensor& zeroPoint, int axis) {
   return dequantize(codes, {.grid = {.axis = axis}, .scale = ones, .zeroPoint = zeroPoint});
 }
 
-double roundWith(Tie tie, double value) { return roundTie(tie, value); }
-
 Quantization quantizationForRange(const Grid& grid, const Tensor& lowest, const Tensor& highest,
                                   bool symmetric) {
   Quantization result{

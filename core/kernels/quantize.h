@@ -18,8 +18,6 @@ Tensor toUnroundedCodes(const Tensor& x, const Quantization& quantization);
 /// value, a list along `axis`, or absent.
 Tensor centerCodes(const Tensor& codes, const Tensor& zeroPoint, int axis = 0);
 
-double roundWith(Tie tie, double value);
-
 /// The quantization of `grid` that covers each lowest[i]..highest[i], widened to hold zero.
 Quantization quantizationForRange(const Grid& grid, const Tensor& lowest, const Tensor& highest,
                                   bool symmetric);

@@ -153,6 +153,4 @@ std::string encodeNpy(const Tensor& tensor) {
   return file;
 }
 
-void writeNpy(const Path& path, const Tensor& tensor) { writeFileAtomically(path, encodeNpy(tensor)); }
-
 }  // namespace ql

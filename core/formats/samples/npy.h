@@ -28,7 +28,4 @@ Tensor decodeNpyValues(const NpyHeader& header, const Bytes& values);
 /// A whole .npy file. Types that NumPy lacks are widened to float32, int8 or uint8.
 std::string encodeNpy(const Tensor& tensor);
 
-/// Atomically. Messages name the file.
-void writeNpy(const Path& path, const Tensor& tensor);
-
 }  // namespace ql

@@ -39,7 +39,7 @@ TEST(ArrayFile, WidensTypesThatNumPyLacks) {
   for (const auto& [narrow, wide] : {std::pair{DType::BFloat16, DType::Float32},
                                      {DType::Int4, DType::Int8},
                                      {DType::UInt4, DType::UInt8}}) {
-    writeNpy(scratch.path("a.npy"), counting({5}, narrow));
+    writeFileAtomically(scratch.path("a.npy"), encodeNpy(counting({5}, narrow)));
     EXPECT_TRUE(identical(openArrays(scratch.path("a.npy"))[0].read(), counting({5}, wide)));
   }
 }
