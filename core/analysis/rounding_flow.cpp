@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/match/data_flow.h"
+
 namespace ql {
 namespace {
 
@@ -10,12 +12,6 @@ bool keepsGrid(const Step& step) {
 }
 
 }  // namespace
-
-SlotId constantWeightsOf(const Plan& plan, const Step& step) {
-  if (!step.meaning.weights || step.meaning.weights->input >= step.inputs.size()) return kNone;
-  const SlotId slot = step.inputs[step.meaning.weights->input];
-  return plan.isConstant(slot) ? slot : kNone;
-}
 
 RoundingFlow::RoundingFlow(const Plan& plan) : plan_(plan), slots_(plan.slotCount()) {
   for (const ValueId input : plan.graph().inputs) {

@@ -36,7 +36,4 @@ class RoundingFlow {
   std::vector<Slot> slots_;
 };
 
-/// The step's weights where they are constant, or kNone.
-SlotId constantWeightsOf(const Plan& plan, const Step& step);
-
 }  // namespace ql

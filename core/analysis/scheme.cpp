@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/analysis/rounding_flow.h"
+#include "core/match/data_flow.h"
 
 namespace ql {
 namespace {

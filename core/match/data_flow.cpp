@@ -14,6 +14,12 @@ bool worksOnCodes(const Meaning& meaning) {
 
 }  // namespace
 
+SlotId constantWeightsOf(const Plan& plan, const Step& step) {
+  if (!step.meaning.weights || step.meaning.weights->input >= step.inputs.size()) return kNone;
+  const SlotId slot = step.inputs[step.meaning.weights->input];
+  return plan.isConstant(slot) ? slot : kNone;
+}
+
 Tensor constantOrAbsent(const Plan& plan, SlotId slot) {
   try {
     return plan.isConstant(slot) ? plan.constant(slot) : Tensor();
@@ -70,11 +76,7 @@ Slots DataFlow::dataInputs(const Step& step) const {
   return data;
 }
 
-SlotId DataFlow::weightsOf(const Step& step) const {
-  if (!step.meaning.weights || step.meaning.weights->input >= step.inputs.size()) return kNone;
-  const SlotId slot = step.inputs[step.meaning.weights->input];
-  return plan_->isConstant(slot) ? slot : kNone;
-}
+SlotId DataFlow::weightsOf(const Step& step) const { return constantWeightsOf(*plan_, step); }
 
 SlotId DataFlow::biasOf(const Step& step) const {
   const int input = step.meaning.weights ? step.meaning.weights->biasInput : kNone;
@@ -145,6 +147,11 @@ StepId DataFlow::roundingBehind(SlotId slot) const {
     if (role == Role::Dequantize) reading = id;
   }
   return reading;
+}
+
+Quantization DataFlow::quantizationBehind(SlotId slot) const {
+  const StepId step = roundingBehind(slot);
+  return step == kNone ? Quantization() : quantizationOf(step);
 }
 
 SlotId DataFlow::originOf(SlotId slot) const {

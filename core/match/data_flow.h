@@ -40,6 +40,8 @@ class DataFlow {
   std::optional<Quantization> codesIn(SlotId slot) const;
   /// The step that last put the slot's values on a grid or, for stored codes, first read them; or kNone.
   StepId roundingBehind(SlotId slot) const;
+  /// That step's quantization. The scale is absent if there is no such step.
+  Quantization quantizationBehind(SlotId slot) const;
   /// The slot that the values first appear in, looking back through transparent steps.
   SlotId originOf(SlotId slot) const;
 
@@ -52,6 +54,9 @@ class DataFlow {
   std::vector<std::vector<StepId>> readers_;
   std::vector<bool> carriesData_;
 };
+
+/// The step's weights where they are constant, or kNone.
+SlotId constantWeightsOf(const Plan& plan, const Step& step);
 
 /// The slot's values if it is constant and can be computed; else absent.
 Tensor constantOrAbsent(const Plan& plan, SlotId slot);

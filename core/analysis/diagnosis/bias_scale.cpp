@@ -58,14 +58,10 @@ std::optional<BiasScales> biasScalesOf(const DataFlow& flow, const Step& head, c
   SlotId bias = flow.biasOf(head);
   const bool separate = bias == kNone && last.meaning.op == "Add";
   if (separate) bias = last.inputs[flow.plan().isConstant(last.inputs[0]) ? 0 : 1];
-  const auto quantizationBehind = [&](SlotId slot) {
-    const StepId step = flow.roundingBehind(slot);
-    return step == kNone ? Quantization() : flow.quantizationOf(step);
-  };
-  BiasScales scales{.bias = quantizationBehind(bias)};
+  BiasScales scales{.bias = flow.quantizationBehind(bias)};
   if (!scales.bias.scale || flow.weightsOf(head) == kNone) return std::nullopt;
-  const Quantization input = quantizationBehind(head.inputs[0]);
-  const Quantization weights = quantizationBehind(flow.weightsOf(head));
+  const Quantization input = flow.quantizationBehind(head.inputs[0]);
+  const Quantization weights = flow.quantizationBehind(flow.weightsOf(head));
   const std::int64_t count = std::max(scales.bias.scale.size(), weights.scale.size());
   const auto spreads = [&](const Quantization& each) {
     return each.perTensor() || each.scale.size() == count;

@@ -76,8 +76,7 @@ class ModelChecker {
   }
 
   void checkChannels(const Step& step) {
-    const StepId rounding = flow_.roundingBehind(flow_.weightsOf(step));
-    const Quantization given = rounding == kNone ? Quantization() : flow_.quantizationOf(rounding);
+    const Quantization given = flow_.quantizationBehind(flow_.weightsOf(step));
     if (!given.perTensor() || isFloat(given.grid.codeType) || given.grid.bits() < 6) return;
     const Tensor weights = constantOrAbsent(plan_, flow_.weightsOf(step));
     if (weights.size() == 0 || weights.rank() < (step.meaning.op == "MatMul" ? 2 : 3)) return;

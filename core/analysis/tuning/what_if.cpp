@@ -83,6 +83,7 @@ class Experiment {
              std::int64_t samples)
       : pair_(pair),
         model_(pair.anatomy(Side::Quantized)),
+        flow_(model_.flow()),
         quantizer_(comparison.models.quantized->quantizers[quantizer]),
         layer_(pair.matching().layers[layer]),
         headId_(pair.groupOf(layer_, Side::Quantized).stages[0].step) {
@@ -134,16 +135,11 @@ class Experiment {
   }
 
  private:
-  Quantization quantizationBehind(SlotId slot) const {
-    const StepId step = model_.flow().roundingBehind(slot);
-    return step == kNone ? Quantization() : model_.flow().quantizationOf(step);
-  }
-
   /// A bias that is added to integer sums is rounded in steps of input scale × weight scale.
   Repair biasFor(const Quantization& weights) const {
     const Step& head = model_.plan().step(headId_);
-    const Tensor input = quantizationBehind(head.inputs[0]).scale;
-    if (input.size() != 1 || quantizationBehind(model_.flow().biasOf(head)).grid.bits() < 32) return {};
+    const Tensor input = flow_.quantizationBehind(head.inputs[0]).scale;
+    if (input.size() != 1 || flow_.quantizationBehind(flow_.biasOf(head)).grid.bits() < 32) return {};
     WeightPair rounded = *weights_;
     std::int64_t channel = 0;
     for (double& bias : rounded.linear.reference.bias) {
@@ -158,8 +154,8 @@ class Experiment {
   Tensor multiplierError(int bits, const Quantization& output) const {
     if (bits >= 32 || headId_ == kNone) return {};
     const Step& head = model_.plan().step(headId_);
-    const Tensor input = quantizationBehind(head.inputs[0]).scale;
-    const Tensor weights = quantizationBehind(model_.flow().weightsOf(head)).scale;
+    const Tensor input = flow_.quantizationBehind(head.inputs[0]).scale;
+    const Tensor weights = flow_.quantizationBehind(flow_.weightsOf(head)).scale;
     if (input.size() != 1 || !weights || !head.meaning.channelAxis) return {};
     std::vector<float> gains;
     for (std::int64_t channel = 0; channel < std::max(weights.size(), output.scale.size()); ++channel) {
@@ -179,7 +175,7 @@ class Experiment {
   Quantization sharedGrid(int bits) const {
     Range whole;
     for (const SlotId input : model_.plan().step(headId_).inputs) {
-      const Quantization operand = quantizationBehind(input);
+      const Quantization operand = flow_.quantizationBehind(input);
       require(static_cast<bool>(operand.scale),
               "an operand of this layer has no fixed range, so there is no shared grid");
       whole = {std::min(whole.lowest, operand.range().first),
@@ -191,6 +187,7 @@ class Experiment {
 
   const PreparedPair& pair_;
   const Anatomy& model_;
+  const DataFlow& flow_;
   const Quantizer& quantizer_;
   const Layer& layer_;
   StepId headId_;
