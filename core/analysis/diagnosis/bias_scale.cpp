@@ -91,6 +91,10 @@ std::string fusedBiasEvidence(double ratio) {
       ratio);
 }
 
+std::string fusedBiasAdvice() {
+  return tr("Quantize the bias again, with input scale × weight scale as its scale.");
+}
+
 bool examineBias(Examination& examination, const WeightEvidence& evidence) {
   const Layer& layer = examination.layer(evidence.layer);
   const auto& [reference, quantized] = evidence.weights.linear;
@@ -109,7 +113,7 @@ bool examineBias(Examination& examination, const WeightEvidence& evidence) {
   }
   const std::string& name = examination.nameOf(evidence.layer);
   const std::optional<double> ratio = scales->mismatch();
-  const std::string advice = tr("Quantize the bias again, with input scale × weight scale as its scale.");
+  const std::string advice = fusedBiasAdvice();
   if (ratio && !wrong) {
     Finding finding = examination.findingAt(evidence.layer, "runtime-risk", fusedBiasTitle(name),
                                             fusedBiasEvidence(*ratio), advice);

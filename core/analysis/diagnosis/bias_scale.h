@@ -22,5 +22,6 @@ std::optional<BiasScales> biasScalesOf(const DataFlow& flow, const Step& head, c
 
 std::string fusedBiasTitle(const std::string& name);
 std::string fusedBiasEvidence(double ratio);
+std::string fusedBiasAdvice();
 
 }  // namespace ql

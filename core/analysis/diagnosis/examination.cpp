@@ -44,6 +44,8 @@ Repair Examination::refitRanges(const std::function<bool(const ActivationRoundin
 
 double faultyRatio(const Grid& grid) { return std::clamp((grid.highest - grid.lowest) / 12, 4.0, 20.0); }
 
+double ordinaryDb(int bits) { return 6.02 * bits - 14; }
+
 std::vector<double> largestAlong(const Tensor& values, int axis) {
   const auto [outer, length, inner] = AxisSplit(values.shape(), axis);
   std::vector<double> largest(length);

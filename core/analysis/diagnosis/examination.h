@@ -72,14 +72,17 @@ bool examineWeightAxis(Examination& examination, const WeightEvidence& evidence)
 bool examineWeightRange(Examination& examination, const WeightEvidence& evidence);
 bool examineChannelBalance(Examination& examination, const WeightEvidence& evidence);
 bool examineBias(Examination& examination, const WeightEvidence& evidence);
-/// True when the layer's bias is quantized, and within a step of the reference's.
-bool biasIsOnlyRounded(const PreparedPair& pair, const Layer& layer, const WeightPair& weights);
 /// Runs the four above on each layer, and takes what they leave unexplained for weights-differ.
 void examineWeights(Examination& examination);
+
+/// True when the layer's bias is quantized, and within a step of the reference's.
+bool biasIsOnlyRounded(const PreparedPair& pair, const Layer& layer, const WeightPair& weights);
 
 /// How many times smaller than a range its values may be before that is a fault, and no longer the
 /// slack that sound models have: at 8 bits, up to 12 times.
 double faultyRatio(const Grid& grid);
+/// What a tensor of ordinary spread keeps at this width.
+double ordinaryDb(int bits);
 
 /// The largest magnitude in each index of `axis`.
 std::vector<double> largestAlong(const Tensor& values, int axis);

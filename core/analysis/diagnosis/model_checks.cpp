@@ -24,8 +24,8 @@ class ModelChecker {
       const auto bias =
           biasScalesOf(flow_, step, next != nullptr && flow_.dataInputs(*next).size() == 1 ? *next : step);
       if (const auto ratio = bias ? bias->mismatch() : std::nullopt) {
-        add(step, "bias-scale", fusedBiasTitle(nameOf(step)), fusedBiasEvidence(*ratio),
-            tr("Quantize the bias again, with input scale × weight scale as its scale."), bias->picture());
+        add(step, "bias-scale", fusedBiasTitle(nameOf(step)), fusedBiasEvidence(*ratio), fusedBiasAdvice(),
+            bias->picture());
       }
       checkChannels(step);
       checkShifts(step, bias);

@@ -14,9 +14,6 @@ constexpr double kBelowOwnRangeDb = 10;
 constexpr double kFloatLayerDb = 45;
 constexpr std::size_t kMostTried = 3;
 
-/// What a tensor of ordinary spread keeps at this width.
-double ordinaryDb(int bits) { return 6.02 * bits - 14; }
-
 struct Expectation {
   double ordinaryDb = kFloatLayerDb;
   double faultyDb = kFloatLayerDb - kFarBelowDb;

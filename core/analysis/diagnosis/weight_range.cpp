@@ -36,7 +36,7 @@ bool examineWeightRange(Examination& examination, const WeightEvidence& evidence
   if (evidence.quantizer == nullptr || std::isnan(evidence.roundingSqnrDb)) return false;
   const Quantization& given = evidence.quantizer->quantization;
   // Fitting scales gives at best about 6 dB a bit: no need to try where that much is kept.
-  if (evidence.roundingSqnrDb > 6.02 * given.grid.bits() - 14) return false;
+  if (evidence.roundingSqnrDb > ordinaryDb(given.grid.bits())) return false;
   const Tensor& reference = evidence.weights.values.reference;
   const Tensor fitted = roundedToFit(reference, *evidence.quantizer, !given.perTensor());
   const double fittedSqnrDb = sqnrDbOf(reference, fitted);

@@ -52,7 +52,7 @@ bool differ(const Examination& examination, const WeightEvidence& evidence) {
   if (evidence.actualSqnrDb < evidence.roundingSqnrDb - kBeyondRoundingDb) return true;
   // Scales made for other weights may also round the reference's badly, but then to other codes.
   const Quantization& given = evidence.quantizer->quantization;
-  if (evidence.roundingSqnrDb > 6.02 * given.grid.bits() - 14) return false;
+  if (evidence.roundingSqnrDb > ordinaryDb(given.grid.bits())) return false;
   const Tensor rounded = roundedAsStored(weights, weights.values.reference, given);
   if (evidence.actualSqnrDb < 6 && sqnrDbOf(weights.values.quantized, rounded) < 3) return true;
   Quantization unclipped = given;

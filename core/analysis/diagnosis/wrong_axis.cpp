@@ -33,7 +33,7 @@ bool examineWeightAxis(Examination& examination, const WeightEvidence& evidence)
   for (int axis = 0; axis < rank; ++axis) {
     if (axis == declared || weights.shape[axis] != given.scale.size()) continue;
     // Sound weights are no closer to the reference when read the other way.
-    if (evidence.actualSqnrDb > 6.02 * given.grid.bits() - 14) return false;
+    if (evidence.actualSqnrDb > ordinaryDb(given.grid.bits())) return false;
     Quantization turned = given;
     turned.grid.axis = axis;
     const Tensor rounded = roundedAsStored(weights, weights.values.reference, turned);
