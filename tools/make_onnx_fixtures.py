@@ -8,6 +8,7 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+import onnx_cases_gpu as gpu
 import onnx_cases_runtime as runtime
 import onnx_cases_standard as standard
 import onnxruntime
@@ -27,17 +28,19 @@ OPSETS = {
     runtime.fused_layers: 17,
     runtime.attention: 17,
     runtime.grouped_attention: 17,
+    gpu.gpu_fusions: 21,
+    gpu.ordered: 21,
 }
 
 
 def write(cases: Cases, path: Path) -> None:
-    model = cases.model().SerializeToString()
+    model = cases.model(for_oracle=True).SerializeToString()
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
     outputs = onnxruntime.InferenceSession(model, options).run(list(cases.tolerances), cases.inputs)
-    path.with_suffix(".onnx").write_bytes(model)
+    path.with_suffix(".onnx").write_bytes(cases.model().SerializeToString())
     np.savez_compressed(
         path.with_suffix(".npz"), **cases.inputs, **dict(zip(cases.tolerances, outputs, strict=True))
     )

@@ -22,6 +22,7 @@ class Cases:
         self.inputs: dict[str, Array] = {}
         self.constants: list[onnx.TensorProto] = []
         self.tolerances: dict[str, float] = {}
+        self.stand_ins: dict[str, str] = {}
 
     def between(self, lowest: int, highest: int) -> int:
         return int(self.random.integers(lowest, highest + 1))
@@ -71,13 +72,23 @@ class Cases:
         for name in self.node(op, inputs, outputs, **attributes):
             self.tolerances[name] = tolerance
 
-    def model(self) -> onnx.ModelProto:
+    def check_as(
+        self, equal: str, op: str, inputs: list[str], tolerance: float = 1e-5, **attributes: Any
+    ) -> None:
+        """Adds a node that the oracle cannot run. Its result must be that of the tensor `equal`."""
+        self.check(op, inputs, 1, tolerance, **attributes)
+        self.stand_ins[self.nodes[-1].output[0]] = equal
+
+    def model(self, for_oracle: bool = False) -> onnx.ModelProto:
+        stand_ins = self.stand_ins if for_oracle else {}
+        nodes = [node for node in self.nodes if node.output[0] not in stand_ins]
+        nodes += [helper.make_node("Identity", [equal], [name]) for name, equal in stand_ins.items()]
         inputs = [
             helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(values.dtype), values.shape)
             for name, values in self.inputs.items()
         ]
         outputs = [helper.make_empty_tensor_value_info(name) for name in self.tolerances]
-        graph = helper.make_graph(self.nodes, "cases", inputs, outputs, self.constants)
+        graph = helper.make_graph(nodes, "cases", inputs, outputs, self.constants)
         domains = {"": self.opset, MICROSOFT: 1} | {function.domain: 1 for function in self.functions}
         opsets = [helper.make_opsetid(domain, version) for domain, version in domains.items()]
         model = helper.make_model(graph, opset_imports=opsets, functions=self.functions, ir_version=10)

@@ -96,7 +96,8 @@ bool lowerDynamicChain(NodeLowering& n) {
   product.spelling = earlier.node().op;
   const SlotId out = n.output();
   n.only(Form::Written, [&] {
-    n.emit({.op = "Mul"}, factors, out, [](const Tensors& in) { return binary(BinaryOp::Mul, in[0], in[1]); });
+    n.emit({.op = "Mul"}, factors, out,
+           [](const Tensors& in) { return binary(BinaryOp::Mul, in[0], in[1]); });
   });
   n.only(Form::Canonical, [&] { emitCanonicalProduct(n, product, out); });
   return true;

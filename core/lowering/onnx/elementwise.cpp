@@ -176,6 +176,18 @@ void lowerBiasedGelu(NodeLowering& n) {
             n.output());
 }
 
+void lowerBiasAdd(NodeLowering& n) {
+  emitBinary(n, BinaryOp::Add, emitBinary(n, BinaryOp::Add, n.input(), n.input(1), kNone), n.input(2),
+             n.output());
+}
+
+void lowerBiasSplitGelu(NodeLowering& n) {
+  compute(n, {emitBinary(n, BinaryOp::Add, n.input(), n.input(1), kNone)}, [](const Tensors& in) {
+    const Tensors halves = split(widened(in[0]), -1, Ints(2, in[0].dim(-1) / 2));
+    return cast(binary(BinaryOp::Mul, halves[0], unary(UnaryOp::Gelu, halves[1])), in[0].type());
+  });
+}
+
 void lowerPRelu(NodeLowering& n) {
   compute(n, n.inputs(2, 2), [](const Tensors& in) { return leakyRelu(in[0], in[1]); });
 }
@@ -275,6 +287,8 @@ Operators elementwiseOperators() {
       {"Gelu", 20, lowerGelu},
       {"Gelu", 1, lowerUnary<Gelu>, kMicrosoft},
       {"BiasGelu", 1, lowerBiasedGelu<Gelu>, kMicrosoft},
+      {"BiasAdd", 1, lowerBiasAdd, kMicrosoft},
+      {"BiasSplitGelu", 1, lowerBiasSplitGelu, kMicrosoft},
       {"FastGelu", 1, lowerBiasedGelu<GeluTanh>, kMicrosoft},
       {"QuickGelu", 1, [](N& n) { emitSwish(n, n.real("alpha", 1.702)); }, kMicrosoft},
   };

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "core/kernels/attention.h"
 #include "core/lowering/onnx/attention_masks.h"
@@ -200,6 +201,35 @@ void lowerGroupQueryAttention(NodeLowering& n) {
              GroupQueryAttention(n));
 }
 
+/// T5's buckets: half are for exact distances, and the rest grow geometrically up to `farthest`.
+std::int64_t bucketOfDistance(std::int64_t distance, std::int64_t buckets, std::int64_t farthest) {
+  const std::int64_t exact = buckets / 2;
+  if (distance < exact) return distance;
+  const auto logOfRatio = [exact](std::int64_t value) { return std::log(static_cast<float>(value) / exact); };
+  const float bucket = logOfRatio(distance) / logOfRatio(farthest) * (buckets - exact);
+  return exact + static_cast<std::int64_t>(std::fmin(bucket, buckets - exact - 1));
+}
+
+/// The table has the shape [buckets, heads], but is stored head by head.
+void lowerRelativePositionBias(NodeLowering& n) {
+  compute(n, n.inputs(3, 3),
+          [farthest = n.attribute<std::int64_t>("max_distance"),
+           bothWays = n.flag("is_bidirectional")](const Tensors& in) {
+            requireRank(in[0], 2);
+            const std::int64_t buckets = in[0].dim(0) / (bothWays ? 2 : 1);
+            require(buckets >= 2 && farthest > buckets / 2, "attribute '{}' is out of range", "max_distance");
+            Tensor chosen(DType::Int64, {wholeNumber(in[1]), wholeNumber(in[2])});
+            const std::span<std::int64_t> cells = chosen.mutableValues<std::int64_t>();
+            for (std::int64_t index = 0; index < chosen.size(); ++index) {
+              const std::int64_t back = index / chosen.dim(1) - index % chosen.dim(1);
+              cells[index] = back < 0 && bothWays
+                                 ? buckets + bucketOfDistance(-back, buckets, farthest)
+                                 : bucketOfDistance(std::max<std::int64_t>(back, 0), buckets, farthest);
+            }
+            return gather(in[0].reshaped({1, in[0].dim(1), in[0].dim(0)}), chosen, 2);
+          });
+}
+
 /// `tables` are those of words, positions and segments, then the normalization's scale and bias.
 void emitEmbedding(NodeLowering& n, const Slots& tables, SlotId positions) {
   const SlotId words = n.input(0);
@@ -244,6 +274,7 @@ Operators fusedTransformerOperators() {
       {"QAttention", 1, lowerQAttention, kMicrosoft},
       {"MultiHeadAttention", 1, lowerMultiHeadAttention, kMicrosoft},
       {"GroupQueryAttention", 1, lowerGroupQueryAttention, kMicrosoft},
+      {"RelativePositionBias", 1, lowerRelativePositionBias, kMicrosoft},
       {"EmbedLayerNormalization", 1, lowerEmbedLayerNormalization, kMicrosoft},
       {"QEmbedLayerNormalization", 1, lowerQEmbedLayerNormalization, kMicrosoft},
   };

@@ -96,6 +96,18 @@ void lowerFusedMatMul(NodeLowering& n) {
              kNone, n.output());
 }
 
+void lowerNhwcConv(NodeLowering& n) {
+  ConvolutionOptions options = convolutionOptionsOf(n);
+  options.layout = Layout::ChannelsLast;
+  options.weightLayout = WeightLayout::OHWI;
+  emitConvolution(n, options, n.input(0), n.input(1), n.optionalInput(2), n.output());
+}
+
+void lowerGemmFastGelu(NodeLowering& n) {
+  emitUnary(n, UnaryOp::GeluTanh, emitMatMul(n, {}, n.input(0), n.input(1), n.optionalInput(2), kNone),
+            n.output());
+}
+
 void lowerMaxPool(NodeLowering& n) {
   const Window window = windowOf(n);
   emitPool(n, PoolOp::Max, window, Layout::ChannelsFirst, n.input(), n.output());
@@ -163,6 +175,8 @@ Operators layerOperators() {
       {"NhwcMaxPool", 1,
        [](N& n) { emitPool(n, PoolOp::Max, windowOf(n), Layout::ChannelsLast, n.input(), n.output()); },
        kMicrosoft},
+      {"NhwcConv", 1, lowerNhwcConv, kMicrosoft},
+      {"GemmFastGelu", 1, lowerGemmFastGelu, kMicrosoft},
       {"FusedConv", 1, lowerFusedConv, kMicrosoft},
       {"FusedGemm", 1, lowerFusedGemm, kMicrosoft},
       {"FusedMatMul", 1, lowerFusedMatMul, kMicrosoft},

@@ -45,8 +45,9 @@ const std::map<std::pair<std::string, std::string>, Operators>& operatorTable() 
     for (const auto family :
          {attentionOperators, blockQuantizedOperators, controlFlowOperators, elementwiseOperators,
           fusedTransformerOperators, indexingOperators, layerOperators, mathematicsOperators,
-          movementOperators, normalizationOperators, quantizedOperators, quantizedProductOperators,
-          recurrentOperators, reductionOperators, sequenceOperators, sourceOperators, visionOperators}) {
+          movementOperators, normalizationOperators, orderedQuantizedOperators, quantizedOperators,
+          quantizedProductOperators, recurrentOperators, reductionOperators, sequenceOperators,
+          sourceOperators, visionOperators}) {
       for (const Operator& row : family()) {
         Operators& rows = all[{row.domain, row.op}];
         rows.insert(std::ranges::upper_bound(rows, row.since, {}, &Operator::since), row);

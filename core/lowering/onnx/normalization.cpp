@@ -102,6 +102,30 @@ void lowerGroupNormalization(NodeLowering& n) {
              const Tensors& in) { return groupNorm(in, groups, epsilon); });
 }
 
+/// ONNX Runtime's form, which may have its channels last and end in a SiLU.
+void emitFusedGroupNorm(NodeLowering& n, SlotId x) {
+  const bool last = n.flag("channels_last", true);
+  n.emit({.op = "GroupNormalization", .channelAxis = last ? -1 : 1}, {x, n.input(1), n.input(2)}, n.output(),
+         [last, groups = n.attribute<std::int64_t>("groups"), epsilon = n.real("epsilon", kEpsilon),
+          silu = n.flag("activation")](const Tensors& in) {
+           requireRank(in[0], 4);
+           Tensor y = groupNorm({widened(last ? transpose(in[0], {0, 3, 1, 2}) : in[0]), in[1], in[2]},
+                                groups, epsilon);
+           if (silu) y = binary(BinaryOp::Mul, y, unary(UnaryOp::Sigmoid, y));
+           return cast(last ? transpose(y, {0, 2, 3, 1}) : y, in[0].type());
+         });
+}
+
+/// The skip may have one value for each batch entry and channel. The second output is the sum.
+void lowerSkipGroupNorm(NodeLowering& n) {
+  const auto sum = [last = n.flag("channels_last", true)](const Tensors& in) {
+    const Tensor skip = in[1].rank() == 2 ? unsqueeze(in[1], last ? Ints{1, 2} : Ints{2, 3}) : in[1];
+    const Tensor bias = in[2] ? alongAxis(in[2], last ? 3 : 1, 4) : Tensor{};
+    return cast(scaleAndShift(scaleAndShift(widened(in[0]), {}, skip), {}, bias), in[0].type());
+  };
+  emitFusedGroupNorm(n, n.emit({.op = "Add"}, {n.input(), n.input(3), n.optionalInput(4)}, n.output(1), sum));
+}
+
 void lowerLpNormalization(NodeLowering& n) {
   const std::int64_t p = n.integer("p", 2);
   if (p != 1 && p != 2) refuse("'{}' is not supported for attribute '{}'", p, "p");
@@ -171,6 +195,8 @@ Operators normalizationOperators() {
       {"LpNormalization", 1, lowerLpNormalization},
       {"MeanVarianceNormalization", 9, lowerMeanVarianceNormalization},
       {"LRN", 1, lowerLrn},
+      {"GroupNorm", 1, [](N& n) { emitFusedGroupNorm(n, n.input()); }, kMicrosoft},
+      {"SkipGroupNorm", 1, lowerSkipGroupNorm, kMicrosoft},
       {"SkipLayerNormalization", 1, lowerSkipLayerNormalization<true>, kMicrosoft},
       {"SkipSimplifiedLayerNormalization", 1, lowerSkipLayerNormalization<false>, kMicrosoft},
   };

@@ -35,6 +35,7 @@ Operators layerOperators();
 Operators mathematicsOperators();
 Operators movementOperators();
 Operators normalizationOperators();
+Operators orderedQuantizedOperators();
 Operators quantizedOperators();
 Operators quantizedProductOperators();
 Operators recurrentOperators();

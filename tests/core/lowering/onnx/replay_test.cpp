@@ -53,7 +53,8 @@ TEST_P(OnnxRuntimeReplay, AgreesInCanonicalFormToOneCode) { expectAgreement(Form
 INSTANTIATE_TEST_SUITE_P(Fixtures, OnnxRuntimeReplay,
                          testing::Values("opset_7", "opset_10", "layers", "recurrent", "control_flow",
                                          "functions", "linear_family", "products", "dynamic_chains",
-                                         "blocked", "fused_layers", "attention", "grouped_attention"),
+                                         "blocked", "fused_layers", "attention", "grouped_attention",
+                                         "gpu_fusions", "ordered"),
                          [](const auto& fixture) { return std::string(fixture.param); });
 
 }  // namespace
