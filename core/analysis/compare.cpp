@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 
-#include "core/analysis/checkpoint/freeze.h"
 #include "core/analysis/describe_layers.h"
 #include "core/analysis/diagnosis/diagnose.h"
 #include "core/analysis/verdict.h"
@@ -41,15 +40,6 @@ std::shared_ptr<const Comparison> compareModels(const Sided<ModelPtr>& models, c
   Measurements measurements = measure(pair, progress);
   Comparison comparison = describeLayers(pair, measurements, progress);
   comparison.findings = diagnose(pair, measurements, comparison, progress);
-  for (const Side side : {Side::Quantized, Side::Reference}) {
-    auto finding = initialRangeFinding(*models[side]->file);
-    if (finding && std::ranges::count(comparison.findings, finding->title, &Finding::title) == 0) {
-      if (side == Side::Reference) finding->node = kNone;
-      const auto milder =
-          std::ranges::upper_bound(comparison.findings, finding->severity, {}, &Finding::severity);
-      comparison.findings.insert(milder, std::move(*finding));
-    }
-  }
   comparison.verdict = verdictOn(comparison);
   comparison.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return std::make_shared<const Comparison>(std::move(comparison));

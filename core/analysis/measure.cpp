@@ -115,7 +115,10 @@ class SampleRun {
     ErrorSums sums;
     sums.add(values.reference, values.quantized, sample_);
     statistics.error.merge(sums);
-    if (result != nullptr) result->sqnrDb = sums.figures().rank();
+    // A silent sample has no ratio, and is not the worst for that.
+    if (const ErrorFigures figures = sums.figures();
+        result != nullptr && figures.outcome != Outcome::ZeroReference)
+      result->sqnrDb = figures.rank();
     if (!statistics.classScores) return;
     const Sided<std::int64_t> answer{topClassOf(values.reference), topClassOf(values.quantized)};
     statistics.agreements += answer.reference == answer.quantized && answer.reference >= 0 ? 1 : 0;

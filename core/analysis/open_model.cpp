@@ -1,5 +1,6 @@
 #include "core/analysis/open_model.h"
 
+#include "core/analysis/checkpoint/freeze.h"
 #include "core/analysis/diagnosis/model_checks.h"
 #include "core/formats/read_model.h"
 #include "core/lowering/lower_model.h"
@@ -25,6 +26,7 @@ ModelPtr openModel(std::shared_ptr<const Model> file) {
     std::vector<Quantizer> quantizers = findQuantizers(*plan);
     OpenModel model{file, std::move(plan), std::move(quantizers), ReadableNames(*file)};
     model.findings = checkModel(model);
+    if (auto untrained = initialRangeFinding(*file)) model.findings.push_back(std::move(*untrained));
     return std::make_shared<const OpenModel>(std::move(model));
   });
 }

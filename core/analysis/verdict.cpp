@@ -12,7 +12,7 @@ constexpr double kLostOutputDb = 6;
 /// Only outputs that are layers count: class numbers and indices have no ratio worth the name.
 bool outputIsLost(const Comparison& comparison) {
   return std::ranges::any_of(comparison.outputs, [&](const OutputResult& output) {
-    return output.layer != kNone && comparison.layers[output.layer].accumulated.sqnrDb < kLostOutputDb;
+    return output.layer != kNone && comparison.layers[output.layer].accumulated.rank() < kLostOutputDb;
   });
 }
 

@@ -29,7 +29,9 @@ def prepare(folder: Path) -> None:
     if folder.name == "minilm":
         shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), folder / "float.onnx")
         ids = random.integers(1000, 30000, (SAMPLES, TOKENS))
-        np.savez(folder / "inputs.npz", input_ids=ids, attention_mask=np.ones_like(ids), token_type_ids=0 * ids)
+        np.savez(
+            folder / "inputs.npz", input_ids=ids, attention_mask=np.ones_like(ids), token_type_ids=0 * ids
+        )
     else:
         onnx.save(getattr(networks, folder.name)(), folder / "float.onnx")
         images = random.standard_normal((SAMPLES, 3, 224, 224), dtype=np.float32)

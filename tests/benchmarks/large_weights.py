@@ -31,7 +31,10 @@ def external(net: Builder, values: Any, file: BinaryIO) -> str:
 
 
 def rounded(net: Builder, name: str, values: Any) -> str:
-    scale = [net.constant(np.array(np.abs(values).max() / 127, np.float32)), net.constant(np.array(0, np.int8))]
+    scale = [
+        net.constant(np.array(np.abs(values).max() / 127, np.float32)),
+        net.constant(np.array(0, np.int8)),
+    ]
     return net.node("DequantizeLinear", net.node("QuantizeLinear", name, *scale), *scale)
 
 
@@ -62,7 +65,9 @@ def main() -> int:
     if not (PAIR / "int8.onnx").exists():
         subprocess.run([sys.executable, __file__, "--prepare"], check=True)
     size = sum(file.stat().st_size for pattern in ("*.onnx", "*.data") for file in PAIR.glob(pattern))
-    cost = measure(f"{size / 2**20:.0f} MiB of files", compare_command(Path(sys.argv[1]), PAIR, "onnx"), repeats=1)
+    cost = measure(
+        f"{size / 2**20:.0f} MiB of files", compare_command(Path(sys.argv[1]), PAIR, "onnx"), repeats=1
+    )
     print(f"  {cost.peak_bytes / size:.2f} times the files' size")
     return 0 if cost.peak_bytes <= ALLOWED_RATIO * size else 1
 

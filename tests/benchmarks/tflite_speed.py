@@ -56,7 +56,9 @@ def run_peer() -> None:
         quant_debug_model_path=str(PAIR / "probed.tflite"),
         float_model_path=str(PAIR / "float.tflite"),
         debug_dataset=samples,
-        debug_options=tf.lite.experimental.QuantizationDebugOptions(model_debug_metrics={"mse": output_error}),
+        debug_options=tf.lite.experimental.QuantizationDebugOptions(
+            model_debug_metrics={"mse": output_error}
+        ),
     ).run()
 
 

@@ -76,6 +76,13 @@ const std::vector<Advice> kAdvice{
     {PocketFlow,
      {"channel-imbalance"},
      trLater("In PocketFlow, set uql_use_buckets with uql_bucket_type channel.")},
+    {Nncf,
+     {"clipping", "wide-range"},
+     trLater("In NNCF, raise subset_size, or set activations_range_estimator_params in "
+             "AdvancedQuantizationParameters.")},
+    {Nncf,
+     {"input-range"},
+     trLater("In NNCF, the Dataset must prepare its samples exactly as inference does.")},
     {Nncf, {"mixed-ranges", "unexplained"}, trLater("In NNCF, add the node to ignored_scope.")},
 };
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/analysis/diagnosis/weight_rounding.h"
+#include "core/kernels/elementwise.h"
 #include "core/tensor/convert.h"
 
 namespace ql {
@@ -30,6 +31,19 @@ bool withinRounding(const Quantization& bias, const WeightPair& weights) {
     if (std::abs(quantized.bias[channel] - wanted) > std::abs(step) + 0.01 * std::abs(wanted)) return false;
   }
   return true;
+}
+
+/// A bias takes its scale from the weights', so making room for it rounds those more coarsely.
+Repair withLargerWeightScales(const Examination& examination, const WeightEvidence& evidence,
+                              const std::vector<double>& needed) {
+  Quantization larger = evidence.quantizer->quantization;
+  const bool perChannel = larger.scale.size() == std::ssize(needed);
+  const Tensor factors = perChannel ? Tensor::list(needed) : Tensor::scalar(std::ranges::max(needed));
+  larger.scale = binary(BinaryOp::Mul, toFloat(larger.scale),
+                        toFloat(binary(BinaryOp::Max, factors, Tensor::scalar(1.0))));
+  const Tensor values = roundedAsStored(evidence.weights, evidence.weights.values.reference, larger);
+  return values ? withWeights(examination.pair, examination.layer(evidence.layer), evidence.weights, values)
+                : Repair();
 }
 
 }  // namespace
@@ -148,6 +162,8 @@ bool examineBias(Examination& examination, const WeightEvidence& evidence) {
                                       .yLabel = tr("share"),
                                       .bars = needed,
                                       .band = std::pair(0.0, 1.0)};
+    if (!scales->ratios.empty() && evidence.quantizer != nullptr)
+      suspect.repair.add(withLargerWeightScales(examination, evidence, needed));
     suspect.remedy = tr("A scale that holds the bias");
   }
   examination.suspects.push_back(std::move(suspect));

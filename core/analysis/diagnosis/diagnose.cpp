@@ -188,7 +188,7 @@ class Prosecution {
     std::erase_if(open_, [&](const Suspect* other) {
       const bool explained =
           other->finding.layer == finding.layer || suspect.explains.contains(other->finding.layer);
-      const bool partOfIt = suspect.recurring && other->finding.kind == finding.kind;
+      const bool partOfIt = suspect.recurring && other->sort() == suspect.sort();
       if (other->recurring) return partOfIt;
       return other == &suspect || partOfIt || (explained && other->dependsOnData) || wasSymptom(*other);
     });
@@ -219,6 +219,12 @@ void addModelChecks(const Comparison& comparison, std::vector<Finding>& findings
     finding.layer = comparison.layerOfNode.quantized[finding.node];
     if (finding.layer != kNone)
       finding.reference = comparison.nameOf(comparison.layers[finding.layer], Side::Reference);
+    findings.push_back(std::move(finding));
+  }
+  for (Finding finding : comparison.models.reference->findings) {
+    if (finding.kind != "initial-range" || std::ranges::count(findings, finding.title, &Finding::title) > 0)
+      continue;
+    finding.node = kNone;
     findings.push_back(std::move(finding));
   }
 }

@@ -6,6 +6,9 @@
 
 namespace ql {
 
+/// A kind, and whether it depends on the data: weights and activations can both be clipped.
+using SuspectSort = std::pair<std::string, bool>;
+
 /// A fault that local evidence points to, before a trial has shown whether it matters.
 struct Suspect {
   Finding finding;
@@ -15,13 +18,15 @@ struct Suspect {
   bool dependsOnData = true;
   /// Worth a warning even if the repair does not help.
   bool alwaysTold = false;
-  /// It stands for all suspects of its kind.
+  /// It stands for all suspects of its sort.
   bool recurring = false;
   /// Where the evidence is the layer's own SQNR: what that must stay below once other faults are repaired.
   std::optional<double> ownBelowDb;
   Repair repair;
   std::string remedy;      ///< Begins the proof's sentence: "Widening this range".
   std::set<int> explains;  ///< Further layers whose errors this accounts for.
+
+  SuspectSort sort() const { return {finding.kind, dependsOnData}; }
 };
 
 /// What each kind of finding looks at, and adds its suspects to.

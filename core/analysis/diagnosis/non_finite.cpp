@@ -40,8 +40,10 @@ void examineNonFinite(Examination& examination) {
         return output.error.outcome == Outcome::NonFinite;
       })};
   suspect.finding.picture =
-      valuesAgainst(values, {infoOf(DType::Float16).lowest, infoOf(DType::Float16).highest},
-                    tr("The reference's values and the range of float16"));
+      type == DType::Float16
+          ? valuesAgainst(values, {infoOf(type).lowest, infoOf(type).highest},
+                          tr("The reference's values and the range of float16"))
+          : valuesAgainst(values, {values.lowest, values.highest}, tr("The reference's values"));
   if (isNarrowFloat(type)) {
     // Plain float32 would also take away the rounding, and so gain on any half-precision model.
     const auto change = std::make_shared<const Change>(Change{.precision = Precision::NoOverflow});

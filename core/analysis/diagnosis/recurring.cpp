@@ -35,14 +35,14 @@ Suspect together(const Examination& examination, const std::vector<Suspect>& ali
 }  // namespace
 
 void gatherRecurring(Examination& examination) {
-  std::map<std::string, std::size_t> strongOfKind;
+  std::map<SuspectSort, std::size_t> strongOfSort;
   for (const Suspect& suspect : examination.suspects) {
-    if (suspect.strong && !suspect.alwaysTold) ++strongOfKind[suspect.finding.kind];
+    if (suspect.strong && !suspect.alwaysTold) ++strongOfSort[suspect.sort()];
   }
-  for (const auto& [kind, strong] : strongOfKind) {
+  for (const auto& [sort, strong] : strongOfSort) {
     if (strong < kLeastRecurring) continue;
     const auto ofKind = std::ranges::stable_partition(examination.suspects, [&](const Suspect& suspect) {
-      return suspect.finding.kind != kind || suspect.alwaysTold;
+      return suspect.sort() != sort || suspect.alwaysTold;
     });
     std::vector<Suspect> alike(ofKind.begin(), ofKind.end());
     examination.suspects.erase(ofKind.begin(), ofKind.end());

@@ -14,32 +14,34 @@ namespace {
 /// Versions that share one run of their common start. It is also how often results arrive.
 constexpr std::size_t kBatch = 8;
 constexpr double kDefaultGainDb = 10;
-constexpr std::size_t kMostGroups = 24;
+constexpr std::size_t kMostScopes = 48;
 constexpr std::size_t kMostLayersPruned = 24;
 
-/// "blocks.1" of "blocks.1/project/Conv"; empty for a name without a scope.
-std::string scopeOf(const std::string& name) {
-  const std::size_t slash = name.find('/', 1);
-  return slash == std::string::npos ? "" : name.substr(0, slash);
-}
-
+/// Each operator type, and the largest scopes at any depth. Of two with the same layers, the first is kept.
 std::vector<SensitivityEntry> groupsOf(const Comparison& comparison, const std::vector<int>& layers) {
   std::map<std::string, std::vector<int>> byOperator;
   std::map<std::string, std::vector<int>> byScope;
   for (const int index : layers) {
     byOperator[comparison.layers[index].op].push_back(index);
-    byScope[scopeOf(comparison.shortNameOf(comparison.layers[index]))].push_back(index);
+    const std::string& name = comparison.shortNameOf(comparison.layers[index]);
+    for (std::size_t end = name.find('/', 1); end != std::string::npos; end = name.find('/', end + 1))
+      byScope[name.substr(0, end)].push_back(index);
   }
-  byScope.erase("");
+  std::set<std::vector<int>> seen{layers};
+  const auto isNew = [&](const std::vector<int>& members) {
+    return members.size() > 1 && seen.insert(members).second;
+  };
   std::vector<SensitivityEntry> groups;
-  for (const auto& [op, members] : byOperator)
-    groups.push_back({.name = tr("every {}", op), .layers = members});
-  for (const auto& [scope, members] : byScope)
-    groups.push_back({.name = tr("scope {}", scope), .layers = members});
-  std::erase_if(groups, [&](const SensitivityEntry& group) {
-    return group.layers.size() < 2 || group.layers.size() == layers.size();
-  });
-  groups.resize(std::min(groups.size(), kMostGroups));
+  for (const auto& [op, members] : byOperator) {
+    if (isNew(members)) groups.push_back({.name = tr("every {}", op), .layers = members});
+  }
+  std::vector<SensitivityEntry> scopes;
+  for (const auto& [scope, members] : byScope) {
+    if (isNew(members)) scopes.push_back({.name = tr("scope {}", scope), .layers = members});
+  }
+  std::ranges::stable_sort(scopes, std::greater(),
+                           [](const SensitivityEntry& each) { return each.layers.size(); });
+  groups.insert(groups.end(), scopes.begin(), scopes.begin() + std::min(scopes.size(), kMostScopes));
   return groups;
 }
 

@@ -28,12 +28,14 @@ def run_once(command: list[Any], cores: int) -> Cost:
 
 
 def measure(label: str, command: list[Any], cores: int = 1, repeats: int = 2) -> Cost:
-    """The fastest of the runs. A child starts with its parent's peak memory, so the caller must stay small."""
+    """The fastest run. A child starts with its parent's peak memory, so the caller must stay small."""
     cost = min(run_once(command, cores) for _ in range(repeats))
     print(f"{label:52}{cost.seconds:6.2f} s {cost.peak_bytes / 2**20:6.0f} MiB", flush=True)
     return cost
 
 
-def compare_command(cli: Path, folder: Path, suffix: str, threads: int = 1, inputs: str = "inputs") -> list[Any]:
+def compare_command(
+    cli: Path, folder: Path, suffix: str, threads: int = 1, inputs: str = "inputs"
+) -> list[Any]:
     files = [folder / f"float.{suffix}", folder / f"int8.{suffix}", "--inputs", folder / f"{inputs}.npz"]
     return [cli, "compare", *files, "--threads", str(threads), "--json", folder / f"{inputs}-{threads}.json"]

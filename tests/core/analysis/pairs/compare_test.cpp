@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/analysis/pair_samples.h"
 #include "core/base/memory.h"
 #include "core/tensor/convert.h"
 #include "tests/core/lowering/tensorflow/graphs.h"
@@ -44,8 +45,8 @@ class Pair : public testing::Test {
     reference = randomNetwork(random, architecture);
     quantize(recipe);
   }
-  void quantize(const Recipe& recipe = {}) {
-    inputs = randomInputs(random, reference.input, 6);
+  void quantize(const Recipe& recipe = {}, int samples = 6) {
+    inputs = randomInputs(random, reference.input, samples);
     quantized = quantizeNetwork(reference, calibrate(reference, inputs), recipe);
   }
   std::shared_ptr<const Comparison> compare() const { return compareNetworks(reference, quantized, inputs); }
@@ -329,12 +330,53 @@ TEST_F(Warnings, SwappedModels) {
 TEST_F(Warnings, AFaultOfManyLayersIsToldOnce) {
   reference = {.input = {1, 12}};
   Recipe recipe;
-  for (std::string x = "x"; recipe.rangeFactor.size() < 7;) recipe.rangeFactor[x = dense(x)] = 40;
-  quantize(recipe);
+  for (std::string x = "x"; recipe.rangeFactor.size() < 7;) recipe.rangeFactor[x = dense(x)] = 100;
+  quantize(recipe, 64);
   const Finding finding = only(compare()->findings, "wide-range");
   EXPECT_EQ(finding.severity, Severity::Error);
   EXPECT_TRUE(finding.title.ends_with("in 6 more layers.")) << finding.title;
   EXPECT_GT(finding.proof->afterDb, 25);
+}
+
+TEST_F(Warnings, OnGeneratedInputsARangeIsANoteButWeightsAreStillAnError) {
+  reference = {.input = {1, 12}};
+  Recipe recipe;
+  std::string x = "x";
+  while (recipe.rangeFactor.size() < 6) recipe.rangeFactor[x = dense(x)] = 100;
+  recipe.weightRangeFactor[x = dense(x)] = 60;
+  quantize(recipe);
+  const Sided<ModelPtr> models{reference.open("a.onnx"), quantized.open("b.onnx")};
+  Progress progress;
+  const auto comparison = compareModels(models, *openSamples({}, models), {}, progress);
+  std::map<Severity, std::string> titles;
+  for (const Finding& finding : comparison->findings) titles[finding.severity] += finding.title;
+  EXPECT_TRUE(titles[Severity::Error].starts_with("The range of the weights of")) << titles[Severity::Error];
+  EXPECT_EQ(titles[Severity::Error].find("more layers"), std::string::npos);
+  EXPECT_NE(titles[Severity::Note].find("more layers"), std::string::npos);
+}
+
+TEST_F(Warnings, AFaultIsJudgedBeforeASelection) {
+  reference = {.input = {1, 12}};
+  const std::string faulty = dense("x");
+  dense(faulty);
+  quantize({.rangeFactor = {{faulty, 0.05}}});
+  for (Network* network : {&reference, &quantized})
+    network->add("ArgMax", {network->operations.back().name}, {{"axis", std::int64_t{1}}}, "class");
+  const Finding finding = only(compare()->findings, "clipping");
+  EXPECT_EQ(finding.severity, Severity::Error);
+  EXPECT_NE(finding.proof->sentence.find("the last layer that can be judged"), std::string::npos);
+}
+
+TEST_F(Warnings, AnOutputThatShouldBeSilentIsNeitherSoundNorNonFinite) {
+  reference = {.input = {1, 12}};
+  const std::string factor = reference.constant(Tensor::scalar(1.0F));
+  reference.add("Mul", {dense("x"), factor});
+  quantize();
+  reference.constants.at(factor) = Tensor::scalar(0.0F);
+  const auto comparison = compare();
+  ASSERT_EQ(comparison->outputs[0].error.outcome, Outcome::ZeroReference);
+  EXPECT_NE(comparison->verdict.tone, Verdict::Tone::Sound);
+  EXPECT_TRUE(std::isnan(comparison->samples[0].sqnrDb));
 }
 
 TEST_F(Warnings, AnOutputLostToOrdinaryNoiseIsNotCalledSound) {
