@@ -47,7 +47,10 @@ def check(source: Path, flags: list[str], settings: bytes, cache: Path) -> bool:
     if passed.exists():
         return True
     result = subprocess.run(
-        [TIDY, "--quiet", f"--config-file={ROOT}/.clang-tidy", source, "--", *flags], capture_output=True, text=True, check=False
+        [TIDY, "--quiet", f"--config-file={ROOT}/.clang-tidy", source, "--", *flags],
+        capture_output=True,
+        text=True,
+        check=False,
     )
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)

@@ -102,14 +102,8 @@ def main() -> int:
             before = sqnr_db(first)
             for gain in (3, 10):
                 compare = [args.cli, "compare", args.model, first, "--inputs", args.inputs]
-                options = [
-                    "--samples",
-                    str(SAMPLES),
-                    "--reach",
-                    str(before + gain),
-                    "--overrides",
-                    advice_file,
-                ]
+                options = ["--samples", str(SAMPLES), "--reach", str(before + gain)]
+                options += ["--overrides", str(advice_file)]
                 subprocess.run([*compare, *options], check=True, stdout=subprocess.DEVNULL)
                 advice = json.loads(advice_file.read_text())
                 quantize(folded, second, samples, per_channel, advice)

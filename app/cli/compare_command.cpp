@@ -5,6 +5,7 @@
 #include "app/cli/input_arguments.h"
 #include "app/cli/model_arguments.h"
 #include "app/cli/report_files.h"
+#include "core/analysis/checkpoint/checkpoint_check.h"
 #include "core/analysis/compare.h"
 #include "core/analysis/coverage/coverage.h"
 #include "core/analysis/pair_samples.h"
@@ -33,7 +34,9 @@ class CompareCommand : public Command {
                      "The output SQNR that those layers must reach (default: 10 dB more)");
     arguments.option("--overrides", overrides_, "Write those layers to this JSON file, for a quantizer");
     arguments.option("--min-sqnr", minSqnr_, "Exit with 1 unless every output reaches this many dB");
-    arguments.flag("--strict", strict_, "Exit with 1 on an error finding or a node that cannot run");
+    arguments.flag(
+        "--strict", strict_,
+        "Exit with 1 on an error finding, an unsupported node or a serious variable that does not load");
     arguments.byteSize("--max-memory", maxMemory_, "The most memory that tensors may take, such as 2G");
     arguments.option("--save", save_,
                      "Save the comparison to this .quantlens file, to reopen or as a baseline");
@@ -61,11 +64,15 @@ class CompareCommand : public Command {
     }
     const Sided<ModelPtr> models{openModel(files[0]), openModel(files[1])};
     const auto coverage = target ? checkCoverage(models.quantized, target, progress) : nullptr;
+    const auto checkpoint = checkAgainstCheckpoint(*files[0], *files[1]);
     const auto samples = subsetOf(openSamples(inputs, models), subset_);
     Report report{.comparison = compareModels(models, *samples, options, progress),
                   .coverage = coverage,
+                  .checkpoint = checkpoint,
                   .command = commandLine,
-                  .inputs = inputs.path};
+                  .inputs = inputs.path,
+                  .labels = inputs.labels,
+                  .target = target_};
     if (sensitivity_ || reachDb_ || !overrides_.empty()) {
       report.sensitivity =
           analyseSensitivity(*report.comparison, *samples, {.run = options, .targetDb = reachDb_}, progress);
@@ -96,6 +103,17 @@ class CompareCommand : public Command {
     }
   }
 
+  /// Of the model whose variables it filled, or else of the quantized one.
+  std::shared_ptr<const CheckpointCheck> checkAgainstCheckpoint(const Model& reference,
+                                                                const Model& quantized) const {
+    if (models_.checkpoint().empty()) return nullptr;
+    const Model& model =
+        variablesOf(quantized).empty() && !variablesOf(reference).empty() ? reference : quantized;
+    auto check = std::make_shared<const CheckpointCheck>(checkCheckpoint(model.path, models_.checkpoint()));
+    checkOutputsAgainst(check->files);
+    return check;
+  }
+
   std::vector<std::string> failedGates(const Report& report) const {
     const Comparison& comparison = *report.comparison;
     std::vector<std::string> failures;
@@ -112,6 +130,8 @@ class CompareCommand : public Command {
     if (!comparison.refusals.reference.empty() || !comparison.refusals.quantized.empty()) {
       failures.push_back(tr("--strict fails: a node cannot run"));
     }
+    if (report.checkpoint && report.checkpoint->serious)
+      failures.push_back(tr("--strict fails: a serious variable does not load"));
     if (report.coverage && report.coverage->chosen().verdict == Support::Unsupported) {
       failures.push_back(tr("--strict fails: {}", report.coverage->chosen().headline));
     }

@@ -22,7 +22,7 @@ class CoverageCommand : public Command {
     files_.checkAgainst({model_, target_});
     const TargetPtr target = openTarget(target_);
     const auto coverage = checkCoverage(openModel(models_.read({model_})[0]), target, progress);
-    files_.deliver({.coverage = coverage, .command = commandLine});
+    files_.deliver({.coverage = coverage, .command = commandLine, .target = target_});
     if (!strict_ || coverage->chosen().verdict != Support::Unsupported) return ExitStatus::Done;
     std::cerr << escapeForTerminal(tr("--strict fails: {}", coverage->chosen().headline)) << '\n';
     return ExitStatus::GateFailed;

@@ -21,8 +21,9 @@ std::vector<std::shared_ptr<const Model>> ModelArguments::read(const std::vector
   models = applyChoices(std::move(models), choices_);
   if (checkpoint_.empty()) return models;
   const auto unfrozen = [](const auto& model) { return needsCheckpoint(*model); };
+  // A comparison also holds the checkpoint against a model that needs none.
   require(
-      std::ranges::any_of(models, unfrozen),
+      paths.size() == 2 || std::ranges::any_of(models, unfrozen),
       "--checkpoint fills the variables of a TensorFlow graph, but there are none here. To check names and "
       "shapes, use the checkpoint command");
   for (auto& model : models) {

@@ -119,6 +119,18 @@ std::string blockersCsv(const Report& report) {
   return table;
 }
 
+std::string slowdownsCsv(const Report& report) {
+  const OpenModel& model = *report.coverage->model;
+  std::string table = csvRow({"name", "node", "kind", "cause", "fix"});
+  for (const auto& [kind, nodes, cause, fix] : report.coverage->slowdowns) {
+    for (const NodeId node : nodes) {
+      table += csvRow({csvText(model.names.ofNode(node)), csvText(model.graph().labelOf(node)), csvText(kind),
+                       csvText(cause), csvText(fix)});
+    }
+  }
+  return table;
+}
+
 std::string targetsCsv(const Report& report) {
   std::string table =
       csvRow({"target", "version", "verdict", "nodes", "unsupported", "unknown", "partitions"});

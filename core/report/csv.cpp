@@ -94,6 +94,7 @@ const std::vector<CsvTable> kTables{
      [](const Report& report) { return csvOf(*report.checkpoint); }},
     {"coverage", withCoverage, coverageCsv},
     {"blockers", withCoverage, blockersCsv},
+    {"slowdowns", withCoverage, slowdownsCsv},
     {"targets", withCoverage, targetsCsv},
     {"sensitivity", [](const Report& report) { return report.sensitivity != nullptr; },
      [](const Report& report) { return sensitivityTable(*report.sensitivity); }},
@@ -111,14 +112,19 @@ std::vector<std::string> csvTableNames() {
   return names;
 }
 
-std::string toCsv(const Report& report, const std::string& table) {
-  std::vector<std::string> others;
-  for (const auto& [name, available, write] : kTables) {
-    if (!available(report)) continue;
-    if (table.empty() || table == name) return write(report);
-    others.emplace_back(name);
+std::vector<std::string> csvTablesOf(const Report& report) {
+  std::vector<std::string> names;
+  for (const CsvTable& table : kTables) {
+    if (table.available(report)) names.emplace_back(table.name);
   }
-  fail("this report has no table '{}'; it has {}", table, join(others, ", "));
+  return names;
+}
+
+std::string toCsv(const Report& report, const std::string& table) {
+  for (const auto& [name, available, write] : kTables) {
+    if (available(report) && (table.empty() || table == name)) return write(report);
+  }
+  fail("this report has no table '{}'; it has {}", table, join(csvTablesOf(report), ", "));
 }
 
 }  // namespace ql

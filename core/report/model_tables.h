@@ -12,9 +12,10 @@ ModelPtr mainModelOf(const Report& report);
 const OpenModel* referenceOf(const Report& report);
 NameOrigins nameOriginsOf(const Report& report);
 
-/// "activation", "weight", "bias", and "to even", "away from zero", "up". Pass them through tr() for showing.
+/// "activation", "weight" or "bias". Pass this and the next through tr() for showing.
 const char* keyOf(Quantized subject);
-const char* keyOf(Tie tie);
+/// "to even", "away from zero" or "up"; "stored" for codes, as the file does not say how they were rounded.
+const char* tieOf(const Quantizer& quantizer);
 /// The readable name of a quantizer's tensor, and the file's own.
 std::string shortNameOf(const OpenModel& model, const Quantizer& quantizer);
 std::string fullNameOf(const OpenModel& model, const Quantizer& quantizer);
@@ -27,6 +28,7 @@ std::string namesCsv(const Report& report);
 std::string quantizersCsv(const Report& report);
 std::string coverageCsv(const Report& report);
 std::string blockersCsv(const Report& report);
+std::string slowdownsCsv(const Report& report);
 std::string targetsCsv(const Report& report);
 
 }  // namespace ql

@@ -1,15 +1,23 @@
 #include <nlohmann/json.hpp>
 
 #include "core/analysis/scheme.h"
+#include "core/kernels/reduce.h"
 #include "core/report/escape.h"
 #include "core/report/json_sections.h"
 #include "core/report/model_tables.h"
 #include "core/report/text_sections.h"
+#include "core/tensor/convert.h"
 
 namespace ql {
 namespace {
 
 constexpr std::size_t kRowsInText = 40;
+
+double extremeOf(ReduceOp op, const Tensor& values) {
+  return values && values.size() > 0
+             ? reduce(op, toFloat(values).reshaped({values.size()}), {0}, false).item()
+             : kUndefined;
+}
 
 /// Its keys are the columns of the CSV table too.
 Json jsonOf(const OpenModel& model, const Quantizer& quantizer) {
@@ -18,6 +26,7 @@ Json jsonOf(const OpenModel& model, const Quantizer& quantizer) {
   const bool scaled = static_cast<bool>(quantization.scale);
   const bool single = scaled && quantization.perTensor();
   const auto [lowest, highest] = scaled ? quantization.range() : std::pair(kUndefined, kUndefined);
+  const Tensor zeroPoints = scaled && !quantization.zeroPoint ? Tensor::scalar(0.0) : quantization.zeroPoint;
   return {
       {"name", shortNameOf(model, quantizer)},
       {"tensor", fullNameOf(model, quantizer)},
@@ -28,6 +37,10 @@ Json jsonOf(const OpenModel& model, const Quantizer& quantizer) {
       {"scales", quantization.scale.size()},
       {"scale", single ? Json(quantization.scale.item()) : Json()},
       {"zero_point", single ? Json(quantization.zeroPointAt(0)) : Json()},
+      {"least_scale", extremeOf(ReduceOp::Min, quantization.scale)},
+      {"largest_scale", extremeOf(ReduceOp::Max, quantization.scale)},
+      {"least_zero_point", extremeOf(ReduceOp::Min, zeroPoints)},
+      {"largest_zero_point", extremeOf(ReduceOp::Max, zeroPoints)},
       {"position", single && quantizer.powerOfTwo() ? Json(-std::ilogb(quantization.scale.item())) : Json()},
       {"lowest", lowest},
       {"highest", highest},
@@ -36,7 +49,7 @@ Json jsonOf(const OpenModel& model, const Quantizer& quantizer) {
       {"symmetric", scaled ? Json(quantizer.symmetric()) : Json()},
       {"power_of_two", scaled ? Json(quantizer.powerOfTwo()) : Json()},
       {"dynamic", quantizer.dynamic},
-      {"tie", keyOf(grid.tie)},
+      {"tie", tieOf(quantizer)},
       {"does_nothing", quantizer.doesNothing()}};
 }
 
@@ -86,9 +99,10 @@ const char* keyOf(Quantized subject) {
   return kKeys[static_cast<int>(subject)];
 }
 
-const char* keyOf(Tie tie) {
+const char* tieOf(const Quantizer& quantizer) {
+  if (quantizer.step == kNone) return trLater("stored");
   constexpr std::array kKeys{trLater("to even"), trLater("away from zero"), trLater("up")};
-  return kKeys[static_cast<int>(tie)];
+  return kKeys[static_cast<int>(quantizer.quantization.grid.tie)];
 }
 
 std::string shortNameOf(const OpenModel& model, const Quantizer& quantizer) {

@@ -21,6 +21,8 @@ struct Report {
   Path inputs;                               ///< Of the comparison, where they came from a file.
   std::shared_ptr<const Reopened> reopened;  ///< Where the comparison comes from, if it was saved.
   std::shared_ptr<const BaselineChanges> baseline;
+  Path labels;
+  std::string target;              ///< As it was given: a name, or a file.
   std::vector<Path> changedFiles;  ///< Those that are no longer what was read.
 };
 
@@ -31,9 +33,11 @@ std::string toJson(const Report& report);
 /// One of csvTableNames() or, by default, the report's main table. Throws if it has no such table.
 std::string toCsv(const Report& report, const std::string& table = {});
 std::vector<std::string> csvTableNames();
+/// Those that this report has.
+std::vector<std::string> csvTablesOf(const Report& report);
 /// A short answer for a terminal.
 std::string toText(const Report& report);
-/// One self-contained page.
+/// One self-contained page. It tells of a model's coverage even where the report has none.
 std::string toHtml(const Report& report);
 
 }  // namespace ql

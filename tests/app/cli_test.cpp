@@ -228,7 +228,65 @@ TEST_F(Cli, CompareFillsVariablesFromACheckpointThatASavedComparisonWatches) {
   const std::string shard = "net/model.ckpt.data-00000-of-00001";
   scratch_.write(shard, std::string(readFile(scratch_.path(shard)).size, '\1'));
   EXPECT_TRUE(holds(call({"show", saved}).out, "The checkpoint has changed"));
-  EXPECT_TRUE(holds(compare(sound_, {"--checkpoint", scratch_.path("net")}).error, "there are none here"));
+  EXPECT_TRUE(
+      holds(call({"inspect", sound_, "--checkpoint", scratch_.path("net")}).error, "there are none here"));
+}
+
+TEST_F(Cli, InspectFlagsAnUntrainedRange) {
+  const Answer answer = call({"inspect", fixture("tensorflow/unfrozen/graph.pbtxt"), "--checkpoint",
+                              fixture("tensorflow/unfrozen/model.ckpt")});
+  EXPECT_TRUE(holds(answer.out, "warning [initial-range]")) << answer.out << answer.error;
+}
+
+TEST_F(Cli, OneReportHoldsTheComparisonCoverageAndCheckpoint) {
+  const Path labels = scratch_.write("labels.csv",
+                                     "\xEF\xBB\xBF"
+                                     "0;1\r\n\r\n1;2\r\n");
+  const Answer answer = compare(sound_, {"--checkpoint", fixture("checkpoints/plain.safetensors"), "--labels",
+                                         labels, "--strict", "--html", scratch_.path("r.html")});
+  EXPECT_EQ(answer.status, 1);
+  EXPECT_TRUE(holds(answer.error, "a serious variable does not load")) << answer.error;
+  const std::string page(readFile(scratch_.path("r.html")).text());
+  for (const char* part : {"id=\"layers\"", "id=\"coverage\"", "id=\"checkpoint\"", ">labels.csv<"})
+    EXPECT_TRUE(holds(page, part)) << part;
+}
+
+TEST_F(Cli, CoverageIsStrictOnlyWhenAskedAndWritesAnyTable) {
+  const Path table = scratch_.path("t.csv");
+  EXPECT_EQ(call({"coverage", sound_, "--strict"}).status, 0);
+  EXPECT_EQ(call({"coverage", sound_, "--target", "aidge-export-cpp", "--strict"}).status, 1);
+  for (const char* name : {"blockers", "slowdowns"}) {
+    EXPECT_EQ(
+        call({"coverage", sound_, "--target", "aidge-export-cpp", "--csv", table, "--table", name}).status,
+        0);
+    EXPECT_TRUE(readFile(table).text().starts_with("name,node,"));
+  }
+}
+
+TEST_F(Cli, ALogReadsTheSameWithAByteOrderMarkAndOtherLineEnds) {
+  const auto text = QString::fromStdString(std::string(readFile(fixture("checkpoints/prefix.log")).text()));
+  const auto missingIn = [&](const QString& content) {
+    call({"checkpoint", scratch_.write("train.log", content.toStdString()), "--json",
+          scratch_.path("r.json")});
+    return jsonIn(scratch_.path("r.json"))["missing"].toArray();
+  };
+  const QJsonArray plain = missingIn(text);
+  EXPECT_FALSE(plain.isEmpty());
+  std::filesystem::remove(scratch_.path("r.json"));
+  EXPECT_TRUE(missingIn(QChar(0xFEFF) + QString(text).replace("\n", "\r\n\r\n")) == plain);
+}
+
+TEST_F(Cli, ANameCannotSteerTheTerminal) {
+  std::string model(readFile(faulty_).text());
+  for (std::size_t at = 0; (at = model.find("block", at)) != std::string::npos;)
+    model.replace(at, 5, "\x1B[31m");
+  const Answer answer = call({"inspect", scratch_.write("red.onnx", model)});
+  EXPECT_TRUE(holds(answer.out, "[31m")) << answer.error;
+  EXPECT_FALSE(holds(answer.out, "\x1B"));
+}
+
+TEST_F(Cli, AdviceIsInTheQuantizersOwnWords) {
+  EXPECT_TRUE(holds(compare(faulty_, {"--only-sample", "3"}).out, "per_channel=True"));
 }
 
 TEST_F(Cli, CheckpointIsStrictOnlyWhenAsked) {

@@ -45,8 +45,14 @@ class CheckpointTest : public QObject {
     QCOMPARE(driver.window().pages().currentKey(), "checkpoint");
     QVERIFY(driver.visibleText().contains("under “module.”"));
     QCOMPARE(listed(driver).mid(0, 4), QStringList({"Serious: Missing", "conv.", "weight", "bias"}));
+    auto* tree = driver.find<QTreeView>("variables");
+    tree->setFocus();
+    tree->setCurrentIndex(tree->model()->index(0, 0, tree->model()->index(0, 0)));
+    driver.press(QKeySequence::Copy);
+    QCOMPARE(QGuiApplication::clipboard()->text(), "conv.weight\nconv.bias");
 
-    QTest::keyClicks(driver.find<QLineEdit>("search"), "RUNNING_VAR");
+    driver.press(QKeySequence::Find);
+    QTest::keyClicks(driver.window().focusWidget(), "RUNNING_VAR");
     QVERIFY(driver.settle());
     QCOMPARE(listed(driver),
              QStringList({"Serious: Missing", "bn.running_var", "Normal: Unused", "module.bn.running_var"}));
@@ -103,7 +109,8 @@ class CheckpointTest : public QObject {
     QVERIFY(driver.settle());
     QVERIFY(driver.documents().comparison());
     // Both models have the range, and it is told once.
-    QCOMPARE(std::ranges::count(driver.documents().comparison()->findings, "initial-range", &Finding::kind), 1);
+    QCOMPARE(std::ranges::count(driver.documents().comparison()->findings, "initial-range", &Finding::kind),
+             1);
   }
 };
 

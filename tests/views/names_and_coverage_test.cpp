@@ -54,7 +54,9 @@ class NamesAndCoverageTest : public QObject {
     const Driver driver;
     driver.documents().setModels({chainOf({"m/conv/Conv2D"}), chainOf({"m/other/Conv2D", kFused})});
     QVERIFY(driver.settle() && driver.showPage("Names"));
-    QTest::keyClicks(driver.find<QLineEdit>("nameQuery"), "bn_3");
+    driver.press(QKeySequence::Find);
+    QCOMPARE(driver.window().focusWidget(), driver.find("Where did an original name go?"));
+    QTest::keyClicks(driver.window().focusWidget(), "bn_3");
     QVERIFY(driver.settle());
     QCOMPARE(driver.find<Banner>("nameAnswer")->message(),
              "m/bn_3/FusedBatchNormV3 was fused into conv/Conv2D.");
@@ -89,6 +91,16 @@ class NamesAndCoverageTest : public QObject {
     QTest::mouseClick(lists, Qt::LeftButton, {}, lists->tabRect(1).center());
     QCOMPARE(cellText(driver.find<Table>("Operators"), 0, "Operator"), "DequantizeLinear");
     QVERIFY(!driver.window().grab().isNull());
+  }
+
+  void anyTableOfTheReportCanBeExported() {
+    const Driver driver;
+    QVERIFY(driver.openExample());
+    QVERIFY(driver.choose({"File", "Export", "Other CSV tables", "quantizers…"}));
+    QVERIFY(driver.answerFileDialog("list.csv") && driver.settle());
+    QCOMPARE(driver.read("list.csv").count('\n'),
+             std::ssize(driver.documents().model(Side::Quantized)->quantizers) + 1);
+    QVERIFY(driver.read("list.csv").contains("\"stored\""));
   }
 
   void coverageTakesAUsersTargetAndNamesItsMistake() {

@@ -1,7 +1,6 @@
 #include "views/models/quantizer_text.h"
 
-#include <array>
-
+#include "core/report/model_tables.h"
 #include "views/theme/figures.h"
 #include "views/theme/text.h"
 
@@ -59,16 +58,12 @@ Cell spreadCell(Entry quantizer) {
   return {.text = qtr("block of {}, axis {}", rounding.grid.blockSize, rounding.grid.axis)};
 }
 
-Cell subjectCell(Entry quantizer) {
-  constexpr std::array kSubjects{trLater("activation"), trLater("weight"), trLater("bias")};
-  return {.text = qtr(kSubjects[static_cast<int>(quantizer.subject)])};
-}
+Cell subjectCell(Entry quantizer) { return {.text = qtr(keyOf(quantizer.subject))}; }
 
 Cell tieCell(Entry quantizer) {
-  constexpr std::array kTies{trLater("to even"), trLater("away from zero"), trLater("up")};
-  // The file does not say how stored codes were rounded.
-  if (quantizer.step == kNone) return {.text = qtr("stored"), .tone = Tone::Plain};
-  return {.text = qtr(kTies[static_cast<int>(quantizer.quantization.grid.tie)])};
+  Cell cell{.text = qtr(tieOf(quantizer))};
+  if (quantizer.step == kNone) cell.tone = Tone::Plain;
+  return cell;
 }
 
 Cell typeCell(Entry quantizer) {

@@ -50,6 +50,14 @@ QString ScopeTreeModel::textAt(const QModelIndex& index) const {
   }
 }
 
+QStringList ScopeTreeModel::namesBelow(const QModelIndex& index) const {
+  if (nodeAt(index).isVariable) return {qs(problemAt(index).name)};
+  const QModelIndex scope = index.siblingAtColumn(0);
+  QStringList names;
+  for (int row = 0; row < rowCount(scope); ++row) names << namesBelow(this->index(row, 0, scope));
+  return names;
+}
+
 QVariant ScopeTreeModel::data(const QModelIndex& index, int role) const {
   if (!index.isValid()) return {};
   const ScopeTree::Node& node = nodeAt(index);

@@ -17,6 +17,8 @@ class ScopeTreeModel : public QAbstractItemModel {
   void setTree(std::shared_ptr<const CheckpointCheck> check, std::shared_ptr<const ScopeTree> tree);
   /// The row's variable, or the first one below it.
   const VariableProblem& problemAt(const QModelIndex& index) const;
+  /// The full name of the row's variable, or of each below it.
+  QStringList namesBelow(const QModelIndex& index) const;
 
   QModelIndex index(int row, int column, const QModelIndex& parent = {}) const override;
   QModelIndex parent(const QModelIndex& child) const override;

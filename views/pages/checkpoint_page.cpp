@@ -1,7 +1,11 @@
 #include "views/pages/checkpoint_page.h"
 
+#include <QAction>
 #include <QCheckBox>
+#include <QClipboard>
+#include <QGuiApplication>
 #include <QHeaderView>
+#include <QKeyEvent>
 #include <QLineEdit>
 #include <QPushButton>
 #include <QScrollArea>
@@ -25,6 +29,24 @@ Path sourceOf(const Documents& documents) {
   return documents.log().empty() && model ? model->file->path : documents.log();
 }
 
+class VariableTree : public QTreeView {
+ public:
+  VariableTree() {
+    addAction(qtr("Copy the full names"), this, &VariableTree::copy);
+    setContextMenuPolicy(Qt::ActionsContextMenu);
+  }
+
+ private:
+  void keyPressEvent(QKeyEvent* event) override {
+    event->matches(QKeySequence::Copy) ? copy() : QTreeView::keyPressEvent(event);
+  }
+  void copy() {
+    if (!currentIndex().isValid()) return;
+    const QStringList names = static_cast<ScopeTreeModel*>(model())->namesBelow(currentIndex());
+    QGuiApplication::clipboard()->setText(names.join('\n'));
+  }
+};
+
 }  // namespace
 
 bool CheckpointPage::isAvailable(const Documents& documents) {
@@ -39,7 +61,7 @@ CheckpointPage::CheckpointPage(Workspace& workspace)
       verdict_(column()),
       filter_(searchField(qtr("Filter variables"))),
       preview_(new QCheckBox(qtr("Show what remains after renaming"))),
-      tree_(new QTreeView),
+      tree_(new VariableTree),
       model_(new ScopeTreeModel(this)) {
   QHBoxLayout* heading = row({shortLabel(qtr("Checkpoint"), TextRole::Title)}, kGap);
   heading->addWidget(files_, 1);

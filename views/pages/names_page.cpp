@@ -57,7 +57,6 @@ NamesPage::NamesPage(Workspace& workspace)
       details_(column({}, kGap)) {
   side_->setAccessibleName(qtr("Model"));
   for (const Side side : kSides) side_->addItem(titleOf(side));
-  query_->setObjectName("nameQuery");
   query_->setFixedWidth(280);
   answer_->setObjectName("nameAnswer");
   table_->setObjectName("nameTable");

@@ -67,11 +67,13 @@ QHBoxLayout* keyFigures(const Comparison& comparison) {
   };
   if (!comparison.outputs.empty()) {
     const auto worst = std::ranges::min_element(comparison.outputs, {}, [](const OutputResult& output) {
-      return std::isnan(output.error.rank()) ? -INFINITY : output.error.rank();
+      return std::isnan(output.error.rank()) ? std::pair(true, 0.0) : std::pair(false, output.error.rank());
     });
     add(comparison.outputs.size() == 1 ? qtr("Output SQNR") : qtr("Worst output's SQNR"),
         qs(worst->error.text()), qs(comparison.inputsDescription));
-    const OutputResult& first = comparison.outputs.front();
+    const auto scored = std::ranges::find_if(
+        comparison.outputs, [](const OutputResult& output) { return !std::isnan(output.top1Agreement); });
+    const OutputResult& first = scored == comparison.outputs.end() ? *worst : *scored;
     if (!std::isnan(first.top1Agreement)) {
       add(qtr("Top-1 agreement"), formatShare(first.top1Agreement),
           comparison.inputsGenerated ? qtr("on generated inputs") : qtr("samples with the same answer"));

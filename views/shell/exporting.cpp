@@ -32,12 +32,17 @@ std::string commandFor(const Documents& documents, const Report& report) {
     add(" ", model.path);
     if (!variablesOf(model).empty()) variables = variablesOf(model);
   }
-  add(" --checkpoint ", variables);
+  add(" --checkpoint ", variables.empty() && report.comparison ? documents.checkpoint() : variables);
   const PairSettings settings = documents.comparedSettings();
   for (const std::string& name : settings.choices.outputs) add(" --outputs ", name);
   for (const auto& [name, number] : settings.choices.inputValues)
     add(" --set ", name + '=' + std::to_string(number));
-  if (!report.comparison) return command;
+  if (!report.comparison) {
+    if (settings.target.empty()) return command;
+    command += "\nquantlens-cli coverage" + command.substr(std::string_view("quantlens-cli inspect").size());
+    add(" --target ", settings.target);
+    return command;
+  }
 
   add(" --inputs ", settings.inputs.path);
   add(" --labels ", settings.inputs.labels);
@@ -66,7 +71,11 @@ Report MainWindow::currentReport() const {
   const Documents& documents = workspace_.documents;
   if (documents.stored()) return reportOf(documents.stored());
   Report report{.comparison = documents.comparison()};
-  if (report.comparison) report.inputs = documents.comparedInputs().path;
+  if (report.comparison) {
+    report.inputs = documents.comparedInputs().path;
+    report.labels = documents.comparedInputs().labels;
+  }
+  report.target = documents.target();
   if (!report.comparison) report.model = documents.model(documents.mainSide());
   if (!documents.examining()) report.reopened = documents.reopened();
   for (const Page* page : pages_->pages()) page->addTo(report);
@@ -74,7 +83,7 @@ Report MainWindow::currentReport() const {
   return report;
 }
 
-void MainWindow::exportReport(const QString& suffix, std::string (*write)(const Report&)) {
+void MainWindow::exportReport(const QString& suffix, const std::function<std::string(const Report&)>& write) {
   const Documents& documents = workspace_.documents;
   askToSave(workspace_, this, qtr("Export"), stemFor(documents) + "-report." + suffix,
             [shown = currentReport(), stamps = documents.stamps(), write] {

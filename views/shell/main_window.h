@@ -50,7 +50,7 @@ class MainWindow : public QMainWindow {
   // In exporting.cpp.
   Report currentReport() const;
   void saveComparison();
-  void exportReport(const QString& suffix, std::string (*write)(const Report&));
+  void exportReport(const QString& suffix, const std::function<std::string(const Report&)>& write);
 
   QString settingsPath_;
   Settings settings_;

@@ -93,6 +93,17 @@ void MainWindow::addFileMenu() {
   addCommand(
       exportMenu_, qtr("&CSV table…"), {},
       [this] { exportReport("csv", [](const Report& report) { return toCsv(report); }); }, hasResults);
+  QMenu* tables = exportMenu_->addMenu(qtr("&Other CSV tables"));
+  connect(exportMenu_, &QMenu::aboutToShow, this, [this, tables, hasResults] {
+    tables->clear();
+    // They go by the names that --table takes.
+    for (const std::string& name : hasResults() ? csvTablesOf(currentReport()) : std::vector<std::string>()) {
+      tables->addAction(qs(name) + "…", this, [this, name] {
+        exportReport("csv", [name](const Report& report) { return toCsv(report, name); });
+      });
+    }
+    tables->setEnabled(!tables->isEmpty());
+  });
   menu->addSeparator();
   addCommand(menu, qtr("&Close"), {"Ctrl+W"}, [&documents] { documents.closeAll(); }, hasFiles);
   addCommand(menu, qtr("&Quit"), {"Ctrl+Q"}, [this] { close(); })->setMenuRole(QAction::QuitRole);
@@ -115,7 +126,7 @@ void MainWindow::addEditMenu() {
         field()->setFocus(Qt::ShortcutFocusReason);
         field()->selectAll();
       },
-      [this] { return workspace_.documents.hasModel(); });
+      [this] { return !workspace_.documents.paths().empty(); });
 }
 
 void MainWindow::addViewMenu() {

@@ -31,7 +31,7 @@ std::vector<HtmlCell> rowOf(const OpenModel& model, const Quantizer& quantizer) 
           quantizer.formula(),
           range,
           join(traits, ", "),
-          tr(keyOf(quantization.grid.tie))};
+          tr(tieOf(quantizer))};
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "core/base/progress.h"
 #include "core/report/html/section.h"
 #include "core/report/html/template.h"
+#include "core/report/model_tables.h"
 
 namespace ql {
 namespace {
@@ -38,12 +39,17 @@ std::string subjectOf(const Report& report) {
 }  // namespace
 
 std::string toHtml(const Report& report) {
+  Report whole = report;
+  if (const ModelPtr model = mainModelOf(report); model && !report.coverage) {
+    Progress progress;
+    whole.coverage = checkCoverage(model, openTarget(kOwnTarget), progress);
+  }
   std::string links;
   std::string sections;
   for (const SectionWriter write : kSections) {
     throwIfCancelled();
     HtmlSection section;
-    write(section, report);
+    write(section, whole);
     if (section.id().empty()) continue;
     const std::string title = escapeForHtml(section.title());
     links += fmt::format(R"(<a href="#{}">{}</a>)", section.id(), title);

@@ -23,6 +23,7 @@ void addSavedFile(HtmlTable& table, const std::string& role, const SavedFile& fi
 }
 
 void addFile(HtmlTable& table, const Report& report, const std::string& role, const Path& path) {
+  if (path.empty()) return;
   if (isFolder(path)) {
     table.rows.push_back({role, fileNameOf(path), HtmlCell::number(kUndefined, ""), tr("a folder")});
     return;
@@ -54,15 +55,23 @@ void writeReproduceSection(HtmlSection& section, const Report& report) {
     addSavedFile(files, tr("Reference"), report.reopened->saved.models.reference);
     addSavedFile(files, tr("Quantized"), report.reopened->saved.models.quantized);
     addSavedFile(files, tr("Inputs"), report.reopened->saved.inputs);
+    addSavedFile(files, tr("Labels"), report.reopened->saved.labels);
   } else if (report.comparison) {
     addModelFiles(files, report, tr("Reference"), *report.comparison->models.reference);
     addModelFiles(files, report, tr("Quantized"), *report.comparison->models.quantized);
-    addFile(files, report, tr("Inputs"), report.inputs);
   } else if (report.model || report.coverage) {
     addModelFiles(files, report, tr("Model"), report.model ? *report.model : *report.coverage->model);
   } else if (report.checkpoint) {
     addFile(files, report, tr("Wanted by"), report.checkpoint->source);
   }
+  if (!report.reopened) {
+    addFile(files, report, tr("Inputs"), report.inputs);
+    addFile(files, report, tr("Labels"), report.labels);
+  }
+  if (!report.target.empty() && std::ranges::count(shippedTargets(), report.target, &Target::name) == 0)
+    addFile(files, report, tr("Target"), report.target);
+  if (report.checkpoint && !report.checkpoint->checkpoint.empty())
+    facts.emplace_back(tr("Checkpoint"), fileNameOf(report.checkpoint->checkpoint));
   section.facts(facts);
   section.table(files);
   section.paragraph(tr("This page holds statistics only: no weights and no input data."));

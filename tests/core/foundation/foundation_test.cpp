@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <set>
 #include <cstring>
+#include <set>
 
 #include "core/base/memory.h"
 #include "core/runtime/execution.h"
@@ -118,7 +118,8 @@ TEST(LayerStatistics, CountsEachCodeOnceInTensorsOfAnySize) {
     Histogram expected;
     for (const float code : codes.values<float>()) expected.add(code, 1);
     EXPECT_EQ(statistics.quantizedValues().counts, expected.counts);
-    EXPECT_EQ(statistics.levelsUsed(), std::set(codes.values<float>().begin(), codes.values<float>().end()).size());
+    EXPECT_EQ(statistics.levelsUsed(),
+              std::set(codes.values<float>().begin(), codes.values<float>().end()).size());
   }
 }
 

@@ -66,47 +66,47 @@ void changeAsLibFuzzerDoes(std::string& bytes) {
 
 }  // namespace
 
-  /// Without a known target, lists them.
-  extern "C" int LLVMFuzzerInitialize(int* count, char*** words) {
-    const std::span arguments(*words, *count);
-    const std::string name = optionIn(arguments, "--target=");
-    const auto found = std::ranges::find(targets(), name, &Target::name);
-    if (found == targets().end()) {
-      for (const Target& target : targets()) std::cout << target.name << '\n';
-      std::exit(name.empty() ? 0 : 2);
-    }
-    chosenTarget = &*found;
-    slowFolder = optionIn(arguments, "--slow=");
-    if (const Path folder = optionIn(arguments, "--seeds="); !folder.empty()) {
-      for (const Case& seed : chosenSeeds()) keep(folder + "/", pack(seed));
-    }
-    return 0;
+/// Without a known target, lists them.
+extern "C" int LLVMFuzzerInitialize(int* count, char*** words) {
+  const std::span arguments(*words, *count);
+  const std::string name = optionIn(arguments, "--target=");
+  const auto found = std::ranges::find(targets(), name, &Target::name);
+  if (found == targets().end()) {
+    for (const Target& target : targets()) std::cout << target.name << '\n';
+    std::exit(name.empty() ? 0 : 2);
   }
+  chosenTarget = &*found;
+  slowFolder = optionIn(arguments, "--slow=");
+  if (const Path folder = optionIn(arguments, "--seeds="); !folder.empty()) {
+    for (const Case& seed : chosenSeeds()) keep(folder + "/", pack(seed));
+  }
+  return 0;
+}
 
-  extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-    static Watchdog watchdog;
-    const std::string_view bytes(reinterpret_cast<const char*>(data), size);
-    Progress progress;
-    watchdog.watch(&progress);
-    try {
-      runCase(*chosenTarget, unpack(bytes), progress);
-    } catch (const Cancelled&) {
-      if (!slowFolder.empty()) keep(slowFolder + "/cancelled-", bytes);
-    }
-    watchdog.watch(nullptr);
-    return progress.cancelled() ? -1 : 0;  // -1 keeps a case out of the corpus.
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  static Watchdog watchdog;
+  const std::string_view bytes(reinterpret_cast<const char*>(data), size);
+  Progress progress;
+  watchdog.watch(&progress);
+  try {
+    runCase(*chosenTarget, unpack(bytes), progress);
+  } catch (const Cancelled&) {
+    if (!slowFolder.empty()) keep(slowFolder + "/cancelled-", bytes);
   }
+  watchdog.watch(nullptr);
+  return progress.cancelled() ? -1 : 0;  // -1 keeps a case out of the corpus.
+}
 
-  extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t room,
-                                                 unsigned seed) {
-    static const Mutator mutator(chosenSeeds());
-    Dice dice(seed, changeAsLibFuzzerDoes);
-    Case files = unpack({reinterpret_cast<const char*>(data), size});
-    mutator.mutate(files, dice);
-    const std::string bytes = pack(files);
-    if (bytes.empty() || bytes.size() > room) return size;
-    std::ranges::copy(bytes, data);
-    return bytes.size();
-  }
+extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t room,
+                                               unsigned seed) {
+  static const Mutator mutator(chosenSeeds());
+  Dice dice(seed, changeAsLibFuzzerDoes);
+  Case files = unpack({reinterpret_cast<const char*>(data), size});
+  mutator.mutate(files, dice);
+  const std::string bytes = pack(files);
+  if (bytes.empty() || bytes.size() > room) return size;
+  std::ranges::copy(bytes, data);
+  return bytes.size();
+}
 
 }  // namespace ql::fuzz
