@@ -52,7 +52,8 @@ Tensor reduceAs(ReduceOp op, const Tensor& x, const Shape& kept, DType type) {
     return accumulate<T>(x, kept, lowest, [](Total a, Total b) { return b > a || std::isnan(b) ? b : a; });
   Tensor sums = accumulate<T, Total>(x, kept, 0, [](Wrapping a, Wrapping b) { return a + b; });
   if (op == ReduceOp::Mean && (x.size() > 0 || isFloat(type))) {
-    for (Total& sum : sums.mutableValues<Total>()) sum /= static_cast<Total>(x.size() / sums.size());
+    const std::int64_t count = x.size() / std::max<std::int64_t>(1, sums.size());
+    for (Total& sum : sums.mutableValues<Total>()) sum /= static_cast<Total>(count);
   }
   return sums;
 }

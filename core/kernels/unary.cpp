@@ -13,7 +13,7 @@ Tensor unary(UnaryOp op, const Tensor& x) {
   using enum UnaryOp;
   // A double cannot hold every 64-bit integer.
   if (isInteger(x.type()) && (op == Neg || op == Abs)) {
-    const Tensor negated = binary(BinaryOp::Sub, Tensor::zeros(x.type(), {}), x);
+    Tensor negated = binary(BinaryOp::Sub, Tensor::zeros(x.type(), {}), x);
     if (op == Neg) return negated;
     return infoOf(x.type()).lowest < 0 ? binary(BinaryOp::Max, x, negated) : x;
   }

@@ -156,6 +156,7 @@ class GroupMatcher {
   void pairAmongSiblings(int reference) {
     const std::vector<int>& inputs = group(Side::Reference, reference).inputs;
     std::vector<int> mapped;
+    mapped.reserve(inputs.size());
     for (const int input : inputs) mapped.push_back(partners_.reference[input]);
     if (mapped.empty() || std::ranges::count(mapped, kNone) > 0) return;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "core/kernels/movement.h"
 #include "core/runtime/execution.h"
@@ -19,9 +20,9 @@ std::vector<float> glimpse(const Tensor& tensor, const Ints& order) {
     // A stride that is prime cannot fall in step with rows or channels.
     std::int64_t place = tensor.size() <= kGlimpsedValues ? count : count * 1'000'003 % tensor.size();
     std::int64_t offset = order.empty() ? place : 0;
-    for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
-      offset += place % tensor.shape()[*axis] * strides[*axis];
-      place /= tensor.shape()[*axis];
+    for (const std::int64_t axis : std::views::reverse(order)) {
+      offset += place % tensor.shape()[axis] * strides[axis];
+      place /= tensor.shape()[axis];
     }
     values.push_back(static_cast<float>(tensor.at(offset)));
   }

@@ -34,6 +34,7 @@ std::string textOf(const CheckpointCheck& check) {
   for (const std::string& note : check.notes) text += note + '\n';
 
   std::vector<std::vector<std::string>> rows;
+  rows.reserve(check.renames.size());
   for (const Rename& rename : check.renames) rows.push_back({renameSentence(rename)});
   text += textTable(tr("Renames, from the model's names to the checkpoint's"), rows);
   rows.clear();

@@ -10,7 +10,7 @@
 namespace ql {
 namespace {
 
-QString decoded(std::string_view text) { return QString::fromUtf8(text.data(), std::ssize(text)); }
+QString decoded(std::string_view text) { return QString::fromUtf8(QByteArrayView(text)); }
 
 }  // namespace
 

@@ -6,6 +6,7 @@
 #include <QProcess>
 #include <QPushButton>
 #include <QTest>
+#include <QTimer>
 
 #include <ctime>
 
@@ -89,7 +90,7 @@ void measureView(Application& application, int layers) {
   window.pages().showPage("graphs");
   settle();
   const double memory = peakMegabytes();
-  const ModelPtr model = test::openTransformer(layers, false);
+  ModelPtr model = test::openTransformer(layers, false);
   auto& view = *window.findChild<QWidget*>("referencePane")->findChild<GraphView*>();
 
   application.longestEvent = 0;
@@ -119,12 +120,18 @@ void measureView(Application& application, int layers) {
   print("Longest hold of the GUI thread", application.longestEvent);
   print("Memory for the model and its pages", peakMegabytes() - memory, "MiB");
 
-  const ModelPtr twin = test::openTransformer(layers, true);
+  ModelPtr twin = test::openTransformer(layers, true);
   application.longestEvent = 0;
   workspace.documents.setModels({model, twin});
   settle();
   require(workspace.documents.comparison() != nullptr, "the pair was not compared");
   print("Longest hold while a pair is compared and shown", application.longestEvent);
+
+  model = twin = nullptr;
+  application.longestEvent = 0;
+  QTimer::singleShot(0, &window, [&] { workspace.documents.closeAll(); });
+  QTest::qWait(1500);
+  print("Longest hold while it is closed", application.longestEvent);
 }
 
 }  // namespace

@@ -109,8 +109,8 @@ bool Mutator::mutateStructure(File& file, Dice& dice) const {
   try {
     structures_->json.mutate(json, dice);
     if (file.name.ends_with(".tflite.json") && dice.percent(97)) refitTfLiteBuffers(json);
-  } catch (const nlohmann::json::exception&) {
-    // NOLINTNEXTLINE(bugprone-empty-catch): an earlier change left no model to refit, which is a case too.
+  } catch (const nlohmann::json::exception&) {  // NOLINT(bugprone-empty-catch)
+    // An earlier change left no model to refit, which is a case too.
   }
   storeJson(json, file);
   return true;

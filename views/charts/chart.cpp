@@ -41,7 +41,7 @@ void styleAxis(QCPAxis* axis, const QString& label, const QSharedPointer<QCPAxis
   ticker->setTickCount(4);
   axis->setTicker(ticker);
   axis->setLabel(label);
-  axis->setLabelPadding(3);
+  axis->setLabelPadding(axis->orientation() == Qt::Vertical ? 7 : 3);
   axis->setLabelFont(scaledFont(0.88));
   axis->setLabelColor(colors().muted);
   axis->setTickLabelFont(scaledFont(0.85));

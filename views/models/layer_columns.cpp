@@ -95,6 +95,13 @@ std::vector<Column> layerColumns(const std::shared_ptr<const Comparison>& compar
         },
         qtr("SQNR of the weights against the reference's."));
   }
+  std::vector<Cell> remarks = remarksOf(*comparison);
+  if (std::ranges::any_of(remarks, [](const Cell& remark) { return !remark.text.isEmpty(); })) {
+    columns.push_back(
+        {qtr("Remark"), [rows, remarks = std::move(remarks)](int row) { return remarks[(*rows)[row]]; }});
+  }
+  if (detail == LayerDetail::Usual) return columns;
+
   if (anyLayer([](Layer layer) { return !std::isnan(layer.saturatedShare); })) {
     add(
         qtr("Saturated"), Kind::Number,
@@ -104,13 +111,6 @@ std::vector<Column> layerColumns(const std::shared_ptr<const Comparison>& compar
   if (anyLayer([](Layer layer) { return layer.levels > 0; })) {
     add(qtr("Levels"), Kind::Number, levelsCell, qtr("How many of the quantizer's levels were used."));
   }
-  std::vector<Cell> remarks = remarksOf(*comparison);
-  if (std::ranges::any_of(remarks, [](const Cell& remark) { return !remark.text.isEmpty(); })) {
-    columns.push_back(
-        {qtr("Remark"), [rows, remarks = std::move(remarks)](int row) { return remarks[(*rows)[row]]; }});
-  }
-  if (detail == LayerDetail::Usual) return columns;
-
   add(qtr("Relative L2"), Kind::Number, [](Layer layer) { return figureCell(layer.accumulated.relativeL2); });
   add(qtr("Cosine"), Kind::Number, [](Layer layer) {
     return numberCell(layer.accumulated.cosine, formatCosine(layer.accumulated.cosine));

@@ -114,6 +114,7 @@ void Documents::adopt(Opened opened) {
   const bool newModels = files_.models != before.models || files_.stored != before.stored;
   if (newModels) {
     jobs_.cancel(this, kComparing);
+    jobs_.discard(std::make_shared<std::pair<OpenFiles, std::shared_ptr<const Comparison>>>(before, whole_));
     comparison_ = whole_ = nullptr;
     samples_ = allSamples_ = nullptr;
     reopened_ = opened.reopened;

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <thread>
 
 #include "core/base/error.h"
 #include "views/theme/text.h"
@@ -103,6 +102,13 @@ void Jobs::cancelAll() {
   for (const QObject* owner : owners) emit interrupted(owner);
   emit cancelled();
   emit changed();
+}
+
+void Jobs::discard(std::shared_ptr<const void> garbage) {
+  constexpr int kMillisecondsToLetGo = 200;
+  QTimer::singleShot(kMillisecondsToLetGo, this, [this, garbage = std::move(garbage)]() mutable {
+    sweeper_ = std::jthread([last = std::move(garbage)]() mutable { last.reset(); });
+  });
 }
 
 bool Jobs::running(const QObject* owner, const QString& lane) const {

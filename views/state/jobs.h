@@ -7,6 +7,7 @@
 #include <list>
 #include <memory>
 #include <optional>
+#include <thread>
 
 #include "core/base/progress.h"
 
@@ -55,6 +56,8 @@ class Jobs : public QObject {
   void cancel(const QObject* owner, const QString& lane);
   /// What the user's Cancel does.
   void cancelAll();
+  /// Frees it on another thread, once the pages have let go of it: for a large model that takes long.
+  void discard(std::shared_ptr<const void> garbage);
 
   bool running(const QObject* owner, const QString& lane) const;
   bool running(const QObject* owner) const;
@@ -79,6 +82,7 @@ class Jobs : public QObject {
 
   std::list<std::unique_ptr<Running>> jobs_;
   QTimer* ticker_;
+  std::jthread sweeper_;
 };
 
 }  // namespace ql

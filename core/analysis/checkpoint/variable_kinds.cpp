@@ -42,7 +42,7 @@ VariableKind kindOf(const Variable& variable) {
   std::string_view name = variable.alias.empty() ? variable.name : variable.alias;
   if (variable.name.ends_with(kObjectKeyEnd))
     name = std::string_view(variable.name).substr(0, variable.name.size() - kObjectKeyEnd.size());
-  const QString text = QString::fromUtf8(name.data(), std::ssize(name));
+  const QString text = QString::fromUtf8(QByteArrayView(name));
   for (const Sign& sign : signs()) {
     if (sign.pattern.match(text).hasMatch()) return sign.kind;
   }

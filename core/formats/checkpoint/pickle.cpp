@@ -1,5 +1,7 @@
 #include "core/formats/checkpoint/pickle.h"
 
+#include <ranges>
+
 #include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/base/progress.h"
@@ -25,8 +27,7 @@ enum Opcode : unsigned char {
 
 std::uint64_t littleEndian(std::string_view bytes) {
   std::uint64_t number = 0;
-  for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte)
-    number = number << 8 | static_cast<unsigned char>(*byte);
+  for (const char byte : std::views::reverse(bytes)) number = number << 8 | static_cast<unsigned char>(byte);
   return number;
 }
 

@@ -36,7 +36,8 @@ Checkpoint readSafetensors(const Path& file) {
           formatBytes(limits::kCheckpointIndexBytes));
   const Bytes header = readFile(file, kLengthBytes, length);
   QJsonParseError error;
-  const QJsonObject root = QJsonDocument::fromJson(QByteArray(header.text().data(), length), &error).object();
+  const QJsonObject root =
+      QJsonDocument::fromJson(QByteArrayView(header.text()).first(length).toByteArray(), &error).object();
   if (error.error != QJsonParseError::NoError)
     fail("the index is damaged at byte {}: {}", kLengthBytes + error.offset,
          error.errorString().toStdString());

@@ -105,7 +105,7 @@ class LogReader {
 }  // namespace
 
 TrainingLog parseTrainingLog(std::string_view text) {
-  QTextStream stream(QByteArray::fromRawData(text.data(), std::ssize(text)));
+  QTextStream stream(QByteArray::fromRawData(text.data(), text.size()));
   return LogReader().read(stream);
 }
 

@@ -88,6 +88,7 @@ Extent extentOf(const FlatGraph& graph, const MetaGraphDef& meta) {
   if (const auto* signature = signatureOf(meta)) {
     Extent extent{.outputs = outputsOf(signature->value(), graph), .signature = signature->key()};
     std::vector<NodeId> ends;
+    ends.reserve(extent.outputs.size());
     for (const Port output : extent.outputs) ends.push_back(output.node);
     extent.kept = reachedFrom(ends, before);
     if (!ends.empty()) return extent;

@@ -73,7 +73,7 @@ bool startsSavedModel(std::string_view bytes) {
 }
 
 QString decodeText(std::string_view bytes) {
-  return QTextStream(QByteArray::fromRawData(bytes.data(), std::ssize(bytes))).readAll();
+  return QTextStream(QByteArray::fromRawData(bytes.data(), bytes.size())).readAll();
 }
 
 std::optional<Encoding> encodingOf(const Path& path) {

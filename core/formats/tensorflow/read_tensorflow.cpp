@@ -126,6 +126,7 @@ class GraphReader {
       }
     }
     std::vector<std::string> controls;
+    controls.reserve(source.controls.size());
     for (const NodeId control : source.controls) controls.push_back(flat_.nodes[control].name);
     if (!controls.empty()) node.metadata["control inputs"] = join(controls, ", ");
     if (!source.definition->device().empty()) node.metadata["device"] = source.definition->device();

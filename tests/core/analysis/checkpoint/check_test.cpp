@@ -43,6 +43,7 @@ TEST(CheckpointCheck, ProblemsAreSortedByHarmAndParametersCounted) {
                                         {"c/moving_mean", {4}}},
                                        {{"a/weights", {30}}, {"b/weights", {7}}, {"z/kernel", {2}}});
   std::vector<std::string> found;
+  found.reserve(result.problems.size());
   for (const VariableProblem& each : result.problems)
     found.push_back(fmt::format("{} {} {}", keyOf(each.harm), keyOf(each.problem), each.name));
   const std::vector<std::string> expected{"serious missing c/moving_mean", "serious mismatched b/weights",
