@@ -35,7 +35,7 @@ std::shared_ptr<const Comparison> compareModels(const Sided<ModelPtr>& models, c
   const auto start = std::chrono::steady_clock::now();
   const Progress::Scope scope(progress);
   progress.begin(tr("Matching layers"));
-  const PreparedPair pair(models, samples, options);
+  const PreparedPair pair(models, samples, options, progress);
   requireSomethingMeasurable(pair);
   Measurements measurements = measure(pair, progress);
   Comparison comparison = describeLayers(pair, measurements, progress);

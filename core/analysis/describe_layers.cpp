@@ -208,8 +208,10 @@ Comparison describeLayers(const PreparedPair& pair, Measurements& measurements, 
     if (step.form != Form::Canonical && !step.kernelName.empty()) kernelOfNode[step.node] = step.kernelName;
   }
 
-  progress.begin(tr("Comparing weights"), std::ssize(matching.layers));
-  for (std::size_t index = 0; index < matching.layers.size(); ++index) {
+  const std::int64_t count = std::ssize(matching.layers);
+  progress.begin(tr("Comparing weights"), count);
+  comparison.layers.resize(count);
+  forEachInParallel(count, pair.threadsFor(count), progress, [&](int /*worker*/, std::int64_t index) {
     const Layer& layer = matching.layers[index];
     LayerResult result{.values = {layer.taps.reference.slot, layer.taps.quantized.slot},
                        .reason = describe(layer.pair.by),
@@ -223,9 +225,9 @@ Comparison describeLayers(const PreparedPair& pair, Measurements& measurements, 
     if (!result.channelSqnrDb.empty()) result.channelAxis = measuredChannelAxis(pair, layer);
     if (result.accumulated.outcome == Outcome::NotMeasured)
       result.whyNotMeasured = whyNotMeasured(pair, layer);
-    comparison.layers.push_back(std::move(result));
+    comparison.layers[index] = std::move(result);
     progress.advance();
-  }
+  });
   for (std::size_t index = 0; index < matching.outputs.size(); ++index) {
     comparison.outputs.push_back(describeOutput(pair, matching.outputs[index], measurements.outputs[index]));
   }

@@ -2,7 +2,8 @@
 
 namespace ql {
 
-PreparedPair::PreparedPair(Sided<ModelPtr> models, const Samples& samples, const CompareOptions& options)
+PreparedPair::PreparedPair(Sided<ModelPtr> models, const Samples& samples, const CompareOptions& options,
+                           const Progress& progress)
     : models_(std::move(models)),
       samples_(samples),
       options_(options),
@@ -15,8 +16,10 @@ PreparedPair::PreparedPair(Sided<ModelPtr> models, const Samples& samples, const
   inContext(models_.quantized->file->path,
             [&] { adapter_.emplace(Sided<const DataFlow*>{&flows.reference, &flows.quantized}); });
   const Sided<Tensors> first = inputs(0);
-  for (const Side side : kSides)
+  forEachInParallel(2, threadsFor(2), progress, [&](int /*worker*/, std::int64_t index) {
+    const Side side = kSides[index];
     anatomies_[side].emplace(std::move(flows[side]), probePlan(plan(side), first[side]));
+  });
   matching_ = matchLayers(anatomies(), adapter_->pairs());
   const std::vector<Quantizer>& quantizers = models_.quantized->quantizers;
   for (int index = 0; index < quantizers.size(); ++index)

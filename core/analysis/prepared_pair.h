@@ -10,7 +10,8 @@ namespace ql {
 /// The samples must outlive it.
 class PreparedPair {
  public:
-  PreparedPair(Sided<ModelPtr> models, const Samples& samples, const CompareOptions& options);
+  PreparedPair(Sided<ModelPtr> models, const Samples& samples, const CompareOptions& options,
+               const Progress& progress);
 
   const Sided<ModelPtr>& models() const { return models_; }
   const Plan& plan(Side side) const { return *models_[side]->plan; }

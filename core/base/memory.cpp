@@ -1,5 +1,6 @@
 #include "core/base/memory.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 #ifdef __GLIBC__
 #include <malloc.h>
@@ -16,13 +17,24 @@ namespace {
 
 constexpr std::align_val_t kAlignment{64};
 
+/// Larger blocks come fresh from the system.
+constexpr int kLargestReusedBlock = 16 << 20;
+
 std::atomic<std::int64_t> inUse = 0;
 
 #ifdef __GLIBC__
 /// By default glibc gives freed tensors back to the system, and the next layer pays for each page again.
 [[maybe_unused]] const bool kKeepsFreedMemory =
-    mallopt(M_MMAP_THRESHOLD, 16 << 20) != 0 && mallopt(M_TRIM_THRESHOLD, 64 << 20) != 0;
+    mallopt(M_MMAP_THRESHOLD, kLargestReusedBlock) != 0 && mallopt(M_TRIM_THRESHOLD, 64 << 20) != 0;
 #endif
+
+/// Only a hint, where the system takes one: small pages cost more to fault in than to fill.
+void preferLargePages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr std::size_t kLargePage = 2 << 20;
+  if (std::align(kLargePage, kLargePage, block, bytes) != nullptr) madvise(block, bytes, MADV_HUGEPAGE);
+#endif
+}
 
 std::atomic<std::int64_t>& limit() {
   static std::atomic<std::int64_t> bytes =
@@ -48,6 +60,7 @@ std::shared_ptr<std::byte> allocate(std::int64_t bytes) {
   requireMemory(bytes);
   auto* block = static_cast<std::byte*>(::operator new(bytes, kAlignment, std::nothrow));
   if (block == nullptr) fail("the system has no room for another {}", formatBytes(bytes));
+  if (bytes >= kLargestReusedBlock) preferLargePages(block, bytes);
   inUse += bytes;
   return {block, [bytes](std::byte* released) {
             inUse -= bytes;

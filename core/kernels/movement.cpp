@@ -1,6 +1,7 @@
 #include "core/kernels/movement.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <numeric>
 
@@ -11,8 +12,32 @@
 namespace ql {
 namespace {
 
+/// In tiles, and through a buffer: rows that lie a power of two apart would evict each other from the cache.
+template <std::size_t Width>
+void copyTransposed(const std::byte* source, std::byte* target, std::int64_t rows, std::int64_t columns,
+                    std::int64_t sourceStride) {
+  constexpr std::int64_t kTile = 64;
+  std::array<std::byte, kTile * kTile * Width> tile;
+  for (std::int64_t left = 0; left < columns; left += kTile) {
+    const std::int64_t width = std::min(kTile, columns - left);
+    for (std::int64_t top = 0; top < rows; top += kTile) {
+      const std::int64_t height = std::min(kTile, rows - top);
+      for (std::int64_t column = 0; column < width; ++column)
+        std::memcpy(&tile[column * kTile * Width], source + ((left + column) * sourceStride + top) * Width,
+                    height * Width);
+      for (std::int64_t row = 0; row < height; ++row) {
+        std::byte* to = target + ((top + row) * columns + left) * Width;
+        for (std::int64_t column = 0; column < width; ++column)
+          std::memcpy(to + column * Width, &tile[(column * kTile + row) * Width], Width);
+      }
+    }
+  }
+}
+
 template <std::size_t Width>
 void copyRuns(const std::byte* source, std::byte* target, const Shape& shape, const Ints& strides) {
+  if (shape.size() == 2 && strides[0] == 1 && strides[1] > 1)
+    return copyTransposed<Width>(source, target, shape[0], shape[1], strides[1]);
   constexpr auto kWidth = static_cast<std::int64_t>(Width);
   forEachRun<1>(shape, {strides}, [&](const Run<1>& run) {
     const std::byte* from = source + run.offsets[0] * kWidth;

@@ -6,13 +6,13 @@ Each network is held against ONNX Runtime's static per-channel QDQ version of it
 import argparse
 import json
 import logging
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import onnx
+import onnx.version_converter
 from follow_advice import SAMPLES, plain_options, quantize, read_samples
 from huggingface_hub import hf_hub_download
 from onnxruntime.quantization import qdq_loss_debug as debugger
@@ -27,7 +27,9 @@ def prepare(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     random = np.random.default_rng(1)
     if folder.name == "minilm":
-        shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), folder / "float.onnx")
+        published = onnx.load(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
+        # Scales for each channel need opset 13.
+        onnx.save(onnx.version_converter.convert_version(published, 13), folder / "float.onnx")
         ids = random.integers(1000, 30000, (SAMPLES, TOKENS))
         np.savez(
             folder / "inputs.npz", input_ids=ids, attention_mask=np.ones_like(ids), token_type_ids=0 * ids

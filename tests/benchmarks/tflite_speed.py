@@ -63,7 +63,7 @@ def run_peer() -> None:
 
 
 def main() -> int:
-    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+    os.environ |= {"TF_CPP_MIN_LOG_LEVEL": "3", "PYTHONWARNINGS": "ignore"}
     if part := {"--prepare": prepare, "--peer": run_peer}.get(sys.argv[1]):
         part()
         return 0

@@ -209,7 +209,7 @@ SensitivityPtr analyseSensitivity(const Comparison& comparison, const Samples& s
                                   const std::function<void(SensitivityPtr)>& onPartial) {
   const Progress::Scope scope(progress);
   progress.begin(tr("Matching layers"));
-  const PreparedPair pair(comparison.models, samples, options.run);
+  const PreparedPair pair(comparison.models, samples, options.run, progress);
   requireSameLayers(pair, comparison);
   SensitivityRun run(pair, comparison, progress, onPartial);
   if (options.known) {

@@ -214,7 +214,7 @@ std::shared_ptr<const WhatIf> tryAlternatives(const Comparison& comparison, cons
   const WhatIfChoices choices = whatIfChoices(comparison, quantizer);
   require(choices.layer != kNone, "other schemes cannot be tried on this quantizer");
   progress.begin(tr("Collecting the values to be rounded"));
-  const PreparedPair pair(comparison.models, samples, options);
+  const PreparedPair pair(comparison.models, samples, options, progress);
   requireSameLayers(pair, comparison);
   Trials trials(pair, progress);
   WhatIf result{.quantizer = quantizer,

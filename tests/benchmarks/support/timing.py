@@ -27,7 +27,7 @@ def run_once(command: list[Any], cores: int) -> Cost:
     return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024)
 
 
-def measure(label: str, command: list[Any], cores: int = 1, repeats: int = 2) -> Cost:
+def measure(label: str, command: list[Any], cores: int = 1, repeats: int = 3) -> Cost:
     """The fastest run. A child starts with its parent's peak memory, so the caller must stay small."""
     cost = min(run_once(command, cores) for _ in range(repeats))
     print(f"{label:52}{cost.seconds:6.2f} s {cost.peak_bytes / 2**20:6.0f} MiB", flush=True)

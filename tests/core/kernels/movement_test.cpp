@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/kernels/reduce.h"
+#include "core/tensor/convert.h"
 #include "tests/core/kernels/plain.h"
 
 namespace ql::test {
@@ -149,6 +150,21 @@ TEST(Movement, BringsEachWeightLayoutToOutputMajorAndBack) {
     const Tensor stored = transpose(expected, order);
     EXPECT_TRUE(identical(toOutputMajor(stored, layout), expected));
     EXPECT_TRUE(identical(fromOutputMajor(expected, layout, stored.shape()), stored));
+  }
+}
+
+TEST(Transpose, OfAMatrixIsRightAcrossItsTiles) {
+  std::mt19937 random(1);
+  for (const DType type : {DType::Int8, DType::Int16, DType::Float32, DType::Int64}) {
+    for (int round = 0; round < 8; ++round) {
+      const std::int64_t rows = 1 + random() % 150;
+      const std::int64_t columns = 1 + random() % 150;
+      const Tensor x = cast(randomFloats(random, {rows, columns}, -100, 100), type);
+      const Tensor turned = transpose(x, {1, 0});
+      ASSERT_EQ(turned.shape(), (Shape{columns, rows}));
+      for (std::int64_t index = 0; index < x.size(); ++index)
+        ASSERT_EQ(turned.at(index % columns * rows + index / columns), x.at(index));
+    }
   }
 }
 
