@@ -31,9 +31,28 @@ class Calibration:
         return next(self.feeds, None)
 
 
+def unsign_weights(graph: onnx.GraphProto) -> None:
+    """The same products with uint8 weights, which ONNX Runtime computes exactly without VNNI too."""
+    signed = {
+        tensor.name: tensor for tensor in graph.initializer if tensor.data_type == onnx.TensorProto.INT8
+    }
+    shifted = set()
+    for node in graph.node:
+        if node.op_type == "MatMulInteger" and len(node.input) == 4 and node.input[1] in signed:
+            for index in (1, 3):
+                shifted.add(node.input[index])
+                node.input[index] += "_unsigned"
+    for name in shifted:
+        values = onnx.numpy_helper.to_array(signed[name]).astype(np.int16) + 128
+        graph.initializer.append(
+            onnx.numpy_helper.from_array(np.asarray(values, np.uint8), name + "_unsigned")
+        )
+
+
 def open_session(path: Path, tensors: Iterable[str]) -> onnxruntime.InferenceSession:
     """Runs the graph as written, with `tensors` as further outputs."""
     model = onnx.load(path)
+    unsign_weights(model.graph)
     declared = {output.name for output in model.graph.output}
     model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in sorted(set(tensors) - declared))
     options = onnxruntime.SessionOptions()

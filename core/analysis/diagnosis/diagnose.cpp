@@ -39,7 +39,7 @@ struct Tried {
   }
 };
 
-Proof proofOf(const Tried& tried, std::int64_t samples, bool withOthers) {
+Proof proofOf(const Comparison& comparison, const Tried& tried, std::int64_t samples, bool withOthers) {
   const Gain& gain = tried.gain;
   const std::string before = formatDecibels(gain.beforeDb);
   const std::string after = formatDecibels(gain.afterDb);
@@ -53,6 +53,8 @@ Proof proofOf(const Tried& tried, std::int64_t samples, bool withOthers) {
     sentence = gain.ofSlice ? tr("{} lifts the output's worst slice from {} to {}.", remedy, before, after)
                             : tr("{} lifts the output from {} to {}.", remedy, before, after);
   }
+  if (gain.ofOutput && gain.slot != kNone && comparison.outputs.size() > 1)
+    sentence += " " + tr("That output is “{}”.", comparison.models.reference->names.ofValue(gain.slot));
   if (withOthers) sentence += " " + tr("That is with the other faults repaired.");
   return {.beforeDb = gain.beforeDb,
           .afterDb = gain.afterDb,
@@ -175,7 +177,7 @@ class Prosecution {
   void convict(const Tried& tried, bool withOthers) {
     const Suspect& suspect = *tried.suspect;
     Finding& finding = findings_.emplace_back(suspect.finding);
-    finding.proof = proofOf(tried, samples_, withOthers);
+    finding.proof = proofOf(examination_.comparison, tried, samples_, withOthers);
     if (samples_ < examination_.pair.sampleCount()) {
       finding.proof->sentence += " " + tr("The trial ran on the first {} samples.", samples_);
     }

@@ -12,8 +12,8 @@ namespace ql {
 namespace {
 
 constexpr std::int64_t kSamplesCounted = 2;
-/// Bounds the work in one layer; past it, evenly spaced output channels stand for the rest.
-constexpr std::int64_t kMostWeights = 1 << 16;
+/// Bounds the work in one layer; past it, evenly spaced pairs of large weights stand for the rest.
+constexpr std::int64_t kMostWeightPairs = 1 << 12;
 constexpr float kLargestSum = 32767;
 
 struct Site {
@@ -38,24 +38,31 @@ void count(Site& site, const DataFlow& flow, const Tensor& codes) {
   const std::int64_t inputs = ordered.dim(1);
   const int axis = resolveAxis(*site.head->meaning.channelAxis, codes.rank());
   // Grouped and depthwise convolutions take other kernels, which do not saturate.
-  if (codes.dim(axis) != inputs) return;
+  if (codes.dim(axis) != inputs || ordered.type() != DType::Int8 || ordered.size() == 0) return;
   const auto [outer, channels, inner] = AxisSplit(codes.shape(), axis);
   const Tensor byChannel = toFloat(transpose(codes.reshaped({outer, channels, inner}), {1, 0, 2}));
   const std::int64_t positions = outer * inner;
-  const Tensor weights = toFloat(slice(ordered, {{.step = 1 + ordered.size() / kMostWeights}}));
-  const std::int64_t taps = weights.size() / weights.dim(0) / inputs;
-  for (std::int64_t output = 0; output < weights.dim(0); ++output) {
+  const std::int64_t taps = ordered.size() / ordered.dim(0) / inputs;
+  site.pairs += ordered.dim(0) * (inputs / 2) * taps * positions;
+
+  // All weights are looked at, since under one scale the large ones may all lie in a single channel.
+  const std::int8_t* weights = ordered.values<std::int8_t>().data();
+  Ints large;
+  for (std::int64_t output = 0; output < ordered.dim(0); ++output) {
     for (std::int64_t input = 0; input + 1 < inputs; input += 2) {
-      const float* pair = weights.values<float>().data() + (output * inputs + input) * taps;
-      const float* first = byChannel.values<float>().data() + input * positions;
-      site.pairs += taps * positions;
-      for (std::int64_t tap = 0; tap < taps; ++tap) {
-        if (std::abs(pair[tap] + pair[tap + taps]) * 255 <= kLargestSum) continue;
-        for (std::int64_t i = 0; i < positions; ++i) {
-          const float sum = first[i] * pair[tap] + first[i + positions] * pair[tap + taps];
-          site.saturated += sum > kLargestSum || sum < -kLargestSum - 1 ? 1 : 0;
-        }
+      const std::int64_t start = (output * inputs + input) * taps;
+      for (std::int64_t at = start; at < start + taps; ++at) {
+        if (std::abs(weights[at] + weights[at + taps]) * 255 > kLargestSum) large.push_back(at);
       }
+    }
+  }
+  const std::int64_t stride = 1 + std::ssize(large) / kMostWeightPairs;
+  for (std::size_t index = 0; index < large.size(); index += stride) {
+    const std::int64_t at = large[index];
+    const float* first = byChannel.values<float>().data() + at / taps % inputs * positions;
+    for (std::int64_t i = 0; i < positions; ++i) {
+      const float sum = first[i] * weights[at] + first[i + positions] * weights[at + taps];
+      site.saturated += sum > kLargestSum || sum < -kLargestSum - 1 ? stride : 0;
     }
   }
 }

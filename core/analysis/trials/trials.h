@@ -23,6 +23,7 @@ struct Gain {
   double afterDb = kUndefined;
   bool ofSlice = false;
   bool ofOutput = true;  ///< False for a layer that stands in for the outputs.
+  SlotId slot = kNone;   ///< The reference's tensor that gained.
   /// Finite, so that gains can be ranked: curing a non-finite output beats all else.
   double decibels = 0;
 };

@@ -447,6 +447,16 @@ TEST_F(Warnings, CountsProductsThatSaturateWithoutVnni) {
   }
 }
 
+TEST_F(Warnings, FindsSaturationInOneChannelOfALargeLayer) {
+  reference = {.input = {1, 400}};
+  const std::string layer = reference.weighted(random, "Dense", "x", {400, 400});
+  reference.constants.at(reference.operation(layer).inputs[1]) =
+      mapAlong(randomFloats(random, {400, 400}, -0.4F, 0.4F), 1,
+               [](double value, auto channel) { return channel == 7 ? 1 : value; });
+  quantize({.perChannel = false});
+  EXPECT_EQ(only(compare()->findings, "runtime-risk").reference, layer);
+}
+
 TEST_F(Warnings, DpuShiftLimits) {
   const auto evidenceFor = [](int input, int weights, int bias, int output) {
     const std::string graph = placeholder("x", intsAttr("opos", {8, input})) +
