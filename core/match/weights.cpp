@@ -42,6 +42,7 @@ bool absorb(LinearPart& linear, const Plan& plan, const Step& step) {
   std::vector<double> factor(channels, 1);
   std::vector<double> shift(channels, 0);
   if (op == "BatchNormalization") {
+    if (step.inputs.size() != 5) return false;  // A refused node keeps its name, with any inputs.
     std::array<std::vector<double>, 5> in;
     for (int index = 1; index < 5; ++index) {
       const auto values = perChannel(plan, step.inputs[index], channels);

@@ -52,8 +52,16 @@ Plot decibelPlot(const QString& title, const QString& xLabel, const std::vector<
   Series broken{.kind = Series::Kind::Crosses, .name = qtr("no ratio"), .color = &Colors::danger};
   for (const NamedDecibels& figure : figures) {
     Series line{.kind = Series::Kind::Line, .name = figure.name, .color = figure.color, .y = figure.values};
-    for (const double value : figure.values) {
+    // A few figures that tell only of float32's rounding would flatten all the others.
+    constexpr double kFloatNoiseDb = 100;
+    const auto isNoise = [](double value) { return value > kFloatNoiseDb; };
+    const bool fewAreNoise = 2 * std::ranges::count_if(figure.values, isNoise) < std::ssize(figure.values);
+    for (double& value : line.y) {
       line.x.push_back(firstX + static_cast<double>(line.x.size()));
+      if (fewAreNoise && isNoise(value) && std::isfinite(value)) {
+        exact.name = qtr("over {} dB", kFloatNoiseDb);
+        value = INFINITY;
+      }
       if (!std::isinf(value)) continue;
       Series& marks = value > 0 ? exact : broken;
       marks.x.push_back(line.x.back());

@@ -70,7 +70,7 @@ Picture BiasScales::picture() const {
 
 std::optional<BiasScales> biasScalesOf(const DataFlow& flow, const Step& head, const Step& last) {
   SlotId bias = flow.biasOf(head);
-  const bool separate = bias == kNone && last.meaning.op == "Add";
+  const bool separate = bias == kNone && last.meaning.op == "Add" && last.inputs.size() == 2;
   if (separate) bias = last.inputs[flow.plan().isConstant(last.inputs[0]) ? 0 : 1];
   BiasScales scales{.bias = flow.quantizationBehind(bias)};
   if (!scales.bias.scale || flow.weightsOf(head) == kNone) return std::nullopt;

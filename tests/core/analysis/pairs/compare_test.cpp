@@ -4,6 +4,7 @@
 
 #include "core/analysis/pair_samples.h"
 #include "core/base/memory.h"
+#include "core/lowering/onnx/lower_onnx.h"
 #include "core/tensor/convert.h"
 #include "tests/core/lowering/tensorflow/graphs.h"
 #include "tests/support/plain_quantizer.h"
@@ -216,6 +217,26 @@ TEST_F(Measuring, AnUnsupportedNodeCostsOnlyTheLayersAfterIt) {
   EXPECT_FALSE(layerNamed(*comparison, after).whyNotMeasured.empty());
   EXPECT_FALSE(anyError(*comparison));
   EXPECT_EQ(comparison->verdict.tone, Verdict::Tone::Caution);
+}
+
+TEST_F(Measuring, AnyOperatorMayLackItsInputs) {
+  reference = {.input = {1, 12}};
+  dense("x");
+  const std::string last = reference.weighted(random, "Gemm", "x", {12, 12});
+  quantize();
+  const Sided<Network> whole{reference, quantized};
+  for (const OnnxOperator& known : onnxOperators()) {
+    for (const bool withConstant : {false, true}) {
+      std::tie(reference, quantized) = std::tie(whole.reference, whole.quantized);
+      for (Network* network : {&reference, &quantized}) {
+        // Straight after the product, where a bias or a batch norm is looked for.
+        while (network->operations.back().name != last) network->operations.pop_back();
+        network->add(known.op,
+                     withConstant ? Names{last, network->constant(Tensor::scalar(1.0F))} : Names{last});
+      }
+      EXPECT_GT(layerNamed(*compare(), reference.operations[0].name).accumulated.sqnrDb, 20) << known.op;
+    }
+  }
 }
 
 TEST_F(Measuring, BothErrorsAgreeWithAPlainImplementation) {
