@@ -190,7 +190,7 @@ document.addEventListener("click", (event) => {
     select(link.getAttribute("href").slice(1), link);
   } else if (chart) {
     const area = chart.getBoundingClientRect();
-    const layers = chart.viewBox.baseVal.width;
+    const layers = Number(chart.dataset.layers);
     select(`layer-${clamp(Math.floor(((event.clientX - area.left) / area.width) * layers), 0, layers - 1)}`, chart);
   }
 });

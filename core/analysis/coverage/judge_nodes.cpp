@@ -133,8 +133,8 @@ class Judge {
       if (cause[id] != kNone || neighbour == kNone || cause[neighbour] == kNone || isMember(cause[neighbour]))
         return;
       cause[id] = cause[neighbour];
-      block({id, Support::Unsupported, tr("It is judged as one unit with an operator that is not supported."),
-             facts_.model->names.ofNode(cause[id]), tr("Fix that operator.")});
+      block({id, Support::Unsupported, unitRule(), facts_.model->names.ofNode(cause[id]),
+             tr("Fix that operator.")});
     };
     for (NodeId id = 0; id < cause.size(); ++id) {
       const Node& node = graph_.nodes[id];
@@ -163,6 +163,8 @@ class Judge {
 };
 
 }  // namespace
+
+std::string unitRule() { return tr("It is judged as one unit with an operator that is not supported."); }
 
 void judgeNodes(const ModelFacts& facts, TargetCoverage& result) { Judge(facts, result).run(); }
 

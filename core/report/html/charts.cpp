@@ -71,6 +71,9 @@ Axis axisFor(const std::vector<const Histogram*>& histograms, const Band& band) 
           std::max<std::size_t>(1, static_cast<std::size_t>(std::ceil((highest - start) / width)))};
 }
 
+/// About its width on the page: Chromium blurs lines that are stretched a hundredfold.
+constexpr double kSqnrChartWidth = 1200;
+
 std::string sqnrLineOf(const Comparison& comparison, ErrorFigures LayerResult::* figures, double lowest,
                        double highest, bool joined) {
   std::string path;
@@ -81,7 +84,8 @@ std::string sqnrLineOf(const Comparison& comparison, ErrorFigures LayerResult::*
     drawing = std::isfinite(value);
     if (!drawing) continue;
     const double y = 200 * (highest - std::clamp(value, lowest, highest)) / (highest - lowest);
-    path += fmt::format("{}{}.5 {:.0f}{}", continues ? 'L' : 'M', layer, y, continues ? "" : "h0");
+    const double x = (layer + 0.5) * kSqnrChartWidth / comparison.layers.size();
+    path += fmt::format("{}{:.1f} {:.0f}{}", continues ? 'L' : 'M', x, y, continues ? "" : "h0");
   }
   return path;
 }
@@ -177,14 +181,17 @@ std::string sqnrChartOf(const Comparison& comparison) {
   std::string grid;
   for (int tick = 0; tick <= steps; ++tick) {
     ticks += fmt::format("<i>{:.0f} dB</i>", highest - step * tick);
-    grid += fmt::format("M0 {}H{}", 200 * tick / steps, comparison.layers.size());
+    grid += fmt::format("M0 {}H{}", 200 * tick / steps, kSqnrChartWidth);
   }
   return fmt::format(
       R"(<figure class="along"><figcaption>{} <b class="accumulated">{}</b> <b class="own">{}</b></figcaption>)"
-      R"(<div><span>{}</span><svg viewBox="0 0 {} 200" preserveAspectRatio="none"><path class="grid" d="{}"/>)"
-      R"(<rect width="0" height="200"/><path class="accumulated" d="{}"/><path class="own" d="{}"/></svg></div></figure>)",
+      R"(<div><span>{}</span><svg viewBox="0 0 {} 200" preserveAspectRatio="none" data-layers="{}">)"
+      R"(<path class="grid" d="{}"/>)"
+      R"svg(<rect width="0" height="200" transform="scale({:.5g} 1)"/>)svg"
+      R"(<path class="accumulated" d="{}"/><path class="own" d="{}"/></svg></div></figure>)",
       escapeForHtml(tr("SQNR along the network; higher is better")), escapeForHtml(tr("accumulated")),
-      escapeForHtml(tr("own")), ticks, comparison.layers.size(), grid,
+      escapeForHtml(tr("own")), ticks, kSqnrChartWidth, comparison.layers.size(), grid,
+      kSqnrChartWidth / comparison.layers.size(),
       sqnrLineOf(comparison, &LayerResult::accumulated, lowest, highest, true),
       sqnrLineOf(comparison, &LayerResult::own, lowest, highest, false));
 }
