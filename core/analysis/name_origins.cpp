@@ -10,17 +10,6 @@ namespace {
 
 using Kind = Origin::Kind;
 
-/// One spelling for a name and for what Aidge or a user makes of it.
-std::string keyOf(std::string_view name) {
-  std::string key;
-  for (const char letter : name) {
-    const bool separator = letter == '/' || letter == '.' || letter == ':' || letter == '_';
-    if (separator && key.empty()) continue;
-    key += separator ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return key;
-}
-
 const char* noteFor(PartKind kind) {
   switch (kind) {
     case PartKind::Padding:
@@ -54,7 +43,7 @@ class Tracer {
     for (NodeId node = 0; node < nodes_.size(); ++node) trace(node);
     for (NodeId node = 0; node < nodes_.size(); ++node) {
       for (const Origin& origin : nodes_[node].origins) {
-        if (origin.kind == Kind::Operator) owners_.try_emplace(keyOf(origin.name), node);
+        if (origin.kind == Kind::Operator) owners_.try_emplace(looseSpellingOf(origin.name), node);
       }
     }
     for (NodeOrigins& node : nodes_) {
@@ -66,7 +55,7 @@ class Tracer {
 
   /// The node that does the work of the operator of that name, or reads the parameter.
   NodeId ownerOf(const std::string& name) const {
-    if (const auto found = owners_.find(keyOf(name)); found != owners_.end()) return found->second;
+    if (const auto found = owners_.find(looseSpellingOf(name)); found != owners_.end()) return found->second;
     const ValueId parameter = graph_.findValue(name + ".bias");
     if (parameter == kNone || graph_.values[parameter].consumers.empty()) return kNone;
     return graph_.values[parameter].consumers.front();
@@ -183,52 +172,17 @@ class Tracer {
   std::unordered_set<int> claimed_;
 };
 
-enum class Fit : std::uint8_t { WholeWords, Fragment, None };
-
-/// "batch_normalization" is no whole match for "batch_normalization_3": the number is part of that name.
-Fit fitOf(std::string_view name, const std::string& query) {
-  const std::string key = keyOf(name);
-  Fit fit = Fit::None;
-  for (std::size_t at = key.find(query); at != std::string::npos; at = key.find(query, at + 1)) {
-    const std::string_view rest = std::string_view(key).substr(at + query.size());
-    const bool numbered = rest.size() > 1 && std::isdigit(static_cast<unsigned char>(rest[1])) != 0;
-    if ((at == 0 || key[at - 1] == '_') && (rest.empty() || (rest[0] == '_' && !numbered)))
-      return Fit::WholeWords;
-    fit = Fit::Fragment;
-  }
-  return fit;
-}
-
-struct Hit {
-  Fit fit = Fit::None;
-  Kind kind = Kind::Foreign;
-  NodeId node = kNone;
-  const Origin* origin = nullptr;
-
-  auto rank() const { return std::tuple(fit, origin == nullptr, kind); }
-};
-
-std::string answerFor(const NameOrigins& names, const Hit& hit) {
-  const std::string& node = names.model->names.ofNode(hit.node);
-  if (hit.origin == nullptr) return {};
-  const std::string& name = hit.origin->name;
-  if (hit.kind == Kind::Foreign) return tr("{} is only mentioned by {}, which is another layer.", name, node);
-  if (hit.kind != Kind::Operator) return tr("{} belongs to {}.", name, node);
-  const NodeOrigins& origins = names.nodes[hit.node];
-  if (hit.origin == origins.origins.data()) return tr("{} is the node {}.", name, node);
-  return tr("{} was fused into {}.", name, node);
-}
-
-std::string answerForNoHit(const NameOrigins& names, std::string_view query, const std::string& key) {
-  for (NodeId node = 0; names.reference && node < names.reference->graph().nodes.size(); ++node) {
-    if (fitOf(names.reference->graph().labelOf(node), key) == Fit::None) continue;
-    return tr("{} is in the reference, but left no trace in this model.",
-              names.reference->names.ofNode(node));
-  }
-  return tr("No name holds “{}”.", query);
-}
-
 }  // namespace
+
+std::string looseSpellingOf(std::string_view name) {
+  std::string key;
+  for (const char letter : name) {
+    const bool separator = letter == '/' || letter == '.' || letter == ':' || letter == '_';
+    if (separator && key.empty()) continue;
+    key += separator ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return key;
+}
 
 const char* nameOf(Origin::Kind kind) {
   constexpr std::array kNames{"operator", "constant", "split-off", "other-layer"};
@@ -282,36 +236,6 @@ NameOrigins traceNames(const Comparison& comparison) {
 bool isHelperNode(const NameOrigins& names, NodeId node) {
   const auto& outputs = names.model->graph().nodes[node].outputs;
   return names.nodes[node].origins.empty() || (!outputs.empty() && names.model->plan->isConstant(outputs[0]));
-}
-
-NameSearch findOriginalName(const NameOrigins& names, std::string_view query) {
-  const std::string key = keyOf(query);
-  const Graph& graph = names.model->graph();
-  std::vector<Hit> hits;
-  for (NodeId node = 0; node < names.nodes.size(); ++node) {
-    Hit best{.node = node};
-    for (const std::string* text :
-         {&graph.labelOf(node), &names.model->names.ofNode(node), &graph.nodes[node].op}) {
-      if (fitOf(*text, key) != Fit::None) best.fit = Fit::Fragment;
-    }
-    for (const Origin& origin : names.nodes[node].origins) {
-      Hit hit{fitOf(origin.name, key), origin.kind, node, &origin};
-      if (origin.referenceNode != kNone && hit.fit == Fit::None) {
-        // A fused name in the reference lists other operators too, so only a plain one is a second name for
-        // this.
-        const std::string& label = names.reference->graph().labelOf(origin.referenceNode);
-        if (label.find(';') == std::string::npos) hit.fit = fitOf(label, key);
-      }
-      if (hit.fit != Fit::None && hit.rank() < best.rank()) best = hit;
-    }
-    if (best.fit != Fit::None) hits.push_back(best);
-  }
-  if (!key.empty()) std::ranges::stable_sort(hits, {}, &Hit::rank);
-  NameSearch search;
-  for (const Hit& hit : hits) search.nodes.push_back(hit.node);
-  if (!key.empty())
-    search.answer = hits.empty() ? answerForNoHit(names, query, key) : answerFor(names, hits.front());
-  return search;
 }
 
 }  // namespace ql

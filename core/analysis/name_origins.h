@@ -52,4 +52,7 @@ struct NameSearch {
 /// Where an original name went. Letter case is ignored, and '/', '.', ':' and '_' count as the same.
 NameSearch findOriginalName(const NameOrigins& names, std::string_view query);
 
+/// One spelling for a name and for what Aidge or a user makes of it.
+std::string looseSpellingOf(std::string_view name);
+
 }  // namespace ql

@@ -110,10 +110,6 @@ std::vector<BlockerGroup> groupBlockers(const Coverage& coverage) {
     note(group.ops, op, kOps);
     if (value != op) note(group.values, value, kValues);
   }
-  // Causes first: constants come early in a graph, but are mostly refused only along with their operator.
-  std::ranges::stable_sort(groups, {}, [](const BlockerGroup& group) {
-    return std::pair(group.rule == unitRule(), group.support != Support::Unsupported);
-  });
   return groups;
 }
 

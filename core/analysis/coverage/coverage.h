@@ -57,7 +57,7 @@ struct TargetCoverage {
   Tally nodes;
   Tally work;
   std::vector<OperatorCoverage> operators;  ///< Those with the most unsupported nodes first.
-  std::vector<Blocker> blockers;  ///< The unsupported before the unknown, then in the graph's order.
+  std::vector<Blocker> blockers;  ///< Unsupported before unknown, causes before effects, then by node.
   std::vector<Support> support;   ///< By NodeId.
   /// What a fallback would cut the graph into, in running order. Unknown nodes stay on the target.
   std::vector<Partition> partitions;

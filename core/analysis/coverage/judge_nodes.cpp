@@ -6,6 +6,8 @@
 namespace ql {
 namespace {
 
+std::string unitRule() { return tr("It is judged as one unit with an operator that is not supported."); }
+
 bool isCounted(const Node& node) {
   static const std::set<std::string_view> kNoOperators{"Constant", "Const",      "Placeholder",
                                                        "Variable", "VariableV2", "VarHandleOp"};
@@ -32,8 +34,9 @@ class Judge {
       if (result_.support[node] != Support::NotCounted) judge(node);
     }
     shareFates();
-    std::ranges::stable_sort(result_.blockers, {}, [](const Blocker& b) {
-      return std::pair(b.support == Support::Unknown, b.node);
+    // Constants come early in a graph, but are mostly refused only along with their operator.
+    std::ranges::stable_sort(result_.blockers, {}, [followed = unitRule()](const Blocker& b) {
+      return std::tuple(b.support == Support::Unknown, b.rule == followed, b.node);
     });
   }
 
@@ -163,8 +166,6 @@ class Judge {
 };
 
 }  // namespace
-
-std::string unitRule() { return tr("It is judged as one unit with an operator that is not supported."); }
 
 void judgeNodes(const ModelFacts& facts, TargetCoverage& result) { Judge(facts, result).run(); }
 

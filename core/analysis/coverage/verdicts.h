@@ -5,9 +5,6 @@
 /// The parts of checkCoverage().
 namespace ql {
 
-/// The rule of a node that is refused only along with its operator.
-std::string unitRule();
-
 /// Fills in `support` and `blockers`.
 void judgeNodes(const ModelFacts& facts, TargetCoverage& result);
 /// Fills in `partitions` and `partitionOfNode`, from `support`.
