@@ -103,7 +103,7 @@ void examineSaturatingProducts(Examination& examination) {
 
   Finding finding = examination.findingAt(
       worst.layer, "runtime-risk",
-      tr("On x86 processors without VNNI, products would saturate in {} layers, most in “{}”.",
+      tr("On x86 processors without VNNI, products would saturate in {} of the layers, most in “{}”.",
          std::ranges::count_if(sites, &Site::saturated), examination.nameOf(worst.layer)),
       tr("Those processors add each two uint8 × int8 products in 16 bits. On {} samples, {} of the {} pairs "
          "counted in this layer ({:.2g}%) pass that limit. The file itself is not at fault.",
