@@ -47,10 +47,10 @@ std::string targetWith(const std::string& keys) {
 
 TEST(Coverage, ShowsEveryBlockerWithItsOwnValueAndJudgesGroupsAsOne) {
   const auto coverage = check(wideConvolution());
-  EXPECT_EQ(blockersOf(*coverage), (Strings{"x_DQ: <conv>", "w_DQ: <conv>", "<conv>: kernel = [5, 5]",
-                                            "<conv>: weights.scales = 4", "a_Q: <conv>", "tanh: "}));
+  EXPECT_EQ(blockersOf(*coverage), (Strings{"<conv>: kernel = [5, 5]", "<conv>: weights.scales = 4",
+                                            "x_DQ: <conv>", "w_DQ: <conv>", "a_Q: <conv>", "tanh: "}));
   const TargetCoverage& result = coverage->chosen();
-  EXPECT_EQ(result.blockers[2].fix, "Stack two.");
+  EXPECT_EQ(result.blockers[0].fix, "Stack two.");
   EXPECT_EQ(result.blockers.back().support, Support::Unknown);
   EXPECT_EQ(result.headline, "Tiny NPU does not support 4 of 7 nodes.");
   EXPECT_EQ(result.work.unsupported, 4 * 4 * 4 * 2 * 5 * 5);
