@@ -132,6 +132,7 @@ double largestAbsoluteSum(const Tensor& weights, WeightLayout layout) {
 
 Tensor sumExactly(const Tensor& x, double largestWeightSum,
                   const std::function<Tensor(const Tensor&)>& linear) {
+  require(std::isfinite(largestWeightSum), "an integer operand is not finite");
   const double exactUpTo = 0x1p24 / std::max(largestWeightSum, 1.0);
   if (exactUpTo < 2) refuse("the weights are too large for exact integer sums");
   const auto base = static_cast<float>(std::ldexp(1.0, std::ilogb(exactUpTo)));

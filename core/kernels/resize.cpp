@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "core/base/error.h"
 #include "core/base/memory.h"
@@ -131,7 +132,12 @@ Tensor resize(const Tensor& x, const std::vector<ResizedAxis>& axes, const Resiz
     return cast(clamp(rounded, Tensor::scalar(info.lowest), Tensor::scalar(info.highest)), x.type());
   }
   Shape shape = x.shape();
-  for (const ResizedAxis& axis : axes) shape[resolveAxis(axis.axis, shape.size())] = axis.length;
+  std::set<int> seen;
+  for (const ResizedAxis& axis : axes) {
+    const int index = resolveAxis(axis.axis, shape.size());
+    require(seen.insert(index).second, "axis {} is listed twice", index);
+    shape[index] = axis.length;
+  }
   if (elementCount(shape) == 0) return {x.type(), shape};
   require(x.size() > 0, "an empty tensor cannot be resized");
   requireMemory(elementCount(shape) * infoOf(x.type()).storageBytes);
