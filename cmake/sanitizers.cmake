@@ -16,13 +16,15 @@ if(QUANTLENS_SANITIZE STREQUAL address)
   set(QL_HOT_FLAGS -O1 -fno-sanitize-coverage=trace-cmp)
 elseif(QUANTLENS_SANITIZE STREQUAL thread)
   set(sanitizer_flags -fsanitize=thread)
-  add_compile_options(${sanitizer_flags} -Wno-deprecated-declarations)
+  add_compile_options(${sanitizer_flags})
   set(QL_HOT_FLAGS -O0)
 else()
   message(FATAL_ERROR "QUANTLENS_SANITIZE is address or thread, not ${QUANTLENS_SANITIZE}")
 endif()
 
 set(CMAKE_CXX_FLAGS_RELEASE "-O0 -gline-tables-only -fno-omit-frame-pointer")
+# Clang warns of what libstdc++ 12 does inside stable_sort.
+add_compile_options(-Wno-deprecated-declarations)
 add_link_options(${sanitizer_flags})
 
 # Debian's oneDNN runs on GCC's OpenMP library, so that is the one to tell how many threads it has.
