@@ -50,7 +50,7 @@ ExitStatus statusAfter(const std::vector<std::string>& failedGates) {
 void checkOutputPath(const Path& output, const std::vector<Path>& inputs) {
   require(isFolder(folderOf(output)), "{}: the folder does not exist", output);
   for (const Path& input : inputs)
-    require(!isSameFile(output, input), "{}: this is an input, and is not overwritten", output);
+    require(!wouldOverwrite(output, input), "{}: this is an input, and is not overwritten", output);
 }
 
 }  // namespace ql

@@ -86,6 +86,18 @@ TEST_F(Cli, AnInputIsNeverOverwritten) {
   EXPECT_EQ(readFile(copy).text(), content);
 }
 
+TEST_F(Cli, AFolderOfInputsTakesReportsButKeepsItsSamples) {
+  std::filesystem::create_directory(scratch_.path("data"));
+  const std::string content(readFile(inputs_).text());
+  const Path sample = scratch_.write("data/one.npz", content);
+  const auto writing = [&](const Path& output) {
+    return call({"compare", reference_, sound_, "--inputs", scratch_.path("data"), "--json", output});
+  };
+  EXPECT_TRUE(holds(writing(sample).error, "is not overwritten"));
+  EXPECT_EQ(readFile(sample).text(), content);
+  EXPECT_FALSE(holds(writing(scratch_.write("data/report.json", "{}")).error, "is not overwritten"));
+}
+
 TEST_F(Cli, InspectNeedsNoReferenceToSeeUnevenChannels) {
   EXPECT_TRUE(holds(call({"inspect", faulty_}).out, "warning [channel-imbalance]"));
   EXPECT_FALSE(holds(call({"inspect", sound_}).out, "warning ["));

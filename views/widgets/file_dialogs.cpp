@@ -5,6 +5,7 @@
 #include <QRegularExpression>
 #include <QTemporaryDir>
 
+#include "core/analysis/saved/source_files.h"
 #include "views/theme/text.h"
 
 namespace ql {
@@ -45,25 +46,26 @@ void askToSave(Workspace& workspace, QWidget* parent, const QString& title, cons
   dialog->selectFile(
       QString(suggestedName)
           .replace(QRegularExpression(R"([^\w.-]+)", QRegularExpression::UseUnicodePropertiesOption), "_"));
-  QObject::connect(
-      dialog, &QDialog::accepted, dialog,
-      [dialog, &workspace, content = std::move(content), onSaved = std::move(onSaved)] {
-        Path path = dialog->selectedFiles().constFirst().toStdString();
-        const auto write = [path, content, sources = workspace.documents.paths()](Job& /*job*/) {
-          for (const Path& source : sources) {
-            require(!isSameFile(path, source), "{} is open in QuantLens, so it was not overwritten.", path);
-          }
-          const std::string bytes = content(path);
-          throwIfCancelled();
-          writeFileAtomically(path, bytes);
-          return path;
-        };
-        workspace.jobs.start(&workspace.saving, "save " + qs(path), qtr("Saving {}", fileNameOf(path)), write,
-                             [&workspace, onSaved](const Path& written) {
-                               onSaved(written);
-                               emit workspace.succeeded(qtr("Saved {}", written));
-                             });
-      });
+  QObject::connect(dialog, &QDialog::accepted, dialog,
+                   [dialog, &workspace, content = std::move(content), onSaved = std::move(onSaved)] {
+                     Path path = dialog->selectedFiles().constFirst().toStdString();
+                     const auto write = [path, content, sources = workspace.documents.paths()](Job& /*job*/) {
+                       for (const Path& source : sources) {
+                         require(!wouldOverwrite(path, source),
+                                 "{} is open in QuantLens, so it was not overwritten.", path);
+                       }
+                       const std::string bytes = content(path);
+                       throwIfCancelled();
+                       writeFileAtomically(path, bytes);
+                       return path;
+                     };
+                     workspace.jobs.start(&workspace.saving, "save " + qs(path),
+                                          qtr("Saving {}", fileNameOf(path)), write,
+                                          [&workspace, onSaved](const Path& written) {
+                                            onSaved(written);
+                                            emit workspace.succeeded(qtr("Saved {}", written));
+                                          });
+                   });
   dialog->open();
 }
 

@@ -79,4 +79,14 @@ std::vector<Path> changedSince(const Stamps& stamps) {
   return changed;
 }
 
+bool wouldOverwrite(const Path& output, const Path& source) {
+  if (isSameFile(output, source)) return true;
+  const QFileInfo file(QString::fromStdString(output));
+  const QStringList reportSuffixes{"json", "csv", "html", "quantlens"};
+  if (!file.exists() || !isFolder(source) || reportSuffixes.contains(file.suffix(), Qt::CaseInsensitive))
+    return false;
+  const QString folder = QFileInfo(QString::fromStdString(source)).canonicalFilePath();
+  return (QFileInfo(file.path()).canonicalFilePath() + '/').startsWith(folder + '/');
+}
+
 }  // namespace ql

@@ -34,4 +34,7 @@ void stampInputs(const InputOptions& inputs, Stamps& stamps);
 /// The paths that were rewritten or removed since they were stamped.
 std::vector<Path> changedSince(const Stamps& stamps);
 
+/// True if writing `output` would replace `source`, or a file in that folder that is no earlier report.
+bool wouldOverwrite(const Path& output, const Path& source);
+
 }  // namespace ql
