@@ -1,5 +1,3 @@
-#include <iostream>
-
 #include "app/cli/report_files.h"
 #include "core/report/checkpoint_sections.h"
 
@@ -29,8 +27,7 @@ class CheckpointCommand : public Command {
     }
     files_.deliver({.checkpoint = check, .command = commandLine});
     if (!strict_ || !check->serious) return ExitStatus::Done;
-    std::cerr << tr("--strict fails: a serious variable does not load") << '\n';
-    return ExitStatus::GateFailed;
+    return statusAfter({tr("--strict fails: a serious variable does not load")});
   }
 
  private:

@@ -1,9 +1,6 @@
-#include <iostream>
-
 #include "app/cli/model_arguments.h"
 #include "app/cli/report_files.h"
 #include "core/analysis/coverage/coverage.h"
-#include "core/report/escape.h"
 
 namespace ql {
 namespace {
@@ -24,8 +21,7 @@ class CoverageCommand : public Command {
     const auto coverage = checkCoverage(openModel(models_.read({model_})[0]), target, progress);
     files_.deliver({.coverage = coverage, .command = commandLine, .target = target_});
     if (!strict_ || coverage->chosen().verdict != Support::Unsupported) return ExitStatus::Done;
-    std::cerr << escapeForTerminal(tr("--strict fails: {}", coverage->chosen().headline)) << '\n';
-    return ExitStatus::GateFailed;
+    return statusAfter({tr("--strict fails: {}", coverage->chosen().headline)});
   }
 
  private:

@@ -5,27 +5,38 @@
 namespace ql {
 namespace {
 
-class SingleSample : public Samples {
+class SampleRange : public Samples {
  public:
-  SingleSample(std::shared_ptr<const Samples> all, std::int64_t index)
-      : all_(std::move(all)), index_(index) {}
+  SampleRange(std::shared_ptr<const Samples> all, std::int64_t first, std::int64_t count,
+              std::string description)
+      : all_(std::move(all)), first_(first), count_(count), description_(std::move(description)) {}
 
-  std::int64_t size() const override { return 1; }
-  Tensors read(std::int64_t /*index*/) const override { return all_->read(index_); }
-  std::string description() const override { return tr("sample {} of {}", nameOf(0), all_->description()); }
+  std::int64_t size() const override { return count_; }
+  Tensors read(std::int64_t index) const override { return all_->read(first_ + index); }
+  std::string description() const override { return description_; }
   bool generated() const override { return all_->generated(); }
-  std::string nameOf(std::int64_t /*index*/) const override { return all_->nameOf(index_); }
-  std::optional<std::int64_t> labelOf(std::int64_t /*index*/) const override { return all_->labelOf(index_); }
+  std::string nameOf(std::int64_t index) const override { return all_->nameOf(first_ + index); }
+  std::optional<std::int64_t> labelOf(std::int64_t index) const override {
+    return all_->labelOf(first_ + index);
+  }
 
  private:
   std::shared_ptr<const Samples> all_;
-  std::int64_t index_;
+  std::int64_t first_;
+  std::int64_t count_;
+  std::string description_;
 };
 
 }  // namespace
 
 std::shared_ptr<const Samples> singleSample(std::shared_ptr<const Samples> samples, std::int64_t index) {
-  return std::make_shared<SingleSample>(std::move(samples), index);
+  std::string description = tr("sample {} of {}", samples->nameOf(index), samples->description());
+  return std::make_shared<SampleRange>(std::move(samples), index, 1, std::move(description));
+}
+
+std::shared_ptr<const Samples> firstSamples(std::shared_ptr<const Samples> samples, std::int64_t count) {
+  std::string description = tr("{} of {}", count, samples->description());
+  return std::make_shared<SampleRange>(std::move(samples), 0, count, std::move(description));
 }
 
 std::int64_t findSample(const Samples& samples, const std::string& name) {

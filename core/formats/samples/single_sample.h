@@ -7,6 +7,9 @@ namespace ql {
 /// One of `samples` as a set of its own, whose description says so.
 std::shared_ptr<const Samples> singleSample(std::shared_ptr<const Samples> samples, std::int64_t index);
 
+/// The first `count` of them, likewise.
+std::shared_ptr<const Samples> firstSamples(std::shared_ptr<const Samples> samples, std::int64_t count);
+
 /// Throws when no sample has that name.
 std::int64_t findSample(const Samples& samples, const std::string& name);
 
