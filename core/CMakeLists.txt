@@ -21,6 +21,7 @@ file(GLOB target_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/targets
 qt_add_resources(ql_analysis targets PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources FILES ${target_files})
 
 ql_library(ql_layout layout USES ql_analysis PRIVATE Qt6::Core PkgConfig::GRAPHVIZ)
-ql_library(ql_report report USES ql_layout PRIVATE Qt6::Core nlohmann_json::nlohmann_json)
+ql_library(ql_request request USES ql_layout PRIVATE Qt6::Core nlohmann_json::nlohmann_json)
+ql_library(ql_report report USES ql_request PRIVATE Qt6::Core nlohmann_json::nlohmann_json)
 file(GLOB report_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/report/*)
 qt_add_resources(ql_report report PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources FILES ${report_files})

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/cli/command.h"
-#include "core/analysis/saved/baseline.h"
+#include "core/request/saved/baseline.h"
 
 namespace ql {
 

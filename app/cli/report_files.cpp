@@ -5,8 +5,8 @@
 
 #include "app/cli/terminal_progress.h"
 #include "core/analysis/coverage/coverage.h"
-#include "core/analysis/saved/source_files.h"
 #include "core/report/escape.h"
+#include "core/request/source_files.h"
 
 namespace ql {
 

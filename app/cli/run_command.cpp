@@ -2,12 +2,12 @@
 
 #include "app/cli/model_arguments.h"
 #include "app/cli/report_files.h"
-#include "core/analysis/saved/source_files.h"
 #include "core/base/memory.h"
 #include "core/formats/samples/array_file.h"
 #include "core/formats/samples/run_inputs.h"
 #include "core/lowering/lower_model.h"
 #include "core/report/escape.h"
+#include "core/request/source_files.h"
 #include "core/runtime/execution.h"
 
 namespace ql {

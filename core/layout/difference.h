@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/comparison.h"
+#include "core/analysis/pair/comparison.h"
 
 namespace ql::layout {
 

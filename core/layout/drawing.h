@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/open_model.h"
+#include "core/analysis/model/open_model.h"
 #include "core/layout/colors.h"
 
 /// What is drawn of a graph: cards and the edges between them. It has no positions and no measurements.

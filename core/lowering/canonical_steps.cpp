@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "core/kernels/matmul.h"
-#include "core/kernels/movement.h"
-#include "core/kernels/normalization.h"
-#include "core/kernels/quantize.h"
+#include "core/kernels/arithmetic/normalization.h"
+#include "core/kernels/moving/movement.h"
+#include "core/kernels/products/matmul.h"
+#include "core/kernels/rounding/quantize.h"
 
 namespace ql {
 namespace {

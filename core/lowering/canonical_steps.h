@@ -1,10 +1,10 @@
 #pragma once
 
-#include "core/kernels/convolution.h"
-#include "core/kernels/elementwise.h"
-#include "core/kernels/pool.h"
-#include "core/kernels/reduce.h"
-#include "core/kernels/unary.h"
+#include "core/kernels/arithmetic/elementwise.h"
+#include "core/kernels/arithmetic/reduce.h"
+#include "core/kernels/arithmetic/unary.h"
+#include "core/kernels/products/convolution.h"
+#include "core/kernels/spatial/pool.h"
 #include "core/lowering/node_lowering.h"
 
 /// The steps that all formats share. Matching and diagnosis rely on the Meaning given here, so a

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/kernels/movement.h"
-#include "core/kernels/quantize.h"
+#include "core/kernels/moving/movement.h"
+#include "core/kernels/rounding/quantize.h"
 #include "core/tensor/convert.h"
 
 namespace ql {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <ranges>
 
-#include "core/kernels/movement.h"
+#include "core/kernels/moving/movement.h"
 #include "core/runtime/execution.h"
 
 namespace ql {

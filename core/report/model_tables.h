@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/name_origins.h"
+#include "core/analysis/names/name_origins.h"
 #include "core/report/report.h"
 
 /// What the report's writers share about names, quantizers and coverage.

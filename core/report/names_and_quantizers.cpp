@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include "core/analysis/scheme.h"
-#include "core/kernels/reduce.h"
+#include "core/analysis/model/scheme.h"
+#include "core/kernels/arithmetic/reduce.h"
 #include "core/report/escape.h"
 #include "core/report/json_sections.h"
 #include "core/report/model_tables.h"

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/analysis/saved/baseline.h"
-#include "core/analysis/saved/reopen.h"
 #include "core/report/report.h"
+#include "core/request/saved/baseline.h"
+#include "core/request/saved/reopen.h"
 
 /// What reports say of a comparison that was reopened, or held against a baseline.
 namespace ql {

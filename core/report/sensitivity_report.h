@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/analysis/sensitivity.h"
+#include "core/analysis/tuning/sensitivity.h"
 
 namespace ql {
 

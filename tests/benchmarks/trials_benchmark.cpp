@@ -3,9 +3,9 @@
 
 #include <chrono>
 
-#include "core/analysis/compare.h"
-#include "core/analysis/pair_samples.h"
-#include "core/analysis/saved/pair_settings.h"
+#include "core/analysis/pair/compare.h"
+#include "core/analysis/pair/pair_samples.h"
+#include "core/request/saved/pair_settings.h"
 #include "tests/support/support.h"
 
 namespace ql {

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include "core/analysis/pair_samples.h"
-#include "core/analysis/saved/saved_comparison.h"
+#include "core/analysis/pair/pair_samples.h"
+#include "core/request/saved/saved_comparison.h"
 #include "tests/fuzz/seeds.h"
 
 namespace ql::fuzz {

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "core/analysis/compare.h"
+#include "core/analysis/pair/compare.h"
 
 namespace ql::test {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/open_model.h"
+#include "core/analysis/model/open_model.h"
 #include "core/graph/graph_builder.h"
 
 namespace ql::test {

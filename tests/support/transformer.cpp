@@ -1,6 +1,6 @@
 #include "tests/support/transformer.h"
 
-#include "core/analysis/pair_samples.h"
+#include "core/analysis/pair/pair_samples.h"
 #include "tests/support/sketch.h"
 #include "tests/support/support.h"
 

@@ -6,7 +6,7 @@
 
 #include <csignal>
 
-#include "core/analysis/saved/saved_file.h"
+#include "core/request/saved/saved_file.h"
 #include "tests/support/file_size_limit.h"
 #include "tests/support/support.h"
 #include "tests/views/driver/driver.h"

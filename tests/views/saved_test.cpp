@@ -5,7 +5,7 @@
 #include <QProcess>
 #include <QTest>
 
-#include "core/analysis/saved/reopen.h"
+#include "core/request/saved/reopen.h"
 #include "tests/support/support.h"
 #include "tests/views/driver/driver.h"
 #include "views/widgets/parts.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/finding.h"
+#include "core/analysis/diagnosis/finding.h"
 #include "views/charts/chart.h"
 
 /// The results of core, arranged for a Chart.

@@ -9,7 +9,7 @@
 #include <QScrollArea>
 #include <QToolButton>
 
-#include "core/analysis/name_origins.h"
+#include "core/analysis/names/name_origins.h"
 #include "views/widgets/drop_target.h"
 #include "views/widgets/parts.h"
 #include "views/widgets/table.h"

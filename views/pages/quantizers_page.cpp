@@ -4,7 +4,7 @@
 #include <QLineEdit>
 #include <QTabBar>
 
-#include "core/analysis/scheme.h"
+#include "core/analysis/model/scheme.h"
 #include "views/inspector/sections.h"
 #include "views/models/quantizer_text.h"
 #include "views/widgets/drop_target.h"

@@ -5,7 +5,7 @@
 #include <QPushButton>
 #include <QSpinBox>
 
-#include "core/analysis/what_if.h"
+#include "core/analysis/tuning/what_if.h"
 #include "views/charts/plots.h"
 #include "views/inspector/sections.h"
 #include "views/theme/figures.h"

@@ -9,7 +9,7 @@
 #include <QStackedWidget>
 #include <QWindow>
 
-#include "core/analysis/saved/reopen.h"
+#include "core/request/saved/reopen.h"
 #include "views/inputs/inputs_notices.h"
 #include "views/shell/choices_dialog.h"
 #include "views/shell/page_stack.h"

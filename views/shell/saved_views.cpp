@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/analysis/saved/reopen.h"
+#include "core/request/saved/reopen.h"
 #include "views/models/layer_columns.h"
 #include "views/theme/figures.h"
 #include "views/widgets/facts.h"

@@ -1,9 +1,9 @@
 #include "views/state/documents.h"
 
-#include "core/analysis/compare.h"
-#include "core/analysis/pair_samples.h"
-#include "core/analysis/saved/reopen.h"
+#include "core/analysis/pair/compare.h"
+#include "core/analysis/pair/pair_samples.h"
 #include "core/formats/samples/single_sample.h"
+#include "core/request/saved/reopen.h"
 #include "views/state/jobs.h"
 #include "views/state/opening.h"
 #include "views/theme/text.h"

@@ -2,9 +2,9 @@
 
 #include <QObject>
 
-#include "core/analysis/comparison.h"
-#include "core/analysis/saved/pair_settings.h"
-#include "core/analysis/saved/source_files.h"
+#include "core/analysis/pair/comparison.h"
+#include "core/request/saved/pair_settings.h"
+#include "core/request/source_files.h"
 
 namespace ql {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/analysis/saved/reopen.h"
 #include "core/base/error.h"
+#include "core/request/saved/reopen.h"
 
 namespace ql {
 namespace {

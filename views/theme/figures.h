@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/finding.h"
+#include "core/analysis/diagnosis/finding.h"
 #include "views/models/table_model.h"
 
 /// How figures are written and coloured, the same on every page.

@@ -5,7 +5,7 @@
 #include <QRegularExpression>
 #include <QTemporaryDir>
 
-#include "core/analysis/saved/source_files.h"
+#include "core/request/source_files.h"
 #include "views/theme/text.h"
 
 namespace ql {

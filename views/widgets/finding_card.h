@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/finding.h"
+#include "core/analysis/diagnosis/finding.h"
 #include "views/state/workspace.h"
 
 class QWidget;

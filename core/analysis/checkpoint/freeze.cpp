@@ -8,7 +8,7 @@
 #include "core/base/progress.h"
 #include "core/formats/checkpoint/tensor_bundle.h"
 #include "core/graph/choices.h"
-#include "core/kernels/rearrange.h"
+#include "core/kernels/moving/rearrange.h"
 
 namespace ql {
 namespace {

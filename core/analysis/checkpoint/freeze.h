@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/finding.h"
+#include "core/analysis/diagnosis/finding.h"
 #include "core/formats/tensorflow/graph_variables.h"
 #include "core/graph/model.h"
 

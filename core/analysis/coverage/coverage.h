@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/analysis/coverage/target.h"
-#include "core/analysis/open_model.h"
+#include "core/analysis/model/open_model.h"
 #include "core/base/progress.h"
 
 namespace ql {

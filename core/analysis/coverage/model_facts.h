@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/analysis/open_model.h"
-#include "core/analysis/rounding_flow.h"
+#include "core/analysis/model/open_model.h"
+#include "core/analysis/model/rounding_flow.h"
 #include "core/base/progress.h"
 
 namespace ql {

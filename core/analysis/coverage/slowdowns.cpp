@@ -4,7 +4,7 @@
 
 #include "core/analysis/coverage/model_facts.h"
 #include "core/analysis/coverage/verdicts.h"
-#include "core/analysis/scheme.h"
+#include "core/analysis/model/scheme.h"
 
 namespace ql {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/analysis/diagnosis/advice.h"
-#include "core/analysis/measure.h"
+#include "core/analysis/pair/measure.h"
 #include "core/analysis/trials/activation_roundings.h"
 
 namespace ql {

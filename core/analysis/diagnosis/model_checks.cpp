@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/analysis/diagnosis/bias_scale.h"
 #include "core/analysis/diagnosis/examination.h"
-#include "core/kernels/movement.h"
+#include "core/analysis/diagnosis/rules/bias_scale.h"
+#include "core/kernels/moving/movement.h"
 #include "core/tensor/convert.h"
 
 namespace ql {

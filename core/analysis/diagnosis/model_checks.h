@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/analysis/finding.h"
-#include "core/analysis/open_model.h"
+#include "core/analysis/diagnosis/finding.h"
+#include "core/analysis/model/open_model.h"
 
 namespace ql {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/kernels/elementwise.h"
-#include "core/kernels/quantize.h"
+#include "core/kernels/arithmetic/elementwise.h"
+#include "core/kernels/rounding/quantize.h"
 
 namespace ql {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "core/analysis/prepared_pair.h"
+#include "core/analysis/pair/prepared_pair.h"
 #include "core/match/weights.h"
 #include "core/runtime/execution.h"
 

@@ -5,7 +5,7 @@
 #include <ranges>
 
 #include "core/analysis/trials/version.h"
-#include "core/kernels/elementwise.h"
+#include "core/kernels/arithmetic/elementwise.h"
 
 namespace ql {
 namespace {

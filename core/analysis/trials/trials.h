@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/measure.h"
+#include "core/analysis/pair/measure.h"
 #include "core/analysis/trials/repair.h"
 
 namespace ql {

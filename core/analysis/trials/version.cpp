@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/kernels/quantize.h"
+#include "core/kernels/rounding/quantize.h"
 #include "core/tensor/convert.h"
 
 namespace ql {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/analysis/what_if.h"
+#include "core/analysis/tuning/what_if.h"
 
 namespace ql {
 namespace {

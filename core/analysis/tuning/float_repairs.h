@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/analysis/sensitivity.h"
 #include "core/analysis/trials/activation_roundings.h"
+#include "core/analysis/tuning/sensitivity.h"
 
 namespace ql {
 

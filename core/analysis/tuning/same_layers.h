@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/analysis/prepared_pair.h"
+#include "core/analysis/pair/prepared_pair.h"
 
 namespace ql {
 

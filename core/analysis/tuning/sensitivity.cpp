@@ -1,4 +1,4 @@
-#include "core/analysis/sensitivity.h"
+#include "core/analysis/tuning/sensitivity.h"
 
 #include <algorithm>
 #include <cmath>

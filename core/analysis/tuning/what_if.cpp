@@ -1,4 +1,4 @@
-#include "core/analysis/what_if.h"
+#include "core/analysis/tuning/what_if.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,9 +7,9 @@
 #include "core/analysis/trials/trials.h"
 #include "core/analysis/trials/version.h"
 #include "core/analysis/tuning/same_layers.h"
-#include "core/kernels/movement.h"
-#include "core/kernels/normalization.h"
-#include "core/kernels/quantize.h"
+#include "core/kernels/arithmetic/normalization.h"
+#include "core/kernels/moving/movement.h"
+#include "core/kernels/rounding/quantize.h"
 #include "core/tensor/convert.h"
 
 namespace ql {

@@ -1,4 +1,4 @@
-#include "core/kernels/attention.h"
+#include "core/kernels/products/attention.h"
 
 #include "core/lowering/onnx/attention_masks.h"
 #include "core/lowering/onnx/common.h"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/kernels/movement.h"
-#include "core/kernels/normalization.h"
+#include "core/kernels/arithmetic/normalization.h"
+#include "core/kernels/moving/movement.h"
 #include "core/lowering/onnx/operators.h"
 
 /// What the families of ONNX's operators share.

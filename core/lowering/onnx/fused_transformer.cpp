@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/kernels/attention.h"
+#include "core/kernels/products/attention.h"
 #include "core/lowering/onnx/attention_masks.h"
 #include "core/lowering/onnx/quantized_product.h"
 

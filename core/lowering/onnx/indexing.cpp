@@ -1,4 +1,4 @@
-#include "core/kernels/indexing.h"
+#include "core/kernels/moving/indexing.h"
 
 #include "core/lowering/onnx/common.h"
 

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "core/kernels/window_taps.h"
+#include "core/kernels/spatial/window_taps.h"
 #include "core/lowering/onnx/common.h"
 
 namespace ql::onnx_ops {

@@ -3,8 +3,8 @@
 #include <numbers>
 
 #include "core/base/progress.h"
-#include "core/kernels/einsum.h"
-#include "core/kernels/fourier.h"
+#include "core/kernels/arithmetic/fourier.h"
+#include "core/kernels/products/einsum.h"
 #include "core/lowering/onnx/common.h"
 
 /// Linear algebra and signal processing.

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "core/kernels/attention.h"
+#include "core/kernels/products/attention.h"
 #include "core/lowering/onnx/attention_masks.h"
 #include "core/lowering/onnx/quantized_product.h"
 

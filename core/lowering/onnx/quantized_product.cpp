@@ -1,7 +1,7 @@
 #include "core/lowering/onnx/quantized_product.h"
 
-#include "core/kernels/matmul.h"
-#include "core/kernels/quantize.h"
+#include "core/kernels/products/matmul.h"
+#include "core/kernels/rounding/quantize.h"
 
 namespace ql::onnx_ops {
 namespace {

@@ -1,9 +1,9 @@
-#include "core/kernels/recurrent.h"
+#include "core/kernels/products/recurrent.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "core/kernels/quantize.h"
+#include "core/kernels/rounding/quantize.h"
 #include "core/lowering/onnx/quantized_product.h"
 
 namespace ql::onnx_ops {

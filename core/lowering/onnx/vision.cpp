@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/kernels/indexing.h"
-#include "core/kernels/matmul.h"
-#include "core/kernels/sampling.h"
-#include "core/kernels/suppression.h"
-#include "core/kernels/window_taps.h"
+#include "core/kernels/moving/indexing.h"
+#include "core/kernels/products/matmul.h"
+#include "core/kernels/spatial/sampling.h"
+#include "core/kernels/spatial/suppression.h"
+#include "core/kernels/spatial/window_taps.h"
 #include "core/lowering/onnx/common.h"
 
 /// Resizing, sampling and detection.

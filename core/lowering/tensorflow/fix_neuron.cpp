@@ -1,7 +1,7 @@
 #include "core/lowering/tensorflow/fix_neuron.h"
 
 #include "core/base/limits.h"
-#include "core/kernels/range_rounding.h"
+#include "core/kernels/rounding/range_rounding.h"
 
 namespace ql::tf {
 namespace {

@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "core/kernels/normalization.h"
-#include "core/kernels/resize.h"
+#include "core/kernels/arithmetic/normalization.h"
+#include "core/kernels/spatial/resize.h"
 #include "core/lowering/tensorflow/fix_neuron.h"
 #include "core/lowering/tensorflow/operators.h"
 

@@ -1,5 +1,5 @@
-#include "core/kernels/movement.h"
-#include "core/kernels/rearrange.h"
+#include "core/kernels/moving/movement.h"
+#include "core/kernels/moving/rearrange.h"
 #include "core/lowering/tensorflow/operators.h"
 
 /// Operators that copy values without changing them.

@@ -1,4 +1,4 @@
-#include "core/kernels/range_rounding.h"
+#include "core/kernels/rounding/range_rounding.h"
 #include "core/lowering/tensorflow/fix_neuron.h"
 #include "core/lowering/tensorflow/operators.h"
 

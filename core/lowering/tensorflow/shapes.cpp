@@ -1,4 +1,4 @@
-#include "core/kernels/rearrange.h"
+#include "core/kernels/moving/rearrange.h"
 #include "core/lowering/tensorflow/operators.h"
 
 /// Operators that tell of a tensor's shape, or make a tensor from one.

@@ -1,5 +1,5 @@
-#include "core/kernels/normalization.h"
-#include "core/kernels/rearrange.h"
+#include "core/kernels/arithmetic/normalization.h"
+#include "core/kernels/moving/rearrange.h"
 #include "core/lowering/tflite/operators.h"
 
 /// Operators that tell of a tensor's shape, or make a tensor from one.

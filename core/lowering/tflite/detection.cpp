@@ -2,8 +2,8 @@
 #include <array>
 #include <cmath>
 
-#include "core/kernels/movement.h"
-#include "core/kernels/suppression.h"
+#include "core/kernels/moving/movement.h"
+#include "core/kernels/spatial/suppression.h"
 #include "core/lowering/tflite/operators.h"
 
 /// The last step of an SSD: decodes boxes against their anchors, and keeps the best that do not overlap.

@@ -1,9 +1,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "core/kernels/fixed_point_binary.h"
-#include "core/kernels/fixed_point_unary.h"
-#include "core/kernels/range_rounding.h"
+#include "core/kernels/fixed_point/fixed_point_binary.h"
+#include "core/kernels/fixed_point/fixed_point_unary.h"
+#include "core/kernels/rounding/range_rounding.h"
 #include "core/lowering/tflite/operators.h"
 
 namespace ql::tflite {

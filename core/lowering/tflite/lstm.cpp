@@ -1,4 +1,4 @@
-#include "core/kernels/sequence_lstm.h"
+#include "core/kernels/products/sequence_lstm.h"
 #include "core/lowering/tflite/operators.h"
 
 namespace ql::tflite {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/kernels/rearrange.h"
+#include "core/kernels/moving/rearrange.h"
 #include "core/lowering/tflite/operators.h"
 
 /// Operators that keep every value of their input. They are one step, on reals and on codes alike.

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/kernels/quantize.h"
+#include "core/kernels/rounding/quantize.h"
 
 namespace ql::tflite {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "core/kernels/dynamic_range.h"
-#include "core/kernels/fixed_point.h"
+#include "core/kernels/fixed_point/fixed_point.h"
+#include "core/kernels/rounding/dynamic_range.h"
 #include "core/lowering/canonical_steps.h"
 
 /// What the lowerings of TensorFlow Lite's operators share.

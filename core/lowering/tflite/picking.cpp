@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/kernels/fixed_point_resize.h"
-#include "core/kernels/indexing.h"
-#include "core/kernels/movement.h"
-#include "core/kernels/rearrange.h"
+#include "core/kernels/fixed_point/fixed_point_resize.h"
+#include "core/kernels/moving/indexing.h"
+#include "core/kernels/moving/movement.h"
+#include "core/kernels/moving/rearrange.h"
 #include "core/lowering/tflite/operators.h"
 
 /// Operators whose results are some of their inputs' values, in another order or number.

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/kernels/fixed_point_reduce.h"
-#include "core/kernels/indexing.h"
-#include "core/kernels/normalization.h"
+#include "core/kernels/arithmetic/normalization.h"
+#include "core/kernels/fixed_point/fixed_point_reduce.h"
+#include "core/kernels/moving/indexing.h"
 #include "core/lowering/tflite/operators.h"
 
 namespace ql::tflite {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "core/kernels/matmul.h"
-#include "core/kernels/movement.h"
-#include "core/kernels/quantize.h"
+#include "core/kernels/moving/movement.h"
+#include "core/kernels/products/matmul.h"
+#include "core/kernels/rounding/quantize.h"
 #include "core/lowering/tflite/operators.h"
 
 namespace ql::tflite {

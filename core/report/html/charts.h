@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/comparison.h"
+#include "core/analysis/pair/comparison.h"
 
 /// Small pictures as inline SVG, which need no script. Each is empty when there is nothing to show.
 namespace ql {

@@ -1,6 +1,6 @@
 #include <map>
 
-#include "core/analysis/scheme.h"
+#include "core/analysis/model/scheme.h"
 #include "core/report/html/section.h"
 #include "core/report/model_tables.h"
 

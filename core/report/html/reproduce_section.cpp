@@ -2,8 +2,8 @@
 
 #include "core/analysis/checkpoint/checkpoint_check.h"
 #include "core/analysis/coverage/coverage.h"
-#include "core/analysis/saved/reopen.h"
 #include "core/report/html/section.h"
+#include "core/request/saved/reopen.h"
 
 namespace ql {
 namespace {

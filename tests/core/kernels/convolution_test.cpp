@@ -1,6 +1,6 @@
-#include "core/kernels/convolution.h"
+#include "core/kernels/products/convolution.h"
 
-#include "core/kernels/movement.h"
+#include "core/kernels/moving/movement.h"
 #include "core/tensor/convert.h"
 #include "tests/core/kernels/plain.h"
 

@@ -1,8 +1,8 @@
 #include <cfloat>
 #include <cmath>
 
-#include "core/kernels/normalization.h"
-#include "core/kernels/unary.h"
+#include "core/kernels/arithmetic/normalization.h"
+#include "core/kernels/arithmetic/unary.h"
 #include "core/tensor/convert.h"
 #include "tests/support/support.h"
 

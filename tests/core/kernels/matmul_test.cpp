@@ -1,6 +1,6 @@
-#include "core/kernels/matmul.h"
+#include "core/kernels/products/matmul.h"
 
-#include "core/kernels/einsum.h"
+#include "core/kernels/products/einsum.h"
 #include "core/tensor/convert.h"
 #include "tests/core/kernels/plain.h"
 

@@ -1,8 +1,8 @@
-#include "core/kernels/movement.h"
+#include "core/kernels/moving/movement.h"
 
 #include <algorithm>
 
-#include "core/kernels/reduce.h"
+#include "core/kernels/arithmetic/reduce.h"
 #include "core/tensor/convert.h"
 #include "tests/core/kernels/plain.h"
 

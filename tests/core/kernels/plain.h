@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/kernels/window.h"
+#include "core/kernels/spatial/window.h"
 #include "tests/support/support.h"
 
 /// Element-by-element helpers for second implementations, which share no code with the kernels.

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/kernels/movement.h"
-#include "core/kernels/pool.h"
-#include "core/kernels/reduce.h"
+#include "core/kernels/arithmetic/reduce.h"
+#include "core/kernels/moving/movement.h"
+#include "core/kernels/spatial/pool.h"
 #include "tests/core/kernels/plain.h"
 
 namespace ql::test {

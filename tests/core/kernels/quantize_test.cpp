@@ -1,4 +1,4 @@
-#include "core/kernels/quantize.h"
+#include "core/kernels/rounding/quantize.h"
 
 #include <algorithm>
 #include <cmath>

@@ -2,9 +2,9 @@
 #include <complex>
 #include <numbers>
 
-#include "core/kernels/fourier.h"
-#include "core/kernels/indexing.h"
-#include "core/kernels/suppression.h"
+#include "core/kernels/arithmetic/fourier.h"
+#include "core/kernels/moving/indexing.h"
+#include "core/kernels/spatial/suppression.h"
 #include "tests/core/kernels/plain.h"
 
 namespace ql::test {

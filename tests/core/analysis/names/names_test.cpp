@@ -1,6 +1,6 @@
 #include <set>
 
-#include "core/analysis/name_origins.h"
+#include "core/analysis/names/name_origins.h"
 #include "tests/support/sketch.h"
 #include "tests/support/support.h"
 

@@ -1,4 +1,4 @@
-#include "core/analysis/scheme.h"
+#include "core/analysis/model/scheme.h"
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/analysis/pair_samples.h"
+#include "core/analysis/pair/pair_samples.h"
 #include "core/base/memory.h"
 #include "core/lowering/onnx/lower_onnx.h"
 #include "core/tensor/convert.h"

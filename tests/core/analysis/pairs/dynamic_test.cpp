@@ -1,5 +1,5 @@
-#include "core/analysis/compare.h"
-#include "core/kernels/quantize.h"
+#include "core/analysis/pair/compare.h"
+#include "core/kernels/rounding/quantize.h"
 #include "tests/support/sketch.h"
 #include "tests/support/support.h"
 

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "core/analysis/pair_samples.h"
+#include "core/analysis/pair/pair_samples.h"
 #include "core/graph/graph_builder.h"
 #include "core/report/saved_report.h"
 #include "tests/support/support.h"

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/analysis/pair_samples.h"
-#include "core/analysis/sensitivity.h"
-#include "core/analysis/what_if.h"
+#include "core/analysis/pair/pair_samples.h"
+#include "core/analysis/tuning/sensitivity.h"
+#include "core/analysis/tuning/what_if.h"
 #include "tests/support/support.h"
 
 /// On the example, whose one mistake is a single scale for a depthwise layer's weights. Its sound twin

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/analysis/compare.h"
-#include "core/analysis/pair_samples.h"
+#include "core/analysis/pair/compare.h"
+#include "core/analysis/pair/pair_samples.h"
 #include "tests/core/formats/samples/sample_support.h"
 
 namespace ql::test {

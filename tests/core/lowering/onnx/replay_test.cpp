@@ -7,7 +7,7 @@
 namespace ql {
 namespace {
 
-/// Replays what tools/make_onnx_fixtures.py recorded from ONNX Runtime.
+/// Replays what tools/fixtures/make_onnx_fixtures.py recorded from ONNX Runtime.
 class OnnxRuntimeReplay : public testing::TestWithParam<const char*> {
  protected:
   void SetUp() override {

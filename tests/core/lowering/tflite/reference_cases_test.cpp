@@ -9,7 +9,7 @@
 #include "core/runtime/execution.h"
 #include "tests/support/support.h"
 
-/// Replays what tools/record_tflite_cases.py recorded. Each case is a model of one operator, named
+/// Replays what tools/fixtures/record_tflite_cases.py recorded. Each case is a model of one operator, named
 /// "OPERATOR kind seed", with its inputs and the interpreter's results as further constants.
 namespace ql {
 namespace {

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/analysis/pair/comparison.h"
+#include "core/base/progress.h"
+#include "core/formats/samples/samples.h"
+
+namespace ql {
+
+struct CompareOptions {
+  std::int64_t firstSample = 0;
+  std::int64_t maxSamples = 0;  ///< 0: all.
+  int threads = 0;              ///< 0: one for each core.
+};
+
+/// Matches, measures and diagnoses. `samples` are the reference's. Throws an Error when nothing
+/// could be measured, and Cancelled.
+std::shared_ptr<const Comparison> compareModels(const Sided<ModelPtr>& models, const Samples& samples,
+                                                const CompareOptions& options, Progress& progress);
+
+}  // namespace ql

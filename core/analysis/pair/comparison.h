@@ -1,0 +1,111 @@
+#pragma once
+
+#include "core/analysis/diagnosis/finding.h"
+#include "core/analysis/model/open_model.h"
+#include "core/match/sided.h"
+
+namespace ql {
+
+struct WeightResult {
+  Sided<std::string> names;
+  Shape shape;  ///< Output channels first.
+  ErrorFigures error;
+  std::vector<double> channelSqnrDb;
+  bool folded = false;    ///< The reference's batch norm was folded in before comparing.
+  int quantizer = kNone;  ///< In the quantized model's quantizers.
+};
+
+/// A tensor of the reference, the tensor of the quantized model that stands for it, and how they differ.
+struct LayerResult {
+  Sided<ValueId> values;
+  /// The nodes whose work ends in this layer, in order: the operator, what was absorbed, the rounding.
+  Sided<std::vector<NodeId>> nodes;
+  Sided<NodeId> mainNode{kNone, kNone};  ///< The operator among those; kNone for an input.
+  std::string op;                        ///< Of the quantized model's main node, or "Input".
+  std::string kernel;
+  std::string reason;  ///< Why the two were paired.
+  bool doubtful = false;
+  Shape shape;            ///< The reference's, on the first sample.
+  int quantizer = kNone;  ///< In the quantized model's quantizers; kNone where the layer stays float.
+
+  std::int64_t samples = 0;  ///< Those on which it could be measured.
+  ErrorFigures accumulated;
+  ErrorFigures own;
+  std::string whyNotMeasured;
+  /// The share of values that lie more than half a step outside the quantizer's range before rounding.
+  double saturatedShare = kUndefined;
+  std::int64_t levelsUsed = 0;
+  std::int64_t levels = 0;  ///< Both 0 where levels are not counted: no static integer grid of up to 16 bits.
+  Histogram errors;         ///< Accumulated: quantized - reference.
+  Sided<Histogram> histograms;
+  int channelAxis = kNone;
+  std::vector<double> channelSqnrDb;  ///< Accumulated. See formatDecibels() for the special values.
+  std::vector<double> channelOwnSqnrDb;
+  std::optional<WeightResult> weights;
+};
+
+struct SampleResult {
+  std::string name;
+  double sqnrDb = kUndefined;          ///< Of the first output.
+  Sided<std::int64_t> answer{-1, -1};  ///< The top class, for a classifier.
+  std::int64_t label = -1;
+};
+
+struct OutputResult {
+  Sided<ValueId> values{kNone, kNone};  ///< The quantized one is kNone where it has no partner.
+  int layer = kNone;
+  ErrorFigures error;
+  std::string whyNotMeasured;
+  /// For outputs shaped like class scores: the share of samples with the same top class.
+  double top1Agreement = kUndefined;
+  Sided<double> accuracy{kUndefined, kUndefined};  ///< Against labels, where there are any.
+};
+
+/// A computing node that is part of no layer.
+struct Unmatched {
+  NodeId node = kNone;
+  std::string reason;
+};
+
+struct Verdict {
+  enum class Tone : std::uint8_t { Sound, Caution, Faulty };
+  Tone tone = Tone::Caution;
+  std::string headline;  ///< One sentence.
+  std::string detail;
+};
+
+/// Everything that the window and the reports show about a pair. Immutable once handed over.
+struct Comparison {
+  Sided<ModelPtr> models;
+  std::string inputsDescription;
+  bool inputsGenerated = false;
+  std::vector<SampleResult> samples;
+  double seconds = 0;
+
+  Verdict verdict;
+  std::vector<Finding> findings;  ///< Most harmful first.
+  std::vector<OutputResult> outputs;
+  std::vector<LayerResult> layers;  ///< In the reference's order.
+  Sided<std::vector<Unmatched>> unmatched;
+  Sided<std::vector<Refusal>> refusals;  ///< Nodes that could not run.
+
+  /// By NodeId: the layer that a node belongs to, or kNone. A node that only moves or dequantizes
+  /// values belongs to the layer whose values those are.
+  Sided<std::vector<int>> layerOfNode;
+  /// By ValueId: the shape and type seen on the first sample, where the tensor was computed.
+  Sided<std::vector<std::optional<Shape>>> shapes;
+  Sided<std::vector<std::optional<DType>>> types;
+
+  /// The file's own name for a layer's tensor, and its short name.
+  const std::string& nameOf(const LayerResult& layer, Side side) const {
+    return models[side]->graph().values[layer.values[side]].name;
+  }
+  const std::string& shortNameOf(const LayerResult& layer, Side side = Side::Reference) const {
+    return models[side]->names.ofValue(layer.values[side]);
+  }
+};
+
+/// Up to `count` layers that add an error of their own, worst first.
+std::vector<int> worstLayers(const Comparison& comparison, std::size_t count);
+
+}  // namespace ql

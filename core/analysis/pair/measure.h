@@ -1,0 +1,39 @@
+#pragma once
+
+#include "core/analysis/pair/prepared_pair.h"
+#include "core/stats/layer_statistics.h"
+
+namespace ql {
+
+struct OutputStatistics {
+  ErrorSums error{kNone};
+  bool classScores = false;
+  std::int64_t agreements = 0;
+  std::int64_t labelled = 0;
+  Sided<std::int64_t> correct{0, 0};
+};
+
+/// Trials run on this many samples at most.
+constexpr std::int64_t kTrialSamples = 32;
+
+/// The last, small tensors of one sample's runs, by slot. With them a trial near the end of the model
+/// need not run what comes before.
+using KeptTensors = Sided<std::map<SlotId, Tensor>>;
+
+struct Measurements {
+  std::vector<LayerStatistics>
+      layers;  ///< One for each layer of the matching; empty where it is not measurable.
+  std::vector<OutputStatistics> outputs;  ///< Likewise.
+  std::vector<SampleResult> samples;
+  std::vector<KeptTensors> kept;  ///< For the first kTrialSamples.
+};
+
+/// The axis along which a tensor's channels are told apart, or kNone if it has too many for that to be of
+/// use.
+int measuredChannelAxis(const PreparedPair& pair, const TapPair& taps);
+
+/// Runs the reference, the quantized model, and the reference again on the quantized model's layers,
+/// in lock step. Memory does not grow with the number of samples.
+Measurements measure(const PreparedPair& pair, Progress& progress);
+
+}  // namespace ql

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "core/analysis/pair/compare.h"
+
+namespace ql {
+
+/// One layer, or a group of them. The figures are the worst output's SQNR; see formatDecibels().
+struct SensitivityEntry {
+  std::string name;
+  std::vector<int> layers;        ///< In Comparison::layers.
+  double inFloatDb = kUndefined;  ///< With only this left in float.
+  double aloneDb = kUndefined;    ///< With only this quantized.
+  std::int64_t extraBytes = 0;    ///< What its weights would add to the file as float32.
+};
+
+/// Layers to keep at higher precision, in the words that quantizers take.
+struct Overrides {
+  struct Activation {
+    std::string tensor;  ///< By its name in the reference.
+    bool isSigned = false;
+    std::optional<std::pair<double, double>> range;  ///< Where the present one saturates.
+  };
+  std::vector<std::string> nodesToExclude;  ///< Nodes with weights, which stay float.
+  std::vector<Activation> activations;      ///< To be given 16 bits.
+  std::vector<std::string> denylist;        ///< The quantized model's tensors, which TensorFlow Lite goes by.
+};
+
+struct PrecisionPlan {
+  struct Point {
+    std::string name;  ///< The layer that this point adds to those before it; empty for the model as it is.
+    std::int64_t bytes = 0;
+    double sqnrDb = kUndefined;
+  };
+  double targetDb = 0;
+  std::vector<Point> curve;  ///< Accuracy against size. Each point was run.
+  bool reached = false;
+  std::vector<int> layers;     ///< The curve's layers, less those that the target turned out not to need.
+  double sqnrDb = kUndefined;  ///< Measured with just those in float.
+  std::int64_t bytes = 0;
+  Overrides overrides;
+  std::string sentence;
+};
+
+struct Sensitivity {
+  std::int64_t samples = 0;
+  double baselineDb = kUndefined;        ///< The model as it is, on those samples.
+  std::vector<SensitivityEntry> layers;  ///< Those that round anything, in the reference's order.
+  std::vector<SensitivityEntry> groups;  ///< Each operator type and each scope with several such layers.
+  std::optional<PrecisionPlan> plan;
+};
+using SensitivityPtr = std::shared_ptr<const Sensitivity>;
+
+struct SensitivityOptions {
+  CompareOptions run;              ///< As the comparison had them.
+  std::optional<double> targetDb;  ///< By default, 10 dB above the baseline.
+  /// An earlier result for the same comparison: only the plan is then searched again.
+  SensitivityPtr known;
+};
+
+/// `samples` are the comparison's. `onPartial` gets each state on the way, on the calling thread;
+/// figures not yet measured are NaN.
+SensitivityPtr analyseSensitivity(const Comparison& comparison, const Samples& samples,
+                                  const SensitivityOptions& options, Progress& progress,
+                                  const std::function<void(SensitivityPtr)>& onPartial = {});
+
+}  // namespace ql

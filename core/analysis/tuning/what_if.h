@@ -1,0 +1,68 @@
+#pragma once
+
+#include "core/analysis/pair/compare.h"
+#include "core/stats/range_choice.h"
+
+namespace ql {
+
+/// Another way to round one tensor.
+struct Alternative {
+  int bits = 8;
+  bool symmetric = false;
+  bool powerOfTwo = false;
+  bool perChannel = false;
+  /// How the range is chosen from the values. Without one, the present range stays.
+  std::optional<RangeMethod> range;
+  double percentile = 99.9;
+  /// For the result of a convolution or matrix product: the bits of the multiplier that takes its sums to
+  /// this scale.
+  int multiplierBits = 32;
+  /// For the result of an Add: the bits of the grid that its operands are moved to first; 0 for none.
+  int sharedGridBits = 0;
+
+  /// "8 bits, symmetric, per channel, least squares".
+  std::string label() const;
+  bool operator==(const Alternative&) const = default;
+};
+
+/// What can be tried on one quantizer.
+struct WhatIfChoices {
+  int layer = kNone;  ///< kNone when nothing can: it is a bias, or belongs to no measured layer.
+  Alternative present;
+  bool perChannel = false;
+  bool multiplier = false;
+  bool sharedGrid = false;
+  /// Each changes one thing from the present scheme.
+  std::vector<Alternative> usual;
+};
+
+/// `quantizer` counts in the quantized model's quantizers.
+WhatIfChoices whatIfChoices(const Comparison& comparison, int quantizer);
+
+struct AlternativeResult {
+  Alternative alternative;
+  std::string label;
+  Range range;       ///< The widest, where there are several.
+  ErrorFigures own;  ///< Of the layer.
+  Histogram errors;  ///< The layer's own.
+  Histogram values;  ///< Of the rounded tensor: the layer's, or its weights.
+  double outputDb = kUndefined;
+};
+
+struct WhatIf {
+  int quantizer = kNone;
+  int layer = kNone;
+  std::int64_t samples = 0;
+  AlternativeResult present;
+  std::vector<AlternativeResult> tried;
+  /// Among `tried`: the least own error at no more bits than now, or kNone if none beats the present scheme.
+  int best = kNone;
+};
+
+/// Runs each alternative in a private copy of the plan. Throws if whatIfChoices() gives no layer.
+std::shared_ptr<const WhatIf> tryAlternatives(const Comparison& comparison, const Samples& samples,
+                                              const CompareOptions& options, int quantizer,
+                                              const std::vector<Alternative>& alternatives,
+                                              Progress& progress);
+
+}  // namespace ql

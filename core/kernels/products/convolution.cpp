@@ -1,0 +1,256 @@
+#include "core/kernels/products/convolution.h"
+
+#include <dnnl.hpp>
+
+#include <algorithm>
+#include <mutex>
+
+#include "core/base/error.h"
+#include "core/base/memory.h"
+#include "core/kernels/arithmetic/elementwise.h"
+#include "core/kernels/moving/movement.h"
+#include "core/kernels/products/matmul.h"
+#include "core/kernels/products/onednn.h"
+
+namespace ql {
+namespace {
+
+using dnnl::memory;
+constexpr memory::data_type kFloat = memory::data_type::f32;
+
+const dnnl::engine& engine() {
+  static const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
+  return cpu;
+}
+
+memory viewOf(const memory::desc& description, const std::byte* data) {
+  return {description, engine(), const_cast<std::byte*>(data)};
+}
+
+memory::desc denseDescription(const Shape& shape) { return {shape, kFloat, stridesOf(shape)}; }
+
+/// oneDNN always lists dimensions channels first; the strides tell it where they lie.
+memory::desc activationDescription(const Shape& shape, Layout layout) {
+  if (layout == Layout::ChannelsFirst) return denseDescription(shape);
+  const Ints own = stridesOf(shape);
+  Shape dimensions;
+  Ints strides;
+  for (const std::int64_t axis : orderFor(Layout::ChannelsFirst, static_cast<int>(shape.size()))) {
+    dimensions.push_back(shape[axis]);
+    strides.push_back(own[axis]);
+  }
+  return {dimensions, kFloat, strides};
+}
+
+}  // namespace
+
+/// A convolution set up for one input shape and one tensor of weights.
+class PreparedConvolution {
+ public:
+  PreparedConvolution(const Shape& input, const Tensor& weights, bool biased,
+                      const ConvolutionOptions& options)
+      : input_(input), original_(weights), biased_(biased) {
+    const Tensor ordered = toOutputMajor(toFloat(weights), options.weightLayout);
+    Window window = options.window;
+    window.size = spatialShapeOf(ordered.shape(), Layout::ChannelsFirst);
+    PlacedWindow placed = placeWindow(window, spatialShapeOf(input, options.layout));
+    if (placed.size.size() > 3) refuse("a convolution over {} axes is not supported", placed.size.size());
+
+    channels_ = ordered.dim(0);
+    const std::int64_t inputChannels = input[resolveAxis(channelAxisOf(options.layout), input.size())];
+    const std::int64_t groups =
+        options.groups > 0 ? options.groups : inputChannels / std::max<std::int64_t>(ordered.dim(1), 1);
+    if (groups < 1 || groups > inputChannels || ordered.dim(1) * groups != inputChannels ||
+        channels_ % groups != 0) {
+      fail("weights of shape {} do not fit an input of shape {}", formatShape(weights.shape()),
+           formatShape(input));
+    }
+    output_ = shapeIn(options.layout, input[0], channels_, placed.output);
+    requireMemory(elementCount(output_) * sizeof(float));
+    largestRowSum_ = largestAbsoluteSum(ordered, WeightLayout::OI);
+    if (elementCount(output_) == 0) return;
+
+    Shape grouped = ordered.shape();
+    if (groups > 1) {
+      grouped[0] /= groups;
+      grouped.insert(grouped.begin(), groups);
+    }
+    for (std::int64_t& dilation : placed.dilations) --dilation;
+    source_ = activationDescription(input, options.layout);
+    target_ = activationDescription(output_, options.layout);
+    const auto anyLayout = [](const Shape& shape) {
+      return memory::desc(shape, kFloat, memory::format_tag::any);
+    };
+    dnnl::primitive_attr attributes;
+    attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);  // Lets threads share the primitive.
+    description_ = {
+        {dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct, anyLayout(source_.dims()),
+         anyLayout(grouped), biased ? denseDescription({channels_}) : memory::desc(),
+         anyLayout(target_.dims()), placed.strides, placed.dilations, placed.before, placed.after},
+        attributes,
+        engine()};
+    primitive_ = dnnl::convolution_forward(description_);
+    weights_ = allocate(description_.weights_desc().get_size());
+    reorder(viewOf(denseDescription(grouped), ordered.bytes()),
+            viewOf(description_.weights_desc(), weights_.get()));
+  }
+
+  bool fits(const Shape& input, const Tensor& weights, bool biased) const {
+    return input == input_ && weights.bytes() == original_.bytes() && biased == biased_;
+  }
+  double largestRowSum() const { return largestRowSum_; }
+
+  Tensor run(const Tensor& x, const Tensor& bias, DType type) const {
+    Tensor result(type, output_);
+    if (result.size() == 0) return result;
+    require(!bias || bias.size() == channels_, "a bias of {} values does not fit {} channels", bias.size(),
+            channels_);
+    std::vector<std::shared_ptr<std::byte>> buffers;
+    const auto workspace = [&](const memory::desc& description) {
+      return viewOf(description, buffers.emplace_back(allocate(description.get_size())).get());
+    };
+    const memory given = viewOf(source_, x.bytes());
+    const memory wanted = viewOf(target_, result.bytes());
+    const memory source = description_.src_desc() == source_ ? given : workspace(description_.src_desc());
+    const memory target = description_.dst_desc() == target_ ? wanted : workspace(description_.dst_desc());
+    std::unordered_map<int, memory> arguments{
+        {DNNL_ARG_SRC, source},
+        {DNNL_ARG_DST, target},
+        {DNNL_ARG_WEIGHTS, viewOf(description_.weights_desc(), weights_.get())},
+        {DNNL_ARG_SCRATCHPAD, workspace(description_.scratchpad_desc())}};
+    if (bias) arguments.emplace(DNNL_ARG_BIAS, viewOf(denseDescription({channels_}), bias.bytes()));
+    if (source != given) reorder(given, source);
+    primitive_.execute(dnnl::stream(engine()), arguments);
+    if (target != wanted) reorder(target, wanted);
+    return result;
+  }
+
+ private:
+  static void reorder(memory from, memory to) {
+    dnnl::reorder(from, to).execute(dnnl::stream(engine()), from, to);
+  }
+
+  Shape input_;
+  Tensor original_;  // Held, so that its address cannot come to mean other weights.
+  bool biased_;
+  std::int64_t channels_ = 0;
+  Shape output_;
+  double largestRowSum_ = 0;
+  memory::desc source_;
+  memory::desc target_;
+  dnnl::convolution_forward::primitive_desc description_;
+  dnnl::convolution_forward primitive_;
+  std::shared_ptr<std::byte> weights_;
+};
+
+namespace {
+
+template <class Work>
+Tensor withOneDnn(Work work) {
+  keepOneDnnOnThisThread();
+  try {
+    return work();
+  } catch (const dnnl::error& error) {
+    refuse("oneDNN cannot run this convolution: {}", error.what());
+  }
+}
+
+/// Turns ONNX's [input, output / groups, ...] into the weights of the equivalent forward convolution.
+Tensor forwardWeights(const Tensor& weights, const TransposedConvolutionOptions& options) {
+  Tensor ordered = toOutputMajor(weights, options.weightLayout);
+  const std::int64_t groups = std::max<std::int64_t>(options.groups, 1);
+  if (groups > 1) {
+    Shape shape = ordered.shape();
+    const Tensor grouped = reshape(ordered, {shape[0], groups, shape[1] / groups, -1});
+    shape[0] *= groups;
+    shape[1] /= groups;
+    ordered = transpose(grouped, {1, 0, 2, 3}).reshaped(shape);
+  }
+  std::vector<SliceRange> mirrored(ordered.rank(), {.begin = -1, .end = INT64_MIN, .step = -1});
+  mirrored[0] = mirrored[1] = {};
+  return slice(ordered, mirrored);
+}
+
+/// Puts stride - 1 zeros after each element along `axis`.
+Tensor spread(const Tensor& x, int axis, std::int64_t stride) {
+  const auto [outer, length, inner] = AxisSplit(x.shape(), axis);
+  Shape shape = x.shape();
+  shape[axis] *= stride;
+  return pad(x.reshaped({outer * length, 1, inner}), {0, 0, 0}, {0, stride - 1, 0}).reshaped(shape);
+}
+
+}  // namespace
+
+struct Convolution::Cache {
+  /// The first entry stays, as it is nearly always the model's own weights; trials take turns in the second.
+  std::shared_ptr<const PreparedConvolution> find(const Shape& input, const Tensor& weights, bool biased,
+                                                  const ConvolutionOptions& options) {
+    const std::scoped_lock lock(mutex);
+    for (const auto& entry : entries) {
+      if (entry && entry->fits(input, weights, biased)) return entry;
+    }
+    return entries[entries[0] ? 1 : 0] =
+               std::make_shared<const PreparedConvolution>(input, weights, biased, options);
+  }
+
+  std::mutex mutex;
+  std::array<std::shared_ptr<const PreparedConvolution>, 2> entries;
+};
+
+Convolution::Convolution(ConvolutionOptions options)
+    : options_(std::move(options)), cache_(std::make_shared<Cache>()) {}
+
+Tensor Convolution::operator()(const Tensor& x, const Tensor& weights, const Tensor& bias) const {
+  if (infoOf(x.type()).storage != DType::Float32)
+    refuse("a convolution of {} is not supported", nameOf(x.type()));
+  return withOneDnn([&] {
+    return cache_->find(x.shape(), weights, static_cast<bool>(bias), options_)
+        ->run(x, bias ? toFloat(bias) : bias, x.type());
+  });
+}
+
+Tensor Convolution::exact(const Tensor& x, const Tensor& weights) const {
+  return withOneDnn([&] {
+    const auto prepared = cache_->find(x.shape(), weights, false, options_);
+    return sumExactly(x, prepared->largestRowSum(),
+                      [&](const Tensor& digits) { return prepared->run(digits, {}, DType::Float32); });
+  });
+}
+
+Tensor convolveTransposed(const Tensor& x, const Tensor& weights, const Tensor& bias,
+                          const TransposedConvolutionOptions& options, const Shape& spatialOutput) {
+  const Tensor forward = forwardWeights(weights, options);
+  Window window = options.window;
+  window.size = spatialShapeOf(forward.shape(), Layout::ChannelsFirst);
+  const PlacedWindow placed = completeWindow(window, spatialShapeOf(x.shape(), options.layout));
+  const std::size_t axes = placed.input.size();
+  for (const Ints* list : {&options.outputPadding, &spatialOutput}) {
+    require(list->empty() || list->size() == axes, "{} values are given for {} axes", list->size(), axes);
+    elementCount(*list);
+  }
+  Tensor spreadOut = x;
+  Ints before(x.rank());
+  Ints after(x.rank());
+  for (std::size_t index = 0; index < axes; ++index) {
+    const int axis = static_cast<int>(index) + (options.layout == Layout::ChannelsFirst ? 2 : 1);
+    const std::int64_t stride = placed.strides[index];
+    const std::int64_t reach = placed.reach(index);
+    const std::int64_t extra = options.outputPadding.empty() ? 0 : options.outputPadding[index];
+    const std::int64_t full = (placed.input[index] - 1) * stride + reach + extra;
+    std::int64_t cut = placed.before[index];
+    std::int64_t length =
+        window.padding == Padding::Explicit ? full - cut - placed.after[index] : placed.input[index] * stride;
+    if (!spatialOutput.empty()) length = spatialOutput[index];
+    if (window.padding != Padding::Explicit || (!spatialOutput.empty() && window.before.empty())) {
+      const std::int64_t total = std::max<std::int64_t>(full - length, 0);
+      cut = window.padding == Padding::SameUpper ? total / 2 : total - total / 2;
+    }
+    spreadOut = spread(spreadOut, axis, stride);
+    before[axis] = reach - 1 - cut;
+    after[axis] = length + reach - 1 - before[axis] - spreadOut.dim(axis);
+  }
+  const Convolution convolve({.window = {.dilations = placed.dilations}, .layout = options.layout});
+  return convolve(pad(spreadOut, before, after), forward, bias);
+}
+
+}  // namespace ql

@@ -1,0 +1,168 @@
+#include "core/request/saved/reopen.h"
+
+#include <algorithm>
+
+#include "core/analysis/checkpoint/freeze.h"
+#include "core/analysis/pair/pair_samples.h"
+#include "core/base/error.h"
+#include "core/formats/read_model.h"
+
+namespace ql {
+namespace {
+
+/// In place of inputs that are no longer those of a comparison.
+class LostSamples : public Samples {
+ public:
+  LostSamples(std::shared_ptr<const Comparison> comparison, std::string why)
+      : comparison_(std::move(comparison)), why_(std::move(why)) {}
+
+  std::int64_t size() const override { return std::ssize(comparison_->samples); }
+  Tensors read(std::int64_t /*index*/) const override { throw Error(why_); }
+  std::string description() const override { return comparison_->inputsDescription; }
+  std::string nameOf(std::int64_t index) const override { return comparison_->samples[index].name; }
+
+ private:
+  std::shared_ptr<const Comparison> comparison_;
+  std::string why_;
+};
+
+bool isContentKnown(const SavedFile& file) {
+  const auto known = [](const auto& each) { return !each.content.sha256.empty(); };
+  return known(file) && std::ranges::all_of(file.external, known);
+}
+
+class Reopening {
+ public:
+  Reopening(const Path& path, const std::vector<Path>& offered, Progress& progress)
+      : offered_(offered), progress_(progress), result_{.path = path, .saved = readSavedComparison(path)} {}
+
+  Reopened run() {
+    SavedComparison& saved = result_.saved;
+    const Sided<std::string> roles{tr("The reference"), tr("The quantized model")};
+    bool modelsFound = true;
+    for (const Side side : kSides) {
+      result_.models[side] = find(saved.models[side], SourceKind::Model, roles[side], result_.stamps[side]);
+      const bool variablesFound =
+          find(saved.variables[side], SourceKind::Checkpoint, tr("The checkpoint"), result_.stamps[side])
+              .found();
+      modelsFound = modelsFound && result_.models[side].found() && variablesFound;
+    }
+    Stamps unused;
+    const bool inputsFound = find(saved.inputs, SourceKind::Inputs, tr("The set of inputs"), unused).found();
+    const bool labelsFound = find(saved.labels, SourceKind::File, tr("The list of labels"), unused).found();
+    findByPlace(saved.checkpoint, SourceKind::Checkpoint, tr("The checkpoint"));
+    if (!findByPlace(saved.targetFile, SourceKind::File, tr("The target file")))
+      saved.settings.target.clear();
+    saved.takePathsFromFiles();
+
+    result_.comparison = saved.results.comparison;
+    if (modelsFound) attach();
+    if (result_.withModels) {
+      openInputs(inputsFound && labelsFound);
+    } else {
+      say(Severity::Warning, tr("These are the figures as they were saved. Graphs, names and quantizers need "
+                                "the models as they were then."));
+    }
+    std::ranges::stable_sort(result_.notices, {}, &Notice::severity);
+    return std::move(result_);
+  }
+
+ private:
+  void say(Severity severity, std::string text) {
+    if (std::ranges::count(result_.notices, text, &Notice::text) == 0)
+      result_.notices.push_back({severity, std::move(text)});
+  }
+
+  Whereabouts find(SavedFile& file, SourceKind kind, const std::string& role, Stamps& stamps) {
+    using enum Whereabouts::State;
+    if (file.path.empty()) return {.state = Same};
+    progress_.begin(tr("Checking {}", fileNameOf(file.path)));
+    const Whereabouts now = locate(file, kind, folderOf(result_.path), offered_);
+    if (!isContentKnown(file)) {
+      say(Severity::Warning, tr("{} had already changed when the comparison was saved: {}", role, file.path));
+    } else if (now.state == Missing) {
+      say(Severity::Warning, tr("{} is gone: {}", role, file.path));
+    } else if (now.state == Changed) {
+      say(Severity::Warning, tr("{} has changed since the comparison was saved: {}", role, now.changed));
+    } else if (!now.changed.empty()) {
+      say(Severity::Warning, tr("{} has changed since the comparison was saved: {}. The figures are those of "
+                                "its unchanged copy, {}",
+                                role, now.changed, now.path));
+    } else if (now.state == Moved &&
+               now.path == absolutePathOf(folderOf(result_.path) + '/' + file.relative)) {
+      say(Severity::Note,
+          tr("Files have moved along with the saved comparison, and were found by their relative paths."));
+    } else if (now.state == Moved) {
+      say(Severity::Note, tr("{} has moved, unchanged, from {} to {}", role, file.path, now.path));
+    }
+    file.path = now.path;
+    stamps.push_back(stampOf(file.path, kind));
+    return now;
+  }
+
+  bool findByPlace(SavedFile& file, SourceKind kind, const std::string& role) {
+    if (file.path.empty()) return true;
+    for (const Path& place : {absolutePathOf(folderOf(result_.path) + '/' + file.relative), file.path}) {
+      if (filesAt(place, kind).empty()) continue;
+      file.path = place;
+      return true;
+    }
+    say(Severity::Warning, tr("{} is gone: {}", role, std::exchange(file, {}).path));
+    return false;
+  }
+
+  void attach() {
+    const SavedComparison& saved = result_.saved;
+    progress_.begin(tr("Reading the models"));
+    try {
+      const auto files =
+          applyChoices({readModel(saved.models.reference.path), readModel(saved.models.quantized.path)},
+                       saved.settings.choices);
+      Sided<ModelPtr> models;
+      for (const Side side : kSides) {
+        const auto& file = side == Side::Reference ? files[0] : files[1];
+        const Path& variables = saved.variables[side].path;
+        models[side] = openModel(variables.empty() ? file : freeze(*file, variables));
+        stampCompanions(*file, result_.stamps[side]);
+        for (const Path& changed : changedSince(result_.stamps[side]))
+          fail("{} changed while it was being read", changed);
+      }
+      result_.comparison = attachToModels(saved.results, models);
+      result_.withModels = true;
+    } catch (const Error& error) {
+      say(Severity::Warning, tr("The saved figures cannot be tied to the models. {}", error.what()));
+    }
+  }
+
+  void openInputs(bool found) {
+    const PairSettings& settings = result_.saved.settings;
+    const char* lost = trLater("the inputs are no longer those of the comparison: compare again");
+    try {
+      require(found, lost);
+      result_.samples = subsetOf(openSamples(settings.inputs, result_.comparison->models), settings.subset);
+      require(result_.samples->size() == result_.comparison->samples.size(), lost);
+    } catch (const Error& error) {
+      result_.samples = std::make_shared<LostSamples>(result_.comparison, error.what());
+    }
+  }
+
+  const std::vector<Path>& offered_;
+  Progress& progress_;
+  Reopened result_;
+};
+
+}  // namespace
+
+std::string Reopened::origin() const {
+  return tr("{} was saved on {} by QuantLens {}. The comparison was not run again.", fileNameOf(path),
+            saved.timeText(), saved.release);
+}
+
+std::shared_ptr<const Reopened> reopenComparison(const Path& path, const std::vector<Path>& offered,
+                                                 Progress& progress) {
+  const Progress::Scope scope(progress);
+  progress.begin(tr("Reading {}", fileNameOf(path)));
+  return std::make_shared<const Reopened>(Reopening(path, offered, progress).run());
+}
+
+}  // namespace ql

@@ -1,0 +1,65 @@
+#include "core/request/saved/saved_comparison.h"
+
+#include <QDateTime>
+
+#include <algorithm>
+
+#include "core/analysis/coverage/target.h"
+
+namespace ql {
+
+std::string SavedComparison::timeText() const {
+  const QDateTime parsed = QDateTime::fromString(QString::fromStdString(time), Qt::ISODate);
+  return parsed.isValid() ? parsed.toUTC().toString("yyyy-MM-dd hh:mm 'UTC'").toStdString() : time;
+}
+
+void SavedComparison::setTarget(const std::string& nameOrFile) {
+  const std::string name = QString::fromStdString(nameOrFile).toLower().toStdString();
+  const bool isFile =
+      std::ranges::count(shippedTargetNames(), name) == 0 && !filesAt(nameOrFile, SourceKind::File).empty();
+  targetFile = {.path = isFile ? absolutePathOf(nameOrFile) : Path()};
+  settings.target = isFile ? targetFile.path : nameOrFile;
+}
+
+void SavedComparison::takePathsFromFiles() {
+  settings.inputs.path = inputs.path;
+  settings.inputs.labels = labels.path;
+  settings.checkpoint = checkpoint.path;
+  if (!targetFile.path.empty()) settings.target = targetFile.path;
+}
+
+SavedComparison recordComparison(const Comparison& comparison, SensitivityPtr sensitivity,
+                                 const PairSettings& settings, const Stamps& stamps, std::string command) {
+  const auto contentOf = [&](const Path& path, SourceKind kind) {
+    Fingerprint content = fingerprintOf(path, kind);
+    Stamps own = stamps;
+    std::erase_if(own,
+                  [&](const Stamp& stamp) { return absolutePathOf(stamp.path) != absolutePathOf(path); });
+    return changedSince(own).empty() ? content : Fingerprint();
+  };
+  const auto record = [&](const Path& path, SourceKind kind) {
+    return SavedFile{.path = absolutePathOf(path), .content = contentOf(path, kind)};
+  };
+  SavedComparison saved{.release = std::string(productVersion()),
+                        .time = QDateTime::currentDateTimeUtc().toString(Qt::ISODate).toStdString(),
+                        .command = std::move(command),
+                        .inputs = record(settings.inputs.path, SourceKind::Inputs),
+                        .labels = record(settings.inputs.labels, SourceKind::File),
+                        .checkpoint = {.path = absolutePathOf(settings.checkpoint)},
+                        .settings = settings,
+                        .results = detachFromModels(comparison),
+                        .sensitivity = std::move(sensitivity)};
+  for (const Side side : kSides) {
+    const Model& model = *comparison.models[side]->file;
+    saved.models[side] = record(model.path, SourceKind::Model);
+    for (const std::string& name : externalDataOf(model))
+      saved.models[side].external.push_back(
+          {name, contentOf(folderOf(model.path) + '/' + name, SourceKind::File)});
+    saved.variables[side] = record(variablesOf(model), SourceKind::Checkpoint);
+  }
+  saved.setTarget(settings.target);
+  saved.takePathsFromFiles();
+  return saved;
+}
+
+}  // namespace ql

@@ -1,0 +1,92 @@
+#include "core/request/source_files.h"
+
+#include <QDateTime>
+#include <QFileInfo>
+
+#include "core/analysis/checkpoint/freeze.h"
+#include "core/base/error.h"
+#include "core/formats/checkpoint/checkpoint.h"
+#include "core/formats/samples/sample_files.h"
+
+namespace ql {
+
+std::vector<Path> filesAt(const Path& path, SourceKind kind) {
+  if (path.empty()) return {};
+  std::vector<Path> files{path};
+  try {
+    if (kind == SourceKind::Checkpoint) files = readCheckpoint(path).files;
+    if (kind == SourceKind::Model && isFolder(path))
+      files = {path + "/saved_model.pb", path + "/saved_model.pbtxt"};
+    if (kind == SourceKind::Inputs && isFolder(path)) {
+      const SampleFiles found = findSampleFiles(path);
+      files.resize(found.names.size());
+      for (std::size_t index = 0; index < files.size(); ++index) files[index] = found.pathOf(index);
+    }
+  } catch (const Error&) {
+    return {};
+  }
+  std::erase_if(files, [](const Path& file) { return !QFileInfo(QString::fromStdString(file)).isFile(); });
+  return files;
+}
+
+std::vector<std::string> externalDataOf(const Model& model) {
+  const auto listed = model.metadata.find("external data");
+  if (listed == model.metadata.end()) return {};
+  std::vector<std::string> names;
+  for (const QString& name : QString::fromStdString(listed->second).split('\n', Qt::SkipEmptyParts))
+    names.push_back(name.toStdString());
+  return names;
+}
+
+Path variablesOf(const Model& model) {
+  return wasFrozenHere(model) ? model.metadata.at("checkpoint") : Path();
+}
+
+std::vector<Path> filesOf(const Model& model) {
+  std::vector<Path> files = filesAt(model.path, SourceKind::Model);
+  for (const std::string& name : externalDataOf(model)) files.push_back(folderOf(model.path) + '/' + name);
+  for (const Path& file : filesAt(variablesOf(model), SourceKind::Checkpoint)) files.push_back(file);
+  return files;
+}
+
+Stamp stampOf(const Path& path, SourceKind kind) {
+  Stamp stamp{path, kind};
+  for (const Path& file : filesAt(path, kind)) {
+    const QFileInfo info(QString::fromStdString(file));
+    // A copy can keep the time of writing, but not that of the last change to its entry.
+    stamp.marks.insert(stamp.marks.end(), {info.size(), info.lastModified().toMSecsSinceEpoch(),
+                                           info.metadataChangeTime().toMSecsSinceEpoch()});
+  }
+  return stamp;
+}
+
+void stampCompanions(const Model& model, Stamps& stamps) {
+  for (const std::string& name : externalDataOf(model))
+    stamps.push_back(stampOf(folderOf(model.path) + '/' + name, SourceKind::File));
+  if (wasFrozenHere(model)) stamps.push_back(stampOf(variablesOf(model), SourceKind::Checkpoint));
+}
+
+void stampInputs(const InputOptions& inputs, Stamps& stamps) {
+  stamps.push_back(stampOf(inputs.path, SourceKind::Inputs));
+  stamps.push_back(stampOf(inputs.labels, SourceKind::File));
+}
+
+std::vector<Path> changedSince(const Stamps& stamps) {
+  std::vector<Path> changed;
+  for (const Stamp& stamp : stamps) {
+    if (stampOf(stamp.path, stamp.kind).marks != stamp.marks) changed.push_back(stamp.path);
+  }
+  return changed;
+}
+
+bool wouldOverwrite(const Path& output, const Path& source) {
+  if (isSameFile(output, source)) return true;
+  const QFileInfo file(QString::fromStdString(output));
+  const QStringList reportSuffixes{"json", "csv", "html", "quantlens"};
+  if (!file.exists() || !isFolder(source) || reportSuffixes.contains(file.suffix(), Qt::CaseInsensitive))
+    return false;
+  const QString folder = QFileInfo(QString::fromStdString(source)).canonicalFilePath();
+  return (QFileInfo(file.path()).canonicalFilePath() + '/').startsWith(folder + '/');
+}
+
+}  // namespace ql

@@ -1,0 +1,122 @@
+"""Follow QuantLens's advice for real, and hold the result against what it predicted.
+
+Quantizes a float model with ONNX Runtime, asks quantlens-cli which layers to keep at higher
+precision, quantizes again with the exported overrides, and measures that model in ONNX Runtime.
+Exits 1 unless every prediction is within 2 dB.
+"""
+
+import argparse
+import json
+import logging
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime as ort
+from numpy.typing import NDArray
+from onnxruntime import quantization as q
+
+ROOT = Path(__file__).resolve().parents[2]
+EXAMPLE = ROOT / "resources/example"
+TOLERANCE_DB = 2.0
+SAMPLES = 32
+
+Sample = dict[str, NDArray[Any]]
+
+
+class Calibration:
+    def __init__(self, samples: list[Sample]) -> None:
+        self.samples: Iterator[Sample] = iter(samples)
+
+    def get_next(self) -> Sample | None:
+        return next(self.samples, None)
+
+
+def plain_options() -> Any:
+    options = ort.SessionOptions()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    return options
+
+
+def session_of(model: Path) -> Any:
+    return ort.InferenceSession(str(model), plain_options())
+
+
+def read_samples(model: Path, inputs: Path) -> list[Sample]:
+    with np.load(inputs) as arrays:
+        columns = {each.name: arrays[each.name][:SAMPLES] for each in session_of(model).get_inputs()}
+    count = len(next(iter(columns.values())))
+    return [{name: column[i : i + 1] for name, column in columns.items()} for i in range(count)]
+
+
+def first_outputs(model: Path, samples: list[Sample]) -> NDArray[np.float64]:
+    session = session_of(model)
+    return np.concatenate([session.run(None, sample)[0] for sample in samples]).astype(np.float64)
+
+
+def quantize(
+    source: Path, target: Path, samples: list[Sample], per_channel: bool, advice: dict[str, Any]
+) -> None:
+    overrides = advice.get("TensorQuantOverrides", {})
+    for (entry,) in overrides.values():
+        entry["quant_type"] = q.QuantType[entry["quant_type"]]
+        entry.update({key: np.float32(entry[key]) for key in ("rmin", "rmax") if key in entry})
+    q.quantize_static(
+        source,
+        target,
+        Calibration(samples),
+        per_channel=per_channel,
+        nodes_to_exclude=advice.get("nodes_to_exclude"),
+        extra_options={"TensorQuantOverrides": overrides, "UseQDQContribOps": bool(overrides)},
+    )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cli", type=Path, default=ROOT / "build/bin/quantlens-cli")
+    parser.add_argument("--model", type=Path, default=EXAMPLE / "float.onnx")
+    parser.add_argument("--inputs", type=Path, default=EXAMPLE / "inputs.npz")
+    args = parser.parse_args()
+    logging.disable(logging.WARNING)
+
+    samples = read_samples(args.model, args.inputs)
+    expected = first_outputs(args.model, samples)
+
+    def sqnr_db(model: Path) -> float:
+        noise = np.sum((first_outputs(model, samples) - expected) ** 2)
+        return float(10 * np.log10(np.sum(expected**2) / noise))
+
+    misses = 0
+    with tempfile.TemporaryDirectory() as scratch:
+        folded, first, second, advice_file = (
+            Path(scratch) / name for name in ("folded.onnx", "first.onnx", "second.onnx", "advice.json")
+        )
+        q.quant_pre_process(args.model, folded, skip_symbolic_shape=True)
+        for per_channel in (False, True):
+            quantize(folded, first, samples, per_channel, {})
+            before = sqnr_db(first)
+            for gain in (3, 10):
+                compare = [args.cli, "compare", args.model, first, "--inputs", args.inputs]
+                options = ["--samples", str(SAMPLES), "--reach", str(before + gain)]
+                options += ["--overrides", str(advice_file)]
+                subprocess.run([*compare, *options], check=True, stdout=subprocess.DEVNULL)
+                advice = json.loads(advice_file.read_text())
+                quantize(folded, second, samples, per_channel, advice)
+                predicted, measured = advice["predicted_sqnr_db"], sqnr_db(second)
+                holds = abs(predicted - measured) <= TOLERANCE_DB
+                misses += not holds
+                print(
+                    f"{'ok' if holds else 'FAIL':5}per {'channel' if per_channel else 'tensor '}"
+                    f"  from {before:.1f} dB, {len(advice['TensorQuantOverrides'])} layers:"
+                    f" predicted {predicted:.1f} dB, measured {measured:.1f} dB"
+                )
+    return 1 if misses else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
