@@ -16,13 +16,13 @@ namespace {
 /// The outputs, then the inputs and whatever else the nodes compute.
 Slots allTensorsOf(const Plan& plan) {
   const Graph& graph = plan.graph();
-  Slots slots = graph.outputs;
-  std::vector<bool> listed(graph.values.size());
+  Slots slots = slotsOf(graph.outputs);
+  ById<ValueId, bool> listed(graph.values.size());
   for (const ValueId output : graph.outputs) listed[output] = true;
   for (const ValueId input : graph.inputs) {
     if (!listed[input]) slots.push_back(input);
   }
-  for (ValueId id = 0; id < graph.values.size(); ++id) {
+  for (const ValueId id : graph.values.ids()) {
     const bool isComputed = plan.producerOf(id, Form::Written) != kNone && graph.values[id].unusable.empty();
     if (isComputed && !listed[id]) slots.push_back(id);
   }
@@ -49,12 +49,12 @@ class RunCommand : public Command {
     const Graph& graph = *model->graph;
     const auto plan = lowerModel(*model);
     const Tensors inputs = readRunInputs(inputs_, graph);
-    const Slots wanted = allTensors_ ? allTensorsOf(*plan) : graph.outputs;
+    const Slots wanted = allTensors_ ? allTensorsOf(*plan) : slotsOf(graph.outputs);
     Tensors results = inContext(model_, [&] { return runPlan(*plan, inputs, wanted); });
 
     std::vector<NamedTensor> named;
     for (std::size_t index = 0; index < wanted.size(); ++index) {
-      if (results[index]) named.push_back({graph.values[wanted[index]].name, std::move(results[index])});
+      if (results[index]) named.push_back({plan->value(wanted[index]).name, std::move(results[index])});
     }
     const std::size_t count = named.size();
     writeNpz(output_, std::move(named));

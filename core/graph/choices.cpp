@@ -73,7 +73,7 @@ std::vector<std::shared_ptr<const Model>> applyChoices(std::vector<std::shared_p
 Model specialize(const Model& model, const std::map<ValueId, Tensor>& constants,
                  const std::vector<ValueId>& outputs) {
   const Graph& graph = *model.graph;
-  std::vector<bool> needed(graph.values.size());
+  ById<ValueId, bool> needed(graph.values.size());
   for (const ValueId output : outputs) needed[output] = true;
   std::vector<const Node*> nodes;
   for (const Node& node : graph.nodes | std::views::reverse) {
@@ -88,7 +88,7 @@ Model specialize(const Model& model, const std::map<ValueId, Tensor>& constants,
   }
 
   GraphBuilder builder(graph.name);
-  const auto copy = [&](ValueId id) {
+  const auto copy = [&](ValueId id) -> ValueId {
     if (id == kNone) return kNone;
     const Value& value = graph.values[id];
     if (const auto found = constants.find(id); found != constants.end())
@@ -97,7 +97,7 @@ Model specialize(const Model& model, const std::map<ValueId, Tensor>& constants,
     builder.value(copied) = value;
     return copied;
   };
-  std::vector<ValueId> copies(graph.values.size(), kNone);
+  ById<ValueId, ValueId> copies(graph.values.size());
   const auto renumbered = [&](ValueId id) {
     if (id != kNone && copies[id] == kNone) copies[id] = copy(id);
     return id == kNone ? kNone : copies[id];

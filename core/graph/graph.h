@@ -8,15 +8,16 @@
 #include <variant>
 #include <vector>
 
+#include "core/base/id.h"
 #include "core/tensor/quantization.h"
 #include "core/tensor/tensor.h"
 
 namespace ql {
 
-using ValueId = int;
-using NodeId = int;
-/// For any kind of id: an optional input that is left out, a value without a producer.
-constexpr int kNone = -1;
+struct ValueTag {};
+struct NodeTag {};
+using ValueId = Id<ValueTag>;
+using NodeId = Id<NodeTag>;
 
 struct Graph;
 
@@ -61,8 +62,8 @@ struct Node {
 /// Made by GraphBuilder, and never changed afterwards.
 struct Graph {
   std::string name;
-  std::vector<Node> nodes;
-  std::vector<Value> values;
+  ById<NodeId, Node> nodes;
+  ById<ValueId, Value> values;
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
   std::vector<ValueId> captures;  ///< In a subgraph: values of enclosing graphs, by name.

@@ -19,10 +19,9 @@ std::vector<ValueId> valuesReadBy(const Node& node) {
 }
 
 /// Following inputs that still wait, for as many steps as there are nodes, must end on the cycle.
-NodeId nodeOnCycle(const Graph& graph, const std::vector<int>& waiting) {
-  auto node = static_cast<NodeId>(std::ranges::find_if(waiting, [](int count) { return count > 0; }) -
-                                  waiting.begin());
-  std::vector<bool> seen(graph.nodes.size());
+NodeId nodeOnCycle(const Graph& graph, const ById<NodeId, int>& waiting) {
+  NodeId node(std::ranges::find_if(waiting, [](int count) { return count > 0; }) - waiting.begin());
+  ById<NodeId, bool> seen(graph.nodes.size());
   while (!seen[node]) {
     seen[node] = true;
     for (const ValueId input : valuesReadBy(graph.nodes[node])) {
@@ -39,8 +38,7 @@ NodeId nodeOnCycle(const Graph& graph, const std::vector<int>& waiting) {
 }  // namespace
 
 ValueId GraphBuilder::valueNamed(const std::string& name) {
-  const auto [entry, added] =
-      graph_.valueByName.try_emplace(name, static_cast<ValueId>(graph_.values.size()));
+  const auto [entry, added] = graph_.valueByName.try_emplace(name, graph_.values.nextId());
   if (added) graph_.values.push_back({.name = name});
   return entry->second;
 }
@@ -79,7 +77,7 @@ void GraphBuilder::linkProducers() {
     each.producer = kNone;
     each.consumers.clear();
   }
-  for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
+  for (const NodeId id : graph_.nodes.ids()) {
     for (const ValueId output : graph_.nodes[id].outputs) {
       if (output == kNone) continue;
       require(value(output).producer == kNone && !value(output).constant, "tensor '{}' is defined twice",
@@ -91,15 +89,15 @@ void GraphBuilder::linkProducers() {
 }
 
 void GraphBuilder::checkDefinitions(Undefined undefined) {
-  std::vector<bool> isInput(graph_.values.size());
-  std::vector<bool> isOutput(graph_.values.size());
+  ById<ValueId, bool> isInput(graph_.values.size());
+  ById<ValueId, bool> isOutput(graph_.values.size());
   for (const ValueId input : graph_.inputs) {
     require(value(input).producer == kNone && !isInput[input], "tensor '{}' is defined twice",
             value(input).name);
     isInput[input] = true;
   }
   for (const ValueId output : graph_.outputs) isOutput[output] = true;
-  for (ValueId id = 0; id < graph_.values.size(); ++id) {
+  for (const ValueId id : graph_.values.ids()) {
     const Value& each = value(id);
     const bool defined = each.producer != kNone || each.constant || isInput[id] || !each.unusable.empty();
     if (defined || (each.consumers.empty() && !isOutput[id])) continue;
@@ -109,13 +107,13 @@ void GraphBuilder::checkDefinitions(Undefined undefined) {
 }
 
 void GraphBuilder::sortNodes() {
-  std::vector<int> waiting(graph_.nodes.size());
+  ById<NodeId, int> waiting(graph_.nodes.size());
   for (const Value& each : graph_.values) {
     if (each.producer == kNone) continue;
     for (const NodeId consumer : each.consumers) ++waiting[consumer];
   }
   std::priority_queue<NodeId, std::vector<NodeId>, std::greater<>> ready;
-  for (NodeId id = 0; id < waiting.size(); ++id) {
+  for (const NodeId id : waiting.ids()) {
     if (waiting[id] == 0) ready.push(id);
   }
   std::vector<NodeId> order;
@@ -132,7 +130,7 @@ void GraphBuilder::sortNodes() {
   if (order.size() < graph_.nodes.size()) {
     fail("the graph has a cycle through node '{}'", graph_.labelOf(nodeOnCycle(graph_, waiting)));
   }
-  std::vector<Node> sorted;
+  ById<NodeId, Node> sorted;
   sorted.reserve(order.size());
   for (const NodeId id : order) sorted.push_back(std::move(graph_.nodes[id]));
   graph_.nodes = std::move(sorted);

@@ -31,7 +31,7 @@ class Differ {
       for (int layer = 0; layer < comparison.layers.size(); ++layer) {
         for (const NodeId node : comparison.layers[layer].nodes[side]) ownLayer_[side][node] = layer;
       }
-      for (NodeId node = 0; node < count; ++node) {
+      for (const NodeId node : graph(side).nodes.ids()) {
         if (holdsConstant(graph(side), graph(side).nodes[node])) result_.changes[side][node] = Change::Same;
       }
     }
@@ -53,7 +53,7 @@ class Differ {
     pairBy([&](Side side, NodeId node) {
       return ownLayer_[side][node] == kNone && !unmatched_[side][node] ? "any" : "";
     });
-    for (NodeId node = 0; node < ownLayer_.reference.size(); ++node) {
+    for (const NodeId node : ownLayer_.reference.ids()) {
       if (isFree(Side::Reference, node) && ownLayer_.reference[node] != kNone &&
           familyOf(graph(Side::Reference).nodes[node].op) != Family::Shape)
         result_.changes.reference[node] = Change::Fused;
@@ -86,7 +86,7 @@ class Differ {
   void pairBy(const std::function<std::string(Side, NodeId)>& keyOf) {
     std::multimap<std::pair<std::string, std::string_view>, NodeId> waiting;
     for (const Side side : kSides) {
-      for (NodeId node = 0; node < graph(side).nodes.size(); ++node) {
+      for (const NodeId node : graph(side).nodes.ids()) {
         if (!isFree(side, node)) continue;
         std::pair<std::string, std::string_view> key{keyOf(side, node), graph(side).nodes[node].op};
         if (key.first.empty()) continue;
@@ -109,7 +109,7 @@ class Differ {
   Tally tally(Side side, Change change) const {
     std::map<std::string, int> counts;
     Tally result;
-    for (NodeId node = 0; node < graph(side).nodes.size(); ++node) {
+    for (const NodeId node : graph(side).nodes.ids()) {
       if (result_.changes[side][node] != change) continue;
       std::string op = graph(side).nodes[node].op;
       if (const NodeId partner = result_.partners[side][node]; partner != kNone) {
@@ -155,8 +155,8 @@ class Differ {
   }
 
   const Comparison& comparison_;
-  Sided<std::vector<int>> ownLayer_;  ///< By NodeId: the layer whose work the node is part of.
-  Sided<std::vector<bool>> unmatched_;
+  Sided<ById<NodeId, int>> ownLayer_;  ///< The layer whose work the node is part of.
+  Sided<ById<NodeId, bool>> unmatched_;
   Difference result_;
 };
 

@@ -14,9 +14,9 @@ enum class Change : std::uint8_t {
 };
 
 struct Difference {
-  Sided<std::vector<Change>> changes;   ///< By NodeId. Nodes that only hold a constant count as the same.
-  Sided<std::vector<NodeId>> partners;  ///< By NodeId, or kNone.
-  std::string summary;                  ///< "Only 23 FixNeuron nodes were added."
+  Sided<ById<NodeId, Change>> changes;   ///< Nodes that only hold a constant count as the same.
+  Sided<ById<NodeId, NodeId>> partners;  ///< kNone for a node without one.
+  std::string summary;                   ///< "Only 23 FixNeuron nodes were added."
 };
 
 /// Builds on the comparison's layers. Nodes outside them are paired by operator, and by name where that

@@ -54,7 +54,7 @@ class Drawer {
   }
 
   void run() {
-    for (ValueId value = 0; value < graph_.values.size(); ++value) {
+    for (const ValueId value : graph_.values.ids()) {
       if (graph_.values[value].constant) origins_[value].flow = Flow::Constant;
     }
     for (const auto* ends : {&graph_.inputs, &graph_.captures}) {
@@ -62,8 +62,8 @@ class Drawer {
         if (origins_[input].flow == Flow::Data) setOrigin(input, addEnd(Card::Kind::Input, input));
       }
     }
-    for (NodeId node = 0; node < graph_.nodes.size(); ++node) {
-      if (node % 4096 == 0) throwIfCancelled();
+    for (const NodeId node : graph_.nodes.ids()) {
+      if (node.index() % 4096 == 0) throwIfCancelled();
       drawNode(node);
     }
     for (const ValueId output : graph_.outputs) connect(output, addEnd(Card::Kind::Output, output));
@@ -234,7 +234,7 @@ class Drawer {
 
   // Nodes that became rows belong to the card of their first reader.
   void assignHiddenNodes() {
-    for (NodeId node = static_cast<NodeId>(graph_.nodes.size()) - 1; node >= 0; --node) {
+    for (const NodeId node : graph_.nodes.ids().reversed()) {
       int& card = drawing_.cardOfNode[node];
       for (const ValueId output : graph_.nodes[node].outputs) {
         if (output == kNone) continue;
@@ -262,13 +262,12 @@ class Drawer {
   const Graph& graph_;
   bool folded_;
   RowMaker rows_;
-  // By ValueId.
-  std::vector<Origin> origins_;
-  std::vector<bool> isOutput_;
-  std::vector<int> attachedTo_;
-  // Quantizers, by NodeId.
-  std::vector<int> spelledBy_;
-  std::vector<int> roundsInputOf_;
+  ById<ValueId, Origin> origins_;
+  ById<ValueId, bool> isOutput_;
+  ById<ValueId, int> attachedTo_;
+  // Quantizers.
+  ById<NodeId, int> spelledBy_;
+  ById<NodeId, int> roundsInputOf_;
 };
 
 }  // namespace

@@ -62,9 +62,9 @@ struct Drawing {
   std::vector<Card> cards;
   std::vector<Edge> edges;
   std::vector<Scope> scopes;
-  /// By NodeId: the card that shows the node, has it as a row, or is rounded by it. kNone for an unused
+  /// The card that shows the node, has it as a row, or is rounded by it. kNone for an unused
   /// constant.
-  std::vector<int> cardOfNode;
+  ById<NodeId, int> cardOfNode;
 
   /// Only then do the model's names, quantizers and measurements apply.
   bool isMainGraph() const { return graph == model->file->graph; }

@@ -54,14 +54,14 @@ class Overlayer {
  private:
   std::optional<DType> typeOf(ValueId value) const {
     if (value == kNone) return std::nullopt;
-    if (graph_.values[value].type || !comparison_ || value >= comparison_->types[side_].size())
+    if (graph_.values[value].type || !comparison_ || !comparison_->types[side_].has(value))
       return graph_.values[value].type;
     return comparison_->types[side_][value];
   }
 
   std::string shapeOf(ValueId value) const {
     if (value == kNone) return {};
-    if (comparison_ && value < comparison_->shapes[side_].size() && comparison_->shapes[side_][value])
+    if (comparison_ && comparison_->shapes[side_].has(value) && comparison_->shapes[side_][value])
       return formatShape(*comparison_->shapes[side_][value]);
     return graph_.values[value].shape ? formatShape(*graph_.values[value].shape) : "";
   }
@@ -145,7 +145,7 @@ class Overlayer {
   void markChanges() {
     for (const Class& change : kChanges)
       addMark({change.ink, tr(change.label), static_cast<double>(overlay_.marks.size())});
-    for (NodeId node = 0; node < graph_.nodes.size(); ++node)
+    for (const NodeId node : graph_.nodes.ids())
       overlay_.ofNode[node] = static_cast<int>(difference_->changes[side_][node]);
   }
 
@@ -155,8 +155,8 @@ class Overlayer {
     int activations = 0;
   };
 
-  std::vector<Bits> roundedBits() const {
-    std::vector<Bits> bits(graph_.nodes.size());
+  ById<NodeId, Bits> roundedBits() const {
+    ById<NodeId, Bits> bits(graph_.nodes.size());
     if (!drawing_.isMainGraph()) return bits;
     for (const Quantizer& quantizer : drawing_.model->quantizers) {
       if (quantizer.subject == Quantized::Bias) continue;
@@ -172,9 +172,9 @@ class Overlayer {
   }
 
   void markPrecision() {
-    std::vector<Bits> bits = roundedBits();
+    ById<NodeId, Bits> bits = roundedBits();
     std::map<std::string, int> markByText;
-    for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
+    for (const NodeId id : graph_.nodes.ids()) {
       const Node& node = graph_.nodes[id];
       const Family family = familyOf(node.op);
       auto& [weights, activations] = bits[id];

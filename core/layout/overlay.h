@@ -31,7 +31,7 @@ struct Overlay {
   ColorMode mode = ColorMode::Precision;
   std::vector<Mark> marks;
   // Places in `marks`, or kNone.
-  std::vector<int> ofNode;
+  ById<NodeId, int> ofNode;
   std::vector<int> ofCard;       ///< That of its own operator.
   std::vector<int> worstOfCard;  ///< Its segments included.
   std::vector<int> worstOfScope;

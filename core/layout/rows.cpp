@@ -49,13 +49,14 @@ void RowMaker::locateQuantizers() {
   for (const Step& step : model.plan->steps()) {
     if (!rounds(step.meaning.role) && step.meaning.role != Role::Dequantize) continue;
     for (std::size_t input = 1; input < step.inputs.size(); ++input) {
-      if (model.plan->isValue(step.inputs[input])) isParameter_[step.inputs[input]] = true;
+      const ValueId value = model.plan->valueAt(step.inputs[input]);
+      if (value != kNone) isParameter_[value] = true;
     }
   }
 }
 
 void RowMaker::traceSources() {
-  for (ValueId value = 0; value < graph_.values.size(); ++value) {
+  for (const ValueId value : graph_.values.ids()) {
     if (!graph_.values[value].constant) continue;
     sources_[value].tensor = &graph_.values[value].constant;
     sources_[value].value = value;

@@ -28,8 +28,8 @@ class RowMaker {
   const Drawing& drawing_;
   const Graph& graph_;
   bool folded_;
-  std::vector<Source> sources_;    ///< By ValueId.
-  std::vector<bool> isParameter_;  ///< By ValueId: a scale or zero point, which a badge stands for.
+  ById<ValueId, Source> sources_;
+  ById<ValueId, bool> isParameter_;  ///< A scale or zero point, which a badge stands for.
   /// Quantizers of constants that are no input of their reader, by that reader.
   std::multimap<NodeId, int> readBy_;
 };

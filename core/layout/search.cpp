@@ -25,7 +25,7 @@ SearchIndex::SearchIndex(const Drawing& drawing) : texts_(drawing.cards.size(), 
       if (row.badge) add(index, row.badge->text);
     }
   }
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+  for (const NodeId id : graph.nodes.ids()) {
     const int card = drawing.cardOfNode[id];
     if (card == kNone) continue;
     const Node& node = graph.nodes[id];

@@ -17,11 +17,11 @@ SlotId NodeLowering::input(std::size_t index) {
 
 SlotId NodeLowering::optionalInput(std::size_t index) {
   readInputs_.insert(index);
-  const SlotId slot = index < node().inputs.size() ? node().inputs[index] : kNone;
-  if (slot != kNone && !graph().values[slot].unusable.empty()) {
-    refuse("tensor '{}': {}", graph().values[slot].name, graph().values[slot].unusable);
+  const ValueId value = index < node().inputs.size() ? node().inputs[index] : kNone;
+  if (value != kNone && !graph().values[value].unusable.empty()) {
+    refuse("tensor '{}': {}", graph().values[value].name, graph().values[value].unusable);
   }
-  return slot;
+  return value;
 }
 
 Slots NodeLowering::inputs(std::size_t required, std::size_t total) {
@@ -92,12 +92,12 @@ void NodeLowering::checkComplete() const {
       refuse("input {} is not supported", index);
   }
   for (std::size_t index = 0; index < node().outputs.size(); ++index) {
-    const SlotId slot = node().outputs[index];
-    if (slot == kNone) continue;
+    const ValueId value = node().outputs[index];
+    if (value == kNone) continue;
     const bool computed =
-        plan_.producerOf(slot, Form::Written) != kNone && plan_.producerOf(slot, Form::Canonical) != kNone;
+        plan_.producerOf(value, Form::Written) != kNone && plan_.producerOf(value, Form::Canonical) != kNone;
     const bool used =
-        !graph().values[slot].consumers.empty() || std::ranges::count(graph().outputs, slot) > 0;
+        !graph().values[value].consumers.empty() || std::ranges::count(graph().outputs, value) > 0;
     if (used && !computed) refuse("output {} is not computed", index);
   }
 }
@@ -105,9 +105,9 @@ void NodeLowering::checkComplete() const {
 std::shared_ptr<const Plan> lowerGraph(std::shared_ptr<const Graph> graph,
                                        const std::function<void(NodeLowering&)>& lowerNode) {
   auto plan = std::make_shared<Plan>(std::move(graph));
-  for (NodeId id = 0; id < plan->graph().nodes.size(); ++id) {
+  for (const NodeId id : plan->graph().nodes.ids()) {
     throwIfCancelled();
-    const auto firstStep = static_cast<StepId>(plan->steps().size());
+    const StepId firstStep = plan->steps().nextId();
     try {
       NodeLowering lowering(*plan, id);
       lowerNode(lowering);

@@ -30,19 +30,19 @@ Tensor constantOrAbsent(const Plan& plan, SlotId slot) {
 
 DataFlow::DataFlow(const Plan& plan, Slots outputs)
     : plan_(&plan), outputs_(std::move(outputs)), readers_(plan.slotCount()), carriesData_(plan.slotCount()) {
-  std::vector<bool> live(plan.steps().size());
+  ById<StepId, bool> live(plan.steps().size());
   const auto markProducers = [&](const Slots& slots) {
     for (const SlotId slot : slots) {
       if (producer(slot) != kNone) live[producer(slot)] = true;
     }
   };
   markProducers(outputs_);
-  for (auto id = static_cast<StepId>(live.size()); id-- > 0;) {
+  for (const StepId id : live.ids().reversed()) {
     if (live[id]) markProducers(plan.step(id).inputs);
   }
 
   for (const SlotId input : plan.graph().inputs) carriesData_[input] = true;
-  for (StepId id = 0; id < live.size(); ++id) {
+  for (const StepId id : live.ids()) {
     if (!live[id]) continue;
     steps_.push_back(id);
     const Step& step = plan.step(id);
@@ -89,8 +89,7 @@ Grid DataFlow::gridOfCodes(SlotId codes) const {
   for (SlotId slot = codes; slot != kNone;) {
     const StepId id = producer(slot);
     if (id != kNone && rounds(plan_->step(id).meaning.role)) return plan_->step(id).meaning.grid;
-    if (plan_->isValue(slot) && plan_->graph().values[slot].type)
-      return Grid::of(*plan_->graph().values[slot].type);
+    if (plan_->isValue(slot) && plan_->value(slot).type) return Grid::of(*plan_->value(slot).type);
     if (const Tensor stored = constantOrAbsent(*plan_, slot)) return Grid::of(stored.type());
     slot = id != kNone && worksOnCodes(plan_->step(id).meaning) ? plan_->step(id).inputs[0] : kNone;
   }

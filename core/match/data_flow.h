@@ -13,7 +13,7 @@ constexpr bool isTransparent(Role role) {
 class DataFlow {
  public:
   DataFlow(const Plan& plan, Slots outputs);
-  explicit DataFlow(const Plan& plan) : DataFlow(plan, plan.graph().outputs) {}
+  explicit DataFlow(const Plan& plan) : DataFlow(plan, slotsOf(plan.graph().outputs)) {}
 
   const Plan& plan() const { return *plan_; }
   const Slots& outputs() const { return outputs_; }
@@ -51,8 +51,8 @@ class DataFlow {
   const Plan* plan_;
   Slots outputs_;
   std::vector<StepId> steps_;
-  std::vector<std::vector<StepId>> readers_;
-  std::vector<bool> carriesData_;
+  ById<SlotId, std::vector<StepId>> readers_;
+  ById<SlotId, bool> carriesData_;
 };
 
 /// The step's weights where they are constant, or kNone.

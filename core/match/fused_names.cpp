@@ -86,7 +86,7 @@ std::vector<NamePart> distinctParts(std::string_view stem) {
 FusedNames::FusedNames(const Model& model) : splitter_(model) {
   const Graph& graph = *model.graph;
   std::unordered_set<std::string> fusedStems;
-  for (NodeId node = 0; node < graph.nodes.size(); ++node) {
+  for (const NodeId node : graph.nodes.ids()) {
     nodes_.push_back(splitter_.split(graph.labelOf(node), graph.nodes[node].op));
     const std::string& stem = nodes_.back().stem;
     if (stem.find(';') == std::string::npos || !fusedStems.insert(stem).second) continue;

@@ -29,7 +29,7 @@ class FusedNames {
 
  private:
   NameSplitter splitter_;
-  std::vector<SplitName> nodes_;
+  ById<NodeId, SplitName> nodes_;
   std::unordered_map<std::string, int> mentions_;  ///< Of each layer, by distinct stems.
 };
 

@@ -65,8 +65,8 @@ class Anatomy {
   DataFlow flow_;
   Probe probe_;
   std::vector<Group> groups_;
-  std::vector<std::pair<int, int>> places_;
-  std::vector<std::optional<int>> channelAxes_;
+  ById<SlotId, std::pair<int, int>> places_;
+  ById<SlotId, std::optional<int>> channelAxes_;
 };
 
 }  // namespace ql

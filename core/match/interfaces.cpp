@@ -61,19 +61,18 @@ void pairOff(Sided<Slots>& unpaired, std::vector<Sided<SlotId>>& pairs, Match ma
 }  // namespace
 
 InputAdapter::InputAdapter(const Sided<const DataFlow*>& flows) {
-  const Graph& reference = flows.reference->plan().graph();
-  const Graph& quantized = flows.quantized->plan().graph();
-  Sided<Slots> unpaired{reference.inputs, quantized.inputs};
-  const auto name = [](const Graph& graph, SlotId slot) -> const std::string& {
-    return graph.values[slot].name;
-  };
+  const Plan& reference = flows.reference->plan();
+  const Plan& quantized = flows.quantized->plan();
+  const Slots sources = slotsOf(reference.graph().inputs);
+  Sided<Slots> unpaired{sources, slotsOf(quantized.graph().inputs)};
+  const auto name = [](const Plan& plan, SlotId slot) -> const std::string& { return plan.value(slot).name; };
   pairOff(unpaired, pairs_, [&](SlotId r, SlotId q) { return name(reference, r) == name(quantized, q); });
   // Converters decorate names: serving_default_image:0, image_int8.
   pairOff(unpaired, pairs_, [&](SlotId r, SlotId q) {
     return name(reference, r).size() > 2 && name(quantized, q).find(name(reference, r)) != std::string::npos;
   });
   pairOff(unpaired, pairs_, [&](SlotId r, SlotId q) {
-    return fixedSizeOf(reference.values[r]) == fixedSizeOf(quantized.values[q]);
+    return fixedSizeOf(reference.value(r)) == fixedSizeOf(quantized.value(q));
   });
   pairOff(unpaired, pairs_, [](SlotId, SlotId) { return true; });
   if (!unpaired.quantized.empty()) {
@@ -83,14 +82,14 @@ InputAdapter::InputAdapter(const Sided<const DataFlow*>& flows) {
 
   for (const Side side : kSides) {
     const Graph& graph = flows[side]->plan().graph();
-    for (const SlotId input : graph.inputs) {
+    for (const ValueId input : graph.inputs) {
       const SlotId source = side == Side::Reference
                                 ? input
                                 : std::ranges::find(pairs_, input, &Sided<SlotId>::quantized)->reference;
-      targets_[side].push_back({.source = static_cast<std::size_t>(
-                                    std::ranges::find(reference.inputs, source) - reference.inputs.begin()),
-                                .value = &graph.values[input],
-                                .codes = flows[side]->codesIn(input)});
+      targets_[side].push_back(
+          {.source = static_cast<std::size_t>(std::ranges::find(sources, source) - sources.begin()),
+           .value = &graph.values[input],
+           .codes = flows[side]->codesIn(input)});
     }
   }
 }
@@ -117,7 +116,7 @@ Slots outputsWorthMatching(const Graph& reference, const Graph& quantized) {
   Slots named;
   for (const ValueId output : reference.outputs) {
     named.push_back(quantized.findValue(reference.values[output].name));
-    if (std::ranges::count(quantized.outputs, named.back()) == 0) return quantized.outputs;
+    if (std::ranges::count(quantized.outputs, named.back()) == 0) return slotsOf(quantized.outputs);
   }
   return named;
 }
@@ -130,7 +129,7 @@ std::vector<Sided<SlotId>> guessOutputPairs(const Sided<const Anatomy*>& models)
            elementCount(reference->shape) == elementCount(quantized->shape);
   };
   const auto name = [&](Side side, SlotId slot) -> const std::string& {
-    return models[side]->plan().graph().values[slot].name;
+    return models[side]->plan().value(slot).name;
   };
   const auto valuesAgree = [&](SlotId r, SlotId q) {
     const Sighting* reference = models.reference->sighting(r);

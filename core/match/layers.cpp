@@ -199,8 +199,8 @@ class StageAligner {
   std::set<SlotId> usedSlots_;
 };
 
-std::vector<int> layersBySlot(Side side, const Anatomy& model, const std::vector<Layer>& layers) {
-  std::vector<int> layerOfSlot(model.plan().slotCount(), kNone);
+ById<SlotId, int> layersBySlot(Side side, const Anatomy& model, const std::vector<Layer>& layers) {
+  ById<SlotId, int> layerOfSlot(model.plan().slotCount(), kNone);
   for (int index = 0; index < layers.size(); ++index) {
     const Layer& layer = layers[index];
     const Group& group = model.groups()[layer.pair.groups[side]];
@@ -225,8 +225,8 @@ std::vector<int> layersBySlot(Side side, const Anatomy& model, const std::vector
 int layerThatEndsEarly(const Sided<const Anatomy*>& models, const Matching& matching, Sided<SlotId> ends) {
   if (ends.quantized == kNone) return kNone;
   const int layer = matching.layerOfSlot.quantized[ends.quantized];
-  const bool sameName = models.reference->plan().graph().values[ends.reference].name ==
-                        models.quantized->plan().graph().values[ends.quantized].name;
+  const bool sameName = models.reference->plan().value(ends.reference).name ==
+                        models.quantized->plan().value(ends.quantized).name;
   const bool usable =
       layer != kNone && models.reference->plan().isValue(matching.layers[layer].taps.reference.slot);
   return usable && !sameName ? layer : kNone;

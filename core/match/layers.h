@@ -35,8 +35,8 @@ struct Matching {
   std::vector<Layer> layers;  ///< Each comes after the layers that it is computed from in the reference.
   std::vector<Output>
       outputs;  ///< One for each of the reference's. Without a partner, the quantized slot is kNone.
-  /// By SlotId: the layer whose values the slot holds, or goes on to become; or kNone.
-  Sided<std::vector<int>> layerOfSlot;
+  /// The layer whose values the slot holds, or goes on to become; or kNone.
+  Sided<ById<SlotId, int>> layerOfSlot;
 };
 
 Matching matchLayers(const Sided<const Anatomy*>& models, const std::vector<Sided<SlotId>>& inputs);

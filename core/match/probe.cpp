@@ -41,7 +41,7 @@ Sighting sight(const Tensor& tensor) {
 }  // namespace
 
 Probe probePlan(const Plan& plan, const Tensors& inputs, Form form) {
-  Slots wanted = plan.graph().inputs;
+  Slots wanted = slotsOf(plan.graph().inputs);
   for (const Step& step : plan.steps()) {
     if (step.form != form && step.form != Form::Both) continue;
     std::ranges::copy_if(step.outputs, std::back_inserter(wanted),

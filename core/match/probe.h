@@ -17,10 +17,10 @@ struct Sighting {
 
 /// One run of a plan on one sample. Shapes come from here, never from inference.
 struct Probe {
-  /// By SlotId. Empty for constants, for the other form's slots, and where a step on the way failed.
-  std::vector<std::optional<Sighting>> sightings;
-  /// By SlotId: the index into `failures` that kept the slot from being computed, or kNone.
-  std::vector<int> failureOf;
+  /// Empty for constants, for the other form's slots, and where a step on the way failed.
+  ById<SlotId, std::optional<Sighting>> sightings;
+  /// The index into `failures` that kept the slot from being computed, or kNone.
+  ById<SlotId, int> failureOf;
   std::vector<Refusal> failures;
 };
 

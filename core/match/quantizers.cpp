@@ -53,7 +53,7 @@ class QuantizerFinder {
     const Step& step = plan_.step(id);
     if (isTransparent(step.meaning.role) && step.meaning.role != Role::Move) return;
     for (const SlotId input : step.inputs) {
-      const Tensor stored = plan_.isValue(input) ? plan_.graph().values[input].constant : Tensor();
+      const Tensor stored = plan_.isValue(input) ? plan_.value(input).constant : Tensor();
       if (stored.size() > 1 && isNarrowFloat(stored.type()) && !flow_.codesIn(input)) {
         addStored({.quantization = {.grid = Grid::of(stored.type())}, .slot = input}, id);
       }
@@ -90,7 +90,7 @@ class QuantizerFinder {
   /// A temporary goes by the file's tensor that it was made from.
   ValueId nameFor(SlotId slot) const {
     while (slot != kNone && !plan_.isValue(slot)) slot = flow_.firstInputBehind(slot);
-    return slot;
+    return plan_.valueAt(slot);
   }
 
   ValueId firstValueOf(NodeId node) const {
@@ -145,8 +145,8 @@ class QuantizerFinder {
 
   const Plan& plan_;
   DataFlow flow_;
-  std::vector<bool> computes_;
-  std::vector<bool> live_;
+  ById<NodeId, bool> computes_;
+  ById<NodeId, bool> live_;
   std::set<SlotId> seenCodes_;
   std::vector<Quantizer> found_;
 };

@@ -67,17 +67,17 @@ std::string_view wordForInput(const std::string& op, std::size_t index) {
 }
 
 /// A name that came through unchanged has the first claim; later ones are numbered.
-std::vector<std::string> madeUnique(const std::vector<Name>& names,
-                                    const std::function<const std::string&(int)>& original) {
-  std::vector<std::string> unique(names.size());
+template <class Key, class Original>
+ById<Key, std::string> madeUnique(const ById<Key, Name>& names, const Original& original) {
+  ById<Key, std::string> unique(names.size());
   std::unordered_map<std::string, int> taken;
   for (const bool unchanged : {true, false}) {
-    for (int index = 0; index < names.size(); ++index) {
-      const std::string wanted = names[index].text();
-      if ((wanted == original(index)) != unchanged) continue;
+    for (const Key id : names.ids()) {
+      const std::string wanted = names[id].text();
+      if ((wanted == original(id)) != unchanged) continue;
       std::string name = wanted;
       while (!taken.try_emplace(name, 1).second) name = fmt::format("{} #{}", wanted, ++taken[wanted]);
-      unique[index] = std::move(name);
+      unique[id] = std::move(name);
     }
   }
   return unique;
@@ -105,9 +105,9 @@ class Namer {
       }
     }
     findCommonScopes();
-    for (ValueId value = 0; value < values.size(); ++value) values[value] = ownName(splitValues_[value]);
-    for (NodeId node = 0; node < nodes.size(); ++node) nameNode(node);
-    for (NodeId node = std::ssize(nodes) - 1; node >= 0; --node) nameConstantsOf(node);
+    for (const ValueId value : values.ids()) values[value] = ownName(splitValues_[value]);
+    for (const NodeId node : nodes.ids()) nameNode(node);
+    for (const NodeId node : nodes.ids().reversed()) nameConstantsOf(node);
     for (const auto* ends : {&graph_.inputs, &graph_.outputs}) {
       for (const ValueId value : *ends) {
         // Users know these by name.
@@ -121,7 +121,7 @@ class Namer {
   /// The leading scopes that every computing node with a scope has, such as "model".
   void findCommonScopes() {
     int scoped = 0;
-    for (NodeId node = 0; node < nodes.size(); ++node) {
+    for (const NodeId node : nodes.ids()) {
       if (constantNode_[node]) continue;
       const std::string main = fused_.mainPartOf(fused_.ofNode(node).stem);
       const Scopes scopes = scopesOf(main);
@@ -245,15 +245,15 @@ class Namer {
   const Model& model_;
   const Graph& graph_;
   FusedNames fused_;
-  std::vector<SplitName> splitValues_;
-  std::vector<bool> constant_;
-  std::vector<bool> constantNode_;
+  ById<ValueId, SplitName> splitValues_;
+  ById<ValueId, bool> constant_;
+  ById<NodeId, bool> constantNode_;
   std::vector<std::string> common_;
   std::unordered_map<std::string, int> unnamed_;
 
  public:
-  std::vector<Name> nodes;
-  std::vector<Name> values;
+  ById<NodeId, Name> nodes;
+  ById<ValueId, Name> values;
 };
 
 }  // namespace
@@ -261,8 +261,8 @@ class Namer {
 ReadableNames::ReadableNames(const Model& model) {
   const Graph& graph = *model.graph;
   const Namer namer(model);
-  values_ = madeUnique(namer.values, [&](int id) -> const std::string& { return graph.values[id].name; });
-  nodes_ = madeUnique(namer.nodes, [&](int id) -> const std::string& { return graph.labelOf(id); });
+  values_ = madeUnique(namer.values, [&](ValueId id) -> const std::string& { return graph.values[id].name; });
+  nodes_ = madeUnique(namer.nodes, [&](NodeId id) -> const std::string& { return graph.labelOf(id); });
 }
 
 }  // namespace ql

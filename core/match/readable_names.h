@@ -9,15 +9,15 @@ class ReadableNames {
  public:
   explicit ReadableNames(const Model& model);
   /// Names that were worked out earlier.
-  ReadableNames(std::vector<std::string> values, std::vector<std::string> nodes)
+  ReadableNames(ById<ValueId, std::string> values, ById<NodeId, std::string> nodes)
       : values_(std::move(values)), nodes_(std::move(nodes)) {}
 
   const std::string& ofValue(ValueId value) const { return values_[value]; }
   const std::string& ofNode(NodeId node) const { return nodes_[node]; }
 
  private:
-  std::vector<std::string> values_;
-  std::vector<std::string> nodes_;
+  ById<ValueId, std::string> values_;
+  ById<NodeId, std::string> nodes_;
 };
 
 }  // namespace ql

@@ -82,7 +82,7 @@ void addCoverage(Json& root, const Coverage& coverage) {
   for (const char* list : {"blockers", "partitions", "targets", "slowdowns"}) all[list] = Json::array();
   for (const Blocker& blocker : result.blockers) {
     all["blockers"].push_back({{"node", graph.labelOf(blocker.node)},
-                               {"index", blocker.node},
+                               {"index", blocker.node.index()},
                                {"op", graph.nodes[blocker.node].op},
                                {"verdict", nameOf(blocker.support)},
                                {"rule", blocker.rule},

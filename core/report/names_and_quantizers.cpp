@@ -141,7 +141,7 @@ void addNamesAndQuantizers(Json& root, const Report& report) {
   root["quantizers"] = std::move(quantizers);
   const NameOrigins origins = nameOriginsOf(report);
   Json names = Json::array();
-  for (NodeId node = 0; node < origins.nodes.size(); ++node) names.push_back(jsonOf(origins, node));
+  for (const NodeId node : origins.nodes.ids()) names.push_back(jsonOf(origins, node));
   root["names"] = std::move(names);
 }
 
@@ -163,7 +163,7 @@ std::string namesCsv(const Report& report) {
   const NameOrigins names = nameOriginsOf(report);
   const Graph& graph = names.model->graph();
   std::string table = csvRow({"name", "node", "op", "operators", "other_layers", "marks"});
-  for (NodeId id = 0; id < names.nodes.size(); ++id) {
+  for (const NodeId id : names.nodes.ids()) {
     const NodeOrigins& node = names.nodes[id];
     std::vector<std::string> marks;
     marks.reserve(node.marks.size());
@@ -191,7 +191,7 @@ std::string namesAndQuantizersText(const ModelPtr& model) {
     floatLayers.push_back({model->names.ofNode(node), graph.nodes[node].op, reason});
   std::vector<std::vector<std::string>> names;
   const NameOrigins origins = traceNames(model);
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+  for (const NodeId id : graph.nodes.ids()) {
     const NodeOrigins& node = origins.nodes[id];
     if (isHelperNode(origins, id)) continue;
     const std::string foreign = join(originNames(node, Origin::Kind::Foreign), ", ");

@@ -7,7 +7,7 @@ namespace ql {
 Program::Program(const Plan& plan, Form form, const Slots& wanted, Edits edits)
     : plan_(plan), form_(form), edits_(std::move(edits)), uses_(plan.slotCount()) {
   for (const SlotId slot : wanted) ++uses_[slot];
-  for (auto id = static_cast<StepId>(plan.steps().size()); id-- > 0;) {
+  for (const StepId id : plan.steps().ids().reversed()) {
     const Step& step = plan.step(id);
     if (step.form != form && step.form != Form::Both) continue;
     if (std::ranges::none_of(step.outputs, [&](SlotId out) { return out != kNone && uses_[out] > 0; }))
@@ -95,7 +95,7 @@ Tensor Execution::read(SlotId slot) const {
   if (plan_.isConstant(slot)) return plan_.constant(slot);
   if (const auto failure = failures_.find(slot); failure != failures_.end())
     std::rethrow_exception(failure->second);
-  const Value value = plan_.isValue(slot) ? plan_.graph().values[slot] : Value{};
+  const Value value = plan_.isValue(slot) ? plan_.value(slot) : Value{};
   if (!value.unusable.empty()) refuse("tensor '{}': {}", value.name, value.unusable);
   fail("tensor '{}' was given no value", value.name);
 }

@@ -28,7 +28,7 @@ class Program {
   const Plan& plan_;
   Form form_;
   Edits edits_;
-  std::vector<int> uses_;
+  ById<SlotId, int> uses_;
 };
 
 /// One pass over one sample. Steps run when their result is asked for, and a tensor is freed after
@@ -53,8 +53,8 @@ class Execution {
 
   const Program& program_;
   const Plan& plan_;
-  Tensors tensors_;
-  std::vector<int> uses_;
+  ById<SlotId, Tensor> tensors_;
+  ById<SlotId, int> uses_;
   std::unordered_map<SlotId, std::exception_ptr> failures_;
 };
 

@@ -27,15 +27,11 @@ Plan::Plan(std::shared_ptr<const Graph> graph) : graph_(std::move(graph)) {
   }
 }
 
-SlotId Plan::addTemporary() {
-  slots_.emplace_back();
-  return slotCount() - 1;
-}
+SlotId Plan::addTemporary() { return slots_.add({}); }
 
 SlotId Plan::addConstant(Tensor tensor) {
   if (!tensor) return kNone;
-  slots_.push_back({.isConstant = true, .constant = std::move(tensor)});
-  return slotCount() - 1;
+  return slots_.add({.isConstant = true, .constant = std::move(tensor)});
 }
 
 void Plan::addStep(Step step) {
@@ -46,7 +42,7 @@ void Plan::addStep(Step step) {
     slots_[output].isConstant = constant;
     for (const Form form : {Form::Written, Form::Canonical}) {
       if (step.form == form || step.form == Form::Both) {
-        slots_[output].producers[static_cast<int>(form)] = static_cast<StepId>(steps_.size());
+        slots_[output].producers[static_cast<int>(form)] = steps_.nextId();
       }
     }
   }
@@ -54,15 +50,15 @@ void Plan::addStep(Step step) {
 }
 
 void Plan::refuseNode(NodeId node, StepId firstStep, const std::string& reason) {
-  for (; steps_.size() > firstStep; steps_.pop_back()) {
+  for (; steps_.nextId() > firstStep; steps_.pop_back()) {
     for (const SlotId output : steps_.back().outputs) {
       if (output != kNone) slots_[output] = {};
     }
   }
   const Node& refused = graph_->nodes[node];
   addStep({.meaning = {.op = refused.op},
-           .inputs = refused.inputs,
-           .outputs = refused.outputs,
+           .inputs = slotsOf(refused.inputs),
+           .outputs = slotsOf(refused.outputs),
            .kernel = [reason](const Tensors&) -> Tensors { throw Unsupported(reason); },
            .node = node});
   // What cannot be computed is no constant: analyses read constants without expecting a failure.

@@ -32,13 +32,17 @@ class Plan {
 
   const Graph& graph() const { return *graph_; }
   /// Each comes after the steps that it reads from.
-  const std::vector<Step>& steps() const { return steps_; }
+  const ById<StepId, Step>& steps() const { return steps_; }
   const Step& step(StepId id) const { return steps_[id]; }
   /// Nodes that lowering turned down. Each has a step that fails when run.
   const std::vector<Refusal>& refusals() const { return refusals_; }
 
   int slotCount() const { return static_cast<int>(slots_.size()); }
-  bool isValue(SlotId slot) const { return slot >= 0 && slot < graph_->values.size(); }
+  bool isValue(SlotId slot) const { return graph_->values.has(ValueId(slot.index())); }
+  /// kNone for a temporary.
+  ValueId valueAt(SlotId slot) const { return isValue(slot) ? ValueId(slot.index()) : kNone; }
+  /// Of a slot that isValue().
+  const Value& value(SlotId slot) const { return graph_->values[ValueId(slot.index())]; }
   /// `form` is Written or Canonical.
   StepId producerOf(SlotId slot, Form form) const { return slots_[slot].producers[static_cast<int>(form)]; }
   /// True when the slot depends on no input of the graph.
@@ -57,16 +61,16 @@ class Plan {
 
  private:
   struct Slot {
-    std::array<StepId, 2> producers{kNone, kNone};
+    std::array<StepId, 2> producers;
     bool isConstant = false;
     Tensor constant;
   };
   Tensor fold(SlotId slot) const;
 
   std::shared_ptr<const Graph> graph_;
-  std::vector<Step> steps_;
+  ById<StepId, Step> steps_;
   std::vector<Refusal> refusals_;
-  mutable std::vector<Slot> slots_;
+  mutable ById<SlotId, Slot> slots_;
   mutable std::mutex foldingMutex_;
   mutable std::int64_t foldedBytes_ = 0;
 };

@@ -10,11 +10,18 @@
 
 namespace ql {
 
+struct SlotTag {
+  using Includes = ValueId;
+};
+struct StepTag {};
+
 /// Where a tensor lives during a run. A graph's values are the first slots, under their own ids;
 /// the rest are temporaries inside one node.
-using SlotId = int;
+using SlotId = Id<SlotTag>;
 using Slots = std::vector<SlotId>;
-using StepId = int;
+using StepId = Id<StepTag>;
+
+inline Slots slotsOf(const std::vector<ValueId>& values) { return {values.begin(), values.end()}; }
 
 /// Called from several threads at once. An absent input is an absent Tensor.
 using Kernel = std::function<Tensors(const Tensors&)>;

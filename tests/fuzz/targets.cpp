@@ -70,7 +70,7 @@ void runModel(const CaseFolder& folder, Progress& /*progress*/) {
   const Tensors inputs = openSamples({.generatedCount = 1}, *file)->read(0);
   Attempts attempt;
   for (const Form form : {Form::Written, Form::Canonical}) {
-    const Program program(*model->plan, form, model->graph().outputs);
+    const Program program(*model->plan, form, slotsOf(model->graph().outputs));
     Execution execution(program);
     execution.feedInputs(inputs);
     for (const ValueId output : model->graph().outputs) attempt([&] { execution.take(output); });

@@ -7,9 +7,19 @@
 #include <random>
 
 #include "core/base/files.h"
+#include "core/base/id.h"
 #include "core/tensor/tensor.h"
 
 class QTemporaryDir;
+
+namespace ql {
+
+template <class Tag>
+void PrintTo(Id<Tag> id, std::ostream* out) {
+  *out << id.index();
+}
+
+}  // namespace ql
 
 namespace ql::test {
 

@@ -66,7 +66,7 @@ class NamesAndCoverageTest : public QObject {
     QCOMPARE(QGuiApplication::clipboard()->text(), qs(kFused));
     QVERIFY(driver.click("In the reference"));
     QVERIFY(driver.workspace().selection.place().side == Side::Reference);
-    QCOMPARE(driver.workspace().selection.place().node, 0);
+    QCOMPARE(driver.workspace().selection.place().node, NodeId(0));
   }
 
   void coverageGoesFromADroppedFileToItsBlockers() {

@@ -133,7 +133,7 @@ GraphHit GraphView::hitAt(QPointF position) const {
   const Point point = toScene(position);
   QtCanvas ruler(nullptr, Scheme::Light, font());
   layout::ScenePainter painter(scene, sheet_->overlay, ruler);
-  const auto quantizerAt = [&](const auto& holder) {
+  const auto quantizerAt = [&](const auto& holder) -> int {
     for (const auto& [rect, badge] : painter.badgesOf(holder)) {
       if (rect.contains(point)) return badge->quantizer;
     }

@@ -27,9 +27,10 @@ void colorByPartition(Sheet& sheet, const TargetCoverage& result) {
   const layout::Drawing& drawing = sheet.drawing();
   layout::Overlay& overlay = sheet.overlay;
   overlay.marks.clear();
-  for (auto* places : {&overlay.ofNode, &overlay.ofCard, &overlay.worstOfCard, &overlay.worstOfScope})
+  std::ranges::fill(overlay.ofNode, kNone);
+  for (auto* places : {&overlay.ofCard, &overlay.worstOfCard, &overlay.worstOfScope})
     std::ranges::fill(*places, kNone);
-  for (NodeId node = 0; node < result.partitionOfNode.size(); ++node) {
+  for (const NodeId node : result.partitionOfNode.ids()) {
     const int card = drawing.cardOfNode[node];
     if (result.partitionOfNode[node] == kNone || card == kNone) continue;
     const int mark = overlay.ofNode[node] = static_cast<int>(overlay.marks.size());

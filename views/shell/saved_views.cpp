@@ -87,7 +87,9 @@ void fillStoredView(QVBoxLayout* body, Workspace& workspace, const Reopened& sto
   body->addWidget(storedVerdict(stored));
   const std::vector<Finding>& findings = stored.comparison->findings;
   for (Finding finding : std::span(findings).first(std::min(findings.size(), kStoredFindingsShown))) {
-    finding.layer = finding.node = kNone;  // There is no graph to show them in.
+    // There is no graph to show them in.
+    finding.layer = kNone;
+    finding.node = kNone;
     body->addWidget(findingCard(workspace, finding));
   }
   if (findings.size() > kStoredFindingsShown)

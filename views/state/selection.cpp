@@ -46,12 +46,12 @@ bool Selection::selectByName(const std::string& name) {
       const ModelPtr& model = documents_.model(side);
       if (!model) continue;
       const Graph& graph = model->graph();
-      for (ValueId value = 0; value < graph.values.size(); ++value) {
+      for (const ValueId value : graph.values.ids()) {
         if (name != (readable ? model->names.ofValue(value) : graph.values[value].name)) continue;
         selectValue(side, value);
         return true;
       }
-      for (NodeId node = 0; node < graph.nodes.size(); ++node) {
+      for (const NodeId node : graph.nodes.ids()) {
         if (name != (readable ? model->names.ofNode(node) : graph.nodes[node].name)) continue;
         selectNode(side, node);
         return true;

@@ -12,7 +12,7 @@ namespace {
 void count(const ModelFacts& facts, TargetCoverage& result) {
   const Graph& graph = facts.model->graph();
   std::map<std::pair<std::string, std::string>, OperatorCoverage> operators;
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+  for (const NodeId id : graph.nodes.ids()) {
     const Support support = result.support[id];
     if (support == Support::NotCounted) continue;
     const Node& node = graph.nodes[id];

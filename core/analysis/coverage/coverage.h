@@ -58,10 +58,10 @@ struct TargetCoverage {
   Tally work;
   std::vector<OperatorCoverage> operators;  ///< Those with the most unsupported nodes first.
   std::vector<Blocker> blockers;  ///< Unsupported before unknown, causes before effects, then by node.
-  std::vector<Support> support;   ///< By NodeId.
+  ById<NodeId, Support> support;
   /// What a fallback would cut the graph into, in running order. Unknown nodes stay on the target.
   std::vector<Partition> partitions;
-  std::vector<int> partitionOfNode;  ///< kNone for a node that is not counted.
+  ById<NodeId, int> partitionOfNode;  ///< kNone for a node that is not counted.
 };
 
 /// Something that makes a quantized model slower than it need be, and maybe than its float twin.

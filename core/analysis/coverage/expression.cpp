@@ -188,7 +188,7 @@ class Parser {
 };
 
 Fact fieldOf(const Fact& owner, const std::string& field, const NodeFacts& node) {
-  if (owner.kind == Fact::Kind::Tensor) return node.field(static_cast<SlotId>(owner.number), field);
+  if (owner.kind == Fact::Kind::Tensor) return node.field(SlotId(static_cast<int>(owner.number)), field);
   if (owner.kind != Fact::Kind::List) return {};
   Fact each = Fact::list();
   for (const Fact& item : owner.items) each.items.push_back(fieldOf(item, field, node));

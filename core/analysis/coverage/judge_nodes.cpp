@@ -29,7 +29,7 @@ class Judge {
       }
       return;
     }
-    for (NodeId node = 0; node < graph_.nodes.size(); ++node) {
+    for (const NodeId node : graph_.nodes.ids()) {
       throwIfCancelled();
       if (result_.support[node] != Support::NotCounted) judge(node);
     }
@@ -124,8 +124,8 @@ class Judge {
 
   /// A quantizer or activation that the target fuses into an operator goes wherever that goes.
   void shareFates() {
-    std::vector<NodeId> cause(graph_.nodes.size(), kNone);
-    for (NodeId id = 0; id < cause.size(); ++id) {
+    ById<NodeId, NodeId> cause(graph_.nodes.size(), kNone);
+    for (const NodeId id : cause.ids()) {
       if (result_.support[id] == Support::Unsupported) cause[id] = id;
     }
     const auto isMember = [&](NodeId id) {
@@ -139,13 +139,13 @@ class Judge {
       block({id, Support::Unsupported, unitRule(), facts_.model->names.ofNode(cause[id]),
              tr("Fix that operator.")});
     };
-    for (NodeId id = 0; id < cause.size(); ++id) {
+    for (const NodeId id : cause.ids()) {
       const Node& node = graph_.nodes[id];
       if (!target_.groupAfter.contains(operatorKeyOf(node)) || node.inputs.empty() || node.inputs[0] == kNone)
         continue;
       follow(id, graph_.values[node.inputs[0]].producer);
     }
-    for (NodeId id = std::ssize(cause) - 1; id >= 0; --id) {
+    for (const NodeId id : cause.ids().reversed()) {
       const Node& node = graph_.nodes[id];
       if (!target_.groupBefore.contains(operatorKeyOf(node)) || node.outputs.empty() ||
           node.outputs[0] == kNone)

@@ -11,7 +11,7 @@ namespace {
 
 void readDeclarations(ModelFacts& facts) {
   const Graph& graph = facts.model->graph();
-  for (ValueId id = 0; id < graph.values.size(); ++id) {
+  for (const ValueId id : graph.values.ids()) {
     const Value& value = graph.values[id];
     facts.types[id] = value.constant ? value.constant.type() : value.type;
     if (value.constant) {
@@ -46,8 +46,8 @@ Tensors generatedInputs(const Model& model) {
 
 void runOnce(ModelFacts& facts, Progress& progress) {
   const Plan& plan = *facts.model->plan;
-  Slots wanted = plan.graph().inputs;
-  std::vector<bool> listed(plan.slotCount());
+  Slots wanted = slotsOf(plan.graph().inputs);
+  ById<SlotId, bool> listed(plan.slotCount());
   for (const Step& step : plan.steps()) {
     if (step.form == Form::Written) continue;
     for (const Slots* slots : {&step.inputs, &step.outputs}) {
@@ -100,7 +100,7 @@ std::optional<double> workOf(const Step& step, const ModelFacts& facts) {
 
 /// The float product of a dynamically quantized layer is a step of the Mul that ends its chain.
 NodeId nodeThatMultiplies(const Graph& graph, NodeId id) {
-  const auto producerAmong = [&](NodeId reader, std::string_view ending) {
+  const auto producerAmong = [&](NodeId reader, std::string_view ending) -> NodeId {
     for (const ValueId input : graph.nodes[reader].inputs) {
       const NodeId producer = input == kNone ? kNone : graph.values[input].producer;
       if (producer != kNone && graph.nodes[producer].op.ends_with(ending)) return producer;
@@ -133,7 +133,7 @@ ModelFacts::ModelFacts(ModelPtr opened, Progress& progress)
     workComplete = false;  // No sample could be made. What the file declares still counts.
   }
   const Plan& plan = *model->plan;
-  for (StepId id = 0; id < plan.steps().size(); ++id) {
+  for (const StepId id : plan.steps().ids()) {
     const Step& step = plan.step(id);
     const std::string& op = step.meaning.op;
     if (step.form == Form::Written || (op != "Conv" && op != "ConvTranspose" && op != "MatMul")) continue;

@@ -12,16 +12,16 @@ struct ModelFacts {
 
   ModelPtr model;
   RoundingFlow flow;
-  std::vector<std::optional<DType>> types;   ///< By SlotId.
-  std::vector<std::optional<Shape>> shapes;  ///< Free dimensions have the lengths of a generated sample.
-  Ints freeInputAxes;                        ///< Those that are free in any input.
-  std::vector<bool> atEdge;                  ///< By ValueId: an input or output of the model.
-  std::vector<bool> isOutput;
+  ById<SlotId, std::optional<DType>> types;
+  ById<SlotId, std::optional<Shape>> shapes;  ///< Free dimensions have the lengths of a generated sample.
+  Ints freeInputAxes;                         ///< Those that are free in any input.
+  ById<ValueId, bool> atEdge;                 ///< An input or output of the model.
+  ById<ValueId, bool> isOutput;
 
-  /// By NodeId: the canonical step that has the node's weights, or kNone.
-  std::vector<StepId> weightedStep;
-  /// By NodeId: multiply-accumulates of convolutions and matrix products, for one sample.
-  std::vector<double> work;
+  /// The canonical step that has the node's weights, or kNone.
+  ById<NodeId, StepId> weightedStep;
+  /// Multiply-accumulates of convolutions and matrix products, for one sample.
+  ById<NodeId, double> work;
   bool workComplete = true;
 };
 

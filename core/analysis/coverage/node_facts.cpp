@@ -17,7 +17,8 @@ Fact numberOf(std::int64_t number) { return Fact::of(static_cast<double>(number)
 Fact tensorFact(SlotId slot) {
   return slot == kNone
              ? Fact::list()
-             : Fact{.kind = Fact::Kind::Tensor, .number = static_cast<double>(slot), .text = "tensor"};
+             : Fact{
+                   .kind = Fact::Kind::Tensor, .number = static_cast<double>(slot.index()), .text = "tensor"};
 }
 
 Fact tensorsFact(const Slots& slots) {
@@ -46,7 +47,7 @@ struct Subject {
   SlotId slot;
 
   const Plan& plan() const { return *facts.model->plan; }
-  const Value* value() const { return plan().isValue(slot) ? &plan().graph().values[slot] : nullptr; }
+  const Value* value() const { return plan().isValue(slot) ? &plan().value(slot) : nullptr; }
 
   Fact ofShape(Fact (*read)(const Shape&)) const {
     return facts.shapes[slot] ? read(*facts.shapes[slot]) : Fact{};
@@ -149,10 +150,12 @@ const std::map<std::string, Fact (*)(S)> kFields{
     {"values", [](S s) { return s.ofValues([](const Tensor& tensor) { return AttributeFact{}(tensor); }); }},
     {"span", [](S s) { return s.ofValues(spanOf); }},
     {"row_sum", largestRowSum},
-    {"edge", [](S s) { return Fact::truth(s.value() != nullptr && s.facts.atEdge[s.slot]); }},
+    {"edge",
+     [](S s) { return Fact::truth(s.value() != nullptr && s.facts.atEdge[s.plan().valueAt(s.slot)]); }},
     {"used",
      [](S s) {
-       return Fact::truth(s.value() == nullptr || s.facts.isOutput[s.slot] || !s.value()->consumers.empty());
+       return Fact::truth(s.value() == nullptr || s.facts.isOutput[s.plan().valueAt(s.slot)] ||
+                          !s.value()->consumers.empty());
      }},
     {"producer",
      [](S s) {
@@ -192,7 +195,7 @@ struct Owner {
 };
 
 Fact activationsOf(const Owner& o) {
-  Slots slots = o.node().inputs;
+  Slots slots = slotsOf(o.node().inputs);
   std::erase_if(slots, [&](SlotId slot) { return slot == kNone || o.facts.model->plan->isConstant(slot); });
   slots.insert(slots.end(), o.node().outputs.begin(), o.node().outputs.end());
   return tensorsFact(slots);
@@ -237,8 +240,8 @@ const std::map<std::string, Fact (*)(O)> kNames{
        for (const auto& [name, value] : o.node().attributes) names.items.push_back(Fact::of(name));
        return names;
      }},
-    {"input", [](O o) { return tensorsFact(o.node().inputs); }},
-    {"output", [](O o) { return tensorsFact(o.node().outputs); }},
+    {"input", [](O o) { return tensorsFact(slotsOf(o.node().inputs)); }},
+    {"output", [](O o) { return tensorsFact(slotsOf(o.node().outputs)); }},
     {"activations", activationsOf},
     {"weights",
      [](O o) { return o.weightedStep() == nullptr ? Fact{} : tensorFact(o.weightedStep()->inputs[1]); }},

@@ -7,10 +7,10 @@ namespace {
 
 /// Each node's turn, when the target and the fallback take turns and each runs all that it can.
 /// The target has the even turns, and `firstTurn` says who starts. Constants have none.
-std::vector<int> takeTurns(const Plan& plan, const std::vector<Support>& support, int firstTurn) {
+ById<NodeId, int> takeTurns(const Plan& plan, const ById<NodeId, Support>& support, int firstTurn) {
   const Graph& graph = plan.graph();
-  std::vector<int> turns(graph.nodes.size(), kNone);
-  for (NodeId id = 0; id < turns.size(); ++id) {
+  ById<NodeId, int> turns(graph.nodes.size(), kNone);
+  for (const NodeId id : turns.ids()) {
     const Node& node = graph.nodes[id];
     if (support[id] == Support::NotCounted || (!node.outputs.empty() && plan.isConstant(node.outputs[0])))
       continue;
@@ -27,8 +27,8 @@ std::vector<int> takeTurns(const Plan& plan, const std::vector<Support>& support
 }
 
 /// A node that only prepares a constant runs before its first reader, on its own side.
-void placeConstants(const Graph& graph, const std::vector<Support>& support, std::vector<int>& turns) {
-  for (NodeId id = std::ssize(turns) - 1; id >= 0; --id) {
+void placeConstants(const Graph& graph, const ById<NodeId, Support>& support, ById<NodeId, int>& turns) {
+  for (const NodeId id : turns.ids().reversed()) {
     if (turns[id] != kNone || support[id] == Support::NotCounted) continue;
     int first = INT32_MAX;
     for (const ValueId output : graph.nodes[id].outputs) {
@@ -42,7 +42,7 @@ void placeConstants(const Graph& graph, const std::vector<Support>& support, std
   }
 }
 
-std::set<int> distinct(const std::vector<int>& turns) {
+std::set<int> distinct(const ById<NodeId, int>& turns) {
   std::set<int> used(turns.begin(), turns.end());
   used.erase(kNone);
   return used;
@@ -52,7 +52,7 @@ std::set<int> distinct(const std::vector<int>& turns) {
 
 void cutIntoPartitions(const Plan& plan, TargetCoverage& result) {
   // Turn 1 stays free for constants that the target cannot prepare.
-  std::vector<int> turns = takeTurns(plan, result.support, 2);
+  ById<NodeId, int> turns = takeTurns(plan, result.support, 2);
   if (auto other = takeTurns(plan, result.support, 1); distinct(other).size() < distinct(turns).size())
     turns = std::move(other);
   placeConstants(plan.graph(), result.support, turns);
@@ -66,7 +66,7 @@ void cutIntoPartitions(const Plan& plan, TargetCoverage& result) {
     partitionOfTurn[turn] = static_cast<int>(result.partitions.size()) - 1;
   }
   result.partitionOfNode.assign(turns.size(), kNone);
-  for (NodeId id = 0; id < turns.size(); ++id) {
+  for (const NodeId id : turns.ids()) {
     if (turns[id] == kNone) continue;
     result.partitionOfNode[id] = partitionOfTurn[turns[id]];
     result.partitions[result.partitionOfNode[id]].nodes.push_back(id);

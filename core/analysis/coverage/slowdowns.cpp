@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 #include <ranges>
 
 #include "core/analysis/coverage/model_facts.h"
@@ -15,14 +14,14 @@ bool convertsActivation(const Plan& plan, const Step& step, Role role) {
          !plan.isConstant(step.inputs[0]) && plan.isConstant(step.inputs[1]);
 }
 
-/// By NodeId: the node lies on a path from one quantized layer to another.
-std::vector<bool> betweenCodes(const Plan& plan) {
-  std::vector<bool> after(plan.slotCount());
-  std::vector<bool> before(plan.slotCount());
-  const auto anyOf = [](const Slots& slots, const std::vector<bool>& marked) {
+/// The node lies on a path from one quantized layer to another.
+ById<NodeId, bool> betweenCodes(const Plan& plan) {
+  ById<SlotId, bool> after(plan.slotCount());
+  ById<SlotId, bool> before(plan.slotCount());
+  const auto anyOf = [](const Slots& slots, const ById<SlotId, bool>& marked) {
     return std::ranges::any_of(slots, [&](SlotId slot) { return slot != kNone && marked[slot]; });
   };
-  const auto mark = [](const Slots& slots, std::vector<bool>& marked) {
+  const auto mark = [](const Slots& slots, ById<SlotId, bool>& marked) {
     for (const SlotId slot : slots) {
       if (slot != kNone) marked[slot] = true;
     }
@@ -31,7 +30,7 @@ std::vector<bool> betweenCodes(const Plan& plan) {
     if (convertsActivation(plan, step, Role::Dequantize) || anyOf(step.inputs, after))
       mark(step.outputs, after);
   }
-  std::vector<bool> between(plan.graph().nodes.size());
+  ById<NodeId, bool> between(plan.graph().nodes.size());
   for (const Step& step : plan.steps() | std::views::reverse) {
     if (convertsActivation(plan, step, Role::Quantize) || anyOf(step.outputs, before))
       mark(step.inputs, before);
@@ -43,8 +42,8 @@ std::vector<bool> betweenCodes(const Plan& plan) {
 /// Float layers that hand each other unrounded values form one island.
 std::vector<std::vector<NodeId>> islandsOf(const ModelFacts& facts, const std::vector<NodeId>& floatNodes) {
   const Plan& plan = *facts.model->plan;
-  std::vector<NodeId> parent(plan.graph().nodes.size());
-  std::iota(parent.begin(), parent.end(), 0);
+  ById<NodeId, NodeId> parent;
+  for (const NodeId node : plan.graph().nodes.ids()) parent.push_back(node);
   const auto root = [&](NodeId node) {
     while (parent[node] != node) node = parent[node] = parent[parent[node]];
     return node;
@@ -69,7 +68,7 @@ std::vector<std::vector<NodeId>> islandsOf(const ModelFacts& facts, const std::v
 
 void findFloatLayers(const ModelFacts& facts, std::vector<Slowdown>& found) {
   const Plan& plan = *facts.model->plan;
-  const std::vector<bool> between = betweenCodes(plan);
+  const ById<NodeId, bool> between = betweenCodes(plan);
   std::vector<NodeId> stranded;
   std::vector<NodeId> halfQuantized;
   for (const FloatLayer& layer : describeScheme(*facts.model).floatLayers) {
@@ -124,7 +123,7 @@ void findUnfusedPairs(const ModelFacts& facts, std::vector<Slowdown>& found) {
     if (!convertsActivation(plan, step, Role::Quantize) || graph.nodes[step.node].op != "QuantizeLinear")
       continue;
     if (!plan.isValue(step.inputs[0])) continue;
-    const Value& input = graph.values[step.inputs[0]];
+    const Value& input = plan.value(step.inputs[0]);
     if (input.producer == kNone) continue;
     const Node& producer = graph.nodes[input.producer];
     if (producer.op == "DequantizeLinear" && input.consumers.size() == 1) twice.nodes.push_back(step.node);
@@ -147,7 +146,7 @@ void findUnfusedPairs(const ModelFacts& facts, std::vector<Slowdown>& found) {
 void findDynamicConvolutions(const ModelFacts& facts, std::vector<Slowdown>& found) {
   const Plan& plan = *facts.model->plan;
   std::vector<NodeId> nodes;
-  for (NodeId id = 0; id < facts.weightedStep.size(); ++id) {
+  for (const NodeId id : facts.weightedStep.ids()) {
     const StepId weighted = facts.weightedStep[id];
     const bool convolves = weighted != kNone && plan.step(weighted).meaning.op == "Conv";
     const StepId rounding = convolves ? facts.flow.roundingOf(plan.step(weighted).inputs[0]) : kNone;

@@ -53,8 +53,8 @@ Proof proofOf(const Comparison& comparison, const Tried& tried, std::int64_t sam
     sentence = gain.ofSlice ? tr("{} lifts the output's worst slice from {} to {}.", remedy, before, after)
                             : tr("{} lifts the output from {} to {}.", remedy, before, after);
   }
-  if (gain.ofOutput && gain.slot != kNone && comparison.outputs.size() > 1)
-    sentence += " " + tr("That output is “{}”.", comparison.models.reference->names.ofValue(gain.slot));
+  if (gain.ofOutput && gain.value != kNone && comparison.outputs.size() > 1)
+    sentence += " " + tr("That output is “{}”.", comparison.models.reference->names.ofValue(gain.value));
   if (withOthers) sentence += " " + tr("That is with the other faults repaired.");
   return {.beforeDb = gain.beforeDb,
           .afterDb = gain.afterDb,

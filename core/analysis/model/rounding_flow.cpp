@@ -17,10 +17,10 @@ RoundingFlow::RoundingFlow(const Plan& plan) : plan_(plan), slots_(plan.slotCoun
   for (const ValueId input : plan.graph().inputs) {
     slots_[input].activation = isFloat(plan.graph().values[input].type.value_or(DType::Float32));
   }
-  for (StepId id = 0; id < plan.steps().size(); ++id) {
+  for (const StepId id : plan.steps().ids()) {
     if (plan.step(id).form != Form::Written) flowForward(id);
   }
-  for (StepId id = std::ssize(plan.steps()) - 1; id >= 0; --id) {
+  for (const StepId id : plan.steps().ids().reversed()) {
     const Step& step = plan.step(id);
     if (step.form == Form::Written || step.outputs.empty() || step.outputs[0] == kNone) continue;
     const bool passesOn = (keepsGrid(step) || finishesLayer(step)) && getsRounded(step.outputs[0]);

@@ -33,7 +33,7 @@ class RoundingFlow {
   bool finishesLayer(const Step& step) const;
 
   const Plan& plan_;
-  std::vector<Slot> slots_;
+  ById<SlotId, Slot> slots_;
 };
 
 }  // namespace ql

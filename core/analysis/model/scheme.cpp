@@ -69,7 +69,7 @@ struct WeightSize {
 /// Looks behind the roundings, so that no large tensor is dequantized just to be counted.
 WeightSize sizeOfWeights(const Plan& plan, SlotId slot) {
   WeightSize size;
-  for (StepId id = 0; (id = plan.producerOf(slot, Form::Canonical)) != kNone;) {
+  for (StepId id; (id = plan.producerOf(slot, Form::Canonical)) != kNone;) {
     const Meaning& meaning = plan.step(id).meaning;
     const bool keepsCount = meaning.role == Role::Move && size.bits == 32 && meaning.op != "Pad";
     if (!keepsCount && !rounds(meaning.role) && meaning.role != Role::Dequantize) break;
@@ -141,7 +141,7 @@ void inspectLayers(const OpenModel& model, bool fixedRanges, QuantizationScheme&
         fixedRanges ? whyActivationsAreFloat(flow, floatInputs.contains(node), result) : nullptr;
     // TensorFlow Lite does not fuse DEQUANTIZE and QUANTIZE into the operator between them.
     if (reason == nullptr && fixedRanges && model.file->format == Format::TfLite && plan.isValue(result) &&
-        model.graph().values[result].type == DType::Float32) {
+        plan.value(result).type == DType::Float32) {
       reason = trLater("It computes in float, between a DEQUANTIZE and a QUANTIZE.");
     }
     if (floatWeights.contains(node)) reason = trLater("Its weights are not quantized.");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <set>
 
 #include "core/match/fused_names.h"
 
@@ -39,9 +40,9 @@ std::string operatorIn(const NamePart& part) {
 class Tracer {
  public:
   explicit Tracer(const Model& model) : graph_(*model.graph), fused_(model), nodes_(graph_.nodes.size()) {
-    for (NodeId node = 0; node < nodes_.size(); ++node) labels_.insert(graph_.labelOf(node));
-    for (NodeId node = 0; node < nodes_.size(); ++node) trace(node);
-    for (NodeId node = 0; node < nodes_.size(); ++node) {
+    for (const NodeId node : nodes_.ids()) labels_.insert(graph_.labelOf(node));
+    for (const NodeId node : nodes_.ids()) trace(node);
+    for (const NodeId node : nodes_.ids()) {
       for (const Origin& origin : nodes_[node].origins) {
         if (origin.kind == Kind::Operator) owners_.try_emplace(looseSpellingOf(origin.name), node);
       }
@@ -60,7 +61,7 @@ class Tracer {
     if (parameter == kNone || graph_.values[parameter].consumers.empty()) return kNone;
     return graph_.values[parameter].consumers.front();
   }
-  std::vector<NodeOrigins> take() { return std::move(nodes_); }
+  ById<NodeId, NodeOrigins> take() { return std::move(nodes_); }
 
  private:
   void trace(NodeId id) {
@@ -120,7 +121,7 @@ class Tracer {
     const bool activation = node.op == "Relu" || node.op == "Clip" || node.op == "Tanh";
     if (!activation && node.op != "Add") return;
     // A layer has one of each, so no name is taken apart more than twice.
-    if (!claimed_.insert(2 * layer + (activation ? 1 : 0)).second) return;
+    if (!claimed_.emplace(layer, activation).second) return;
     splitFrom_[id] = layer;
     std::vector<std::string> staying;
     for (const NamePart& part : fused_.partsOf(fused_.ofNode(layer).stem)) {
@@ -165,11 +166,11 @@ class Tracer {
 
   const Graph& graph_;
   FusedNames fused_;
-  std::vector<NodeOrigins> nodes_;
+  ById<NodeId, NodeOrigins> nodes_;
   std::unordered_set<std::string_view> labels_;
   std::unordered_map<std::string, NodeId> owners_;
   std::unordered_map<NodeId, NodeId> splitFrom_;
-  std::unordered_set<int> claimed_;
+  std::set<std::pair<NodeId, bool>> claimed_;
 };
 
 }  // namespace

@@ -33,8 +33,8 @@ struct NodeOrigins {
 /// Where the nodes of one model come from.
 struct NameOrigins {
   ModelPtr model;
-  ModelPtr reference;              ///< May be null.
-  std::vector<NodeOrigins> nodes;  ///< By NodeId.
+  ModelPtr reference;  ///< May be null.
+  ById<NodeId, NodeOrigins> nodes;
 };
 
 NameOrigins traceNames(const ModelPtr& model, const ModelPtr& reference = nullptr);

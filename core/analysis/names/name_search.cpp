@@ -45,10 +45,11 @@ std::string answerFor(const NameOrigins& names, const Hit& hit) {
 }
 
 std::string answerForNoHit(const NameOrigins& names, std::string_view query, const std::string& key) {
-  for (NodeId node = 0; names.reference && node < names.reference->graph().nodes.size(); ++node) {
-    if (fitOf(names.reference->graph().labelOf(node), key) == Fit::None) continue;
-    return tr("{} is in the reference, but left no trace in this model.",
-              names.reference->names.ofNode(node));
+  if (const ModelPtr& reference = names.reference) {
+    for (const NodeId node : reference->graph().nodes.ids()) {
+      if (fitOf(reference->graph().labelOf(node), key) == Fit::None) continue;
+      return tr("{} is in the reference, but left no trace in this model.", reference->names.ofNode(node));
+    }
   }
   return tr("No name holds “{}”.", query);
 }
@@ -59,7 +60,7 @@ NameSearch findOriginalName(const NameOrigins& names, std::string_view query) {
   const std::string key = looseSpellingOf(query);
   const Graph& graph = names.model->graph();
   std::vector<Hit> hits;
-  for (NodeId node = 0; node < names.nodes.size(); ++node) {
+  for (const NodeId node : names.nodes.ids()) {
     Hit best{.node = node};
     for (const std::string* text :
          {&graph.labelOf(node), &names.model->names.ofNode(node), &graph.nodes[node].op}) {

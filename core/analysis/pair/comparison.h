@@ -89,12 +89,12 @@ struct Comparison {
   Sided<std::vector<Unmatched>> unmatched;
   Sided<std::vector<Refusal>> refusals;  ///< Nodes that could not run.
 
-  /// By NodeId: the layer that a node belongs to, or kNone. A node that only moves or dequantizes
+  /// The layer that a node belongs to, or kNone. A node that only moves or dequantizes
   /// values belongs to the layer whose values those are.
-  Sided<std::vector<int>> layerOfNode;
-  /// By ValueId: the shape and type seen on the first sample, where the tensor was computed.
-  Sided<std::vector<std::optional<Shape>>> shapes;
-  Sided<std::vector<std::optional<DType>>> types;
+  Sided<ById<NodeId, int>> layerOfNode;
+  /// The shape and type seen on the first sample, where the tensor was computed.
+  Sided<ById<ValueId, std::optional<Shape>>> shapes;
+  Sided<ById<ValueId, std::optional<DType>>> types;
 
   /// The file's own name for a layer's tensor, and its short name.
   const std::string& nameOf(const LayerResult& layer, Side side) const {

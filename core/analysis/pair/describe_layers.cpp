@@ -30,7 +30,7 @@ std::string sourceNameOf(const DataFlow& flow, SlotId slot) {
   for (; slot != kNone; slot = flow.firstInputBehind(slot)) {
     if (flow.plan().isValue(slot)) named = slot;
   }
-  return named == kNone ? tr("weights") : flow.plan().graph().values[named].name;
+  return named == kNone ? tr("weights") : flow.plan().value(named).name;
 }
 
 std::optional<WeightResult> describeWeights(const PreparedPair& pair, const Layer& layer) {
@@ -52,7 +52,7 @@ std::optional<WeightResult> describeWeights(const PreparedPair& pair, const Laye
 
 /// Where a chain of nodes spells one operator, its last node has the canonical steps and an earlier one
 /// does the work. The tensors between them are no part of the canonical form.
-NodeId nodeWithKernel(const Anatomy& model, NodeId last, const std::vector<std::string>& kernelOfNode) {
+NodeId nodeWithKernel(const Anatomy& model, NodeId last, const ById<NodeId, std::string>& kernelOfNode) {
   constexpr std::size_t kLongestChain = 8;
   const Graph& graph = model.plan().graph();
   std::vector<NodeId> chain{last};
@@ -66,8 +66,8 @@ NodeId nodeWithKernel(const Anatomy& model, NodeId last, const std::vector<std::
   return kNone;
 }
 
-void describeNodes(const PreparedPair& pair, const Layer& layer, const std::vector<std::string>& kernelOfNode,
-                   LayerResult& result) {
+void describeNodes(const PreparedPair& pair, const Layer& layer,
+                   const ById<NodeId, std::string>& kernelOfNode, LayerResult& result) {
   for (const Side side : kSides) {
     const Plan& plan = pair.plan(side);
     const Group& group = pair.anatomy(side).groups()[layer.pair.groups[side]];
@@ -75,7 +75,7 @@ void describeNodes(const PreparedPair& pair, const Layer& layer, const std::vect
       if (group.stages[stage].step != kNone)
         addOnce(result.nodes[side], plan.step(group.stages[stage].step).node);
     }
-    const NodeId producer = plan.graph().values[layer.taps[side].slot].producer;
+    const NodeId producer = plan.value(layer.taps[side].slot).producer;
     if (!result.nodes[side].empty()) {
       result.mainNode[side] = result.nodes[side][0];
     } else if (layer.firstStage[side] > layer.lastStage[side]) {
@@ -118,11 +118,11 @@ void describeFigures(const LayerStatistics& statistics, LayerResult& result) {
 }
 
 /// Each node goes to the layer of what it computes; a node that computes no data, to that of its reader.
-std::vector<int> layersOfNodes(const PreparedPair& pair, Side side) {
+ById<NodeId, int> layersOfNodes(const PreparedPair& pair, Side side) {
   const DataFlow& flow = pair.anatomy(side).flow();
   const Graph& graph = flow.plan().graph();
-  std::vector<int> layers(graph.nodes.size(), kNone);
-  for (auto node = static_cast<NodeId>(graph.nodes.size()); node-- > 0;) {
+  ById<NodeId, int> layers(graph.nodes.size(), kNone);
+  for (const NodeId node : graph.nodes.ids().reversed()) {
     for (const ValueId output : graph.nodes[node].outputs) {
       if (output == kNone || layers[node] != kNone) continue;
       const std::vector<NodeId>& consumers = graph.values[output].consumers;
@@ -137,7 +137,7 @@ std::vector<int> layersOfNodes(const PreparedPair& pair, Side side) {
 }
 
 std::vector<Unmatched> unmatchedNodes(const PreparedPair& pair, Side side,
-                                      const std::vector<int>& layerOfNode) {
+                                      const ById<NodeId, int>& layerOfNode) {
   const Anatomy& model = pair.anatomy(side);
   std::vector<bool> paired(model.groups().size());
   for (const GroupPair& groups : pair.matching().groups) paired[groups.groups[side]] = true;
@@ -169,7 +169,7 @@ void describeModel(const PreparedPair& pair, Side side, Comparison& comparison) 
     if (std::ranges::count(model.plan().refusals(), failure.node, &Refusal::node) == 0)
       refusals.push_back(failure);
   }
-  for (ValueId value = 0; value < model.plan().graph().values.size(); ++value) {
+  for (const ValueId value : model.plan().graph().values.ids()) {
     const Sighting* seen = model.sighting(value);
     comparison.shapes[side].push_back(seen != nullptr ? std::optional(seen->shape) : std::nullopt);
     comparison.types[side].push_back(seen != nullptr ? std::optional(seen->type) : std::nullopt);
@@ -178,9 +178,8 @@ void describeModel(const PreparedPair& pair, Side side, Comparison& comparison) 
 
 OutputResult describeOutput(const PreparedPair& pair, const Output& output,
                             const OutputStatistics& statistics) {
-  OutputResult result{.values = {output.taps.reference.slot, output.taps.quantized.slot},
-                      .layer = output.layer,
-                      .error = statistics.error.figures()};
+  OutputResult result{
+      .values = pair.valuesAt(output), .layer = output.layer, .error = statistics.error.figures()};
   if (result.error.outcome == Outcome::NotMeasured) {
     result.whyNotMeasured = whyNotMeasured(pair, output);
   } else if (statistics.classScores) {
@@ -203,7 +202,7 @@ Comparison describeLayers(const PreparedPair& pair, Measurements& measurements, 
                         .inputsDescription = pair.samples().description(),
                         .inputsGenerated = pair.samples().generated(),
                         .samples = std::move(measurements.samples)};
-  std::vector<std::string> kernelOfNode(pair.plan(Side::Quantized).graph().nodes.size());
+  ById<NodeId, std::string> kernelOfNode(pair.plan(Side::Quantized).graph().nodes.size());
   for (const Step& step : pair.plan(Side::Quantized).steps()) {
     if (step.form != Form::Canonical && !step.kernelName.empty()) kernelOfNode[step.node] = step.kernelName;
   }
@@ -213,7 +212,7 @@ Comparison describeLayers(const PreparedPair& pair, Measurements& measurements, 
   comparison.layers.resize(count);
   forEachInParallel(count, pair.threadsFor(count), progress, [&](int /*worker*/, std::int64_t index) {
     const Layer& layer = matching.layers[index];
-    LayerResult result{.values = {layer.taps.reference.slot, layer.taps.quantized.slot},
+    LayerResult result{.values = pair.valuesAt(layer),
                        .reason = describe(layer.pair.by),
                        .doubtful = layer.doubtful(),
                        .quantizer = pair.quantizerOf(layer),

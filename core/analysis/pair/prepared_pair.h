@@ -32,6 +32,12 @@ class PreparedPair {
     return anatomy(side).groups()[layer.pair.groups[side]];
   }
 
+  /// The files' own tensors that a layer or an output is measured at.
+  Sided<ValueId> valuesAt(const TapPair& tapped) const {
+    return {plan(Side::Reference).valueAt(tapped.taps.reference.slot),
+            plan(Side::Quantized).valueAt(tapped.taps.quantized.slot)};
+  }
+
   /// The index in the quantized model's quantizers of what a canonical step rounds or reads, or kNone.
   int quantizerOfStep(StepId step) const;
   int quantizerOf(const Layer& layer) const;

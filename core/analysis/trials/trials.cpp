@@ -211,7 +211,7 @@ Gain Trials::gain(const Score& before, const Score& after) const {
     Gain found =
         slices.decibels > std::max(2 * whole.decibels, whole.decibels + kWorstSlicesDb) ? slices : whole;
     found.ofOutput = targets_[index].isOutput;
-    found.slot = targets_[index].taps->taps.reference.slot;
+    found.value = pair_.valuesAt(*targets_[index].taps).reference;
     if (index == 0 || found.decibels > best.decibels) best = found;
   }
   return best;

@@ -22,8 +22,8 @@ struct Gain {
   double beforeDb = kUndefined;
   double afterDb = kUndefined;
   bool ofSlice = false;
-  bool ofOutput = true;  ///< False for a layer that stands in for the outputs.
-  SlotId slot = kNone;   ///< The reference's tensor that gained.
+  bool ofOutput = true;   ///< False for a layer that stands in for the outputs.
+  ValueId value = kNone;  ///< The reference's tensor that gained.
   /// Finite, so that gains can be ranked: curing a non-finite output beats all else.
   double decibels = 0;
 };

@@ -42,7 +42,7 @@ class Version {
   const Repair& repair_;
   Slots wanted_;
   std::map<int, Recomputation> recomputations_;
-  std::vector<bool> changed_;
+  ById<SlotId, bool> changed_;
   Slots startingSlots_;
   std::optional<Program> program_;
 };

@@ -7,10 +7,10 @@
 namespace ql::tf {
 namespace {
 
-using Links = std::vector<std::vector<NodeId>>;
+using Links = ById<NodeId, std::vector<NodeId>>;
 
-std::vector<bool> reachedFrom(std::vector<NodeId> pending, const Links& links) {
-  std::vector<bool> reached(links.size());
+ById<NodeId, bool> reachedFrom(std::vector<NodeId> pending, const Links& links) {
+  ById<NodeId, bool> reached(links.size());
   while (!pending.empty()) {
     const NodeId id = pending.back();
     pending.pop_back();
@@ -46,9 +46,9 @@ std::vector<Port> outputsOf(const SignatureDef& signature, const FlatGraph& grap
 }
 
 /// Savers and initializers are what no data flows through: they take a file name at most.
-std::vector<bool> withoutHousekeeping(const FlatGraph& graph, const Links& before, const Links& after) {
+ById<NodeId, bool> withoutHousekeeping(const FlatGraph& graph, const Links& before, const Links& after) {
   std::vector<NodeId> sources;
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+  for (const NodeId id : graph.nodes.ids()) {
     const FlatNode& node = graph.nodes[id];
     const bool isFed = node.op == "Placeholder" && elementTypeOf(node.attribute("dtype").type());
     // Keras sets each weight through a placeholder of its own.
@@ -57,10 +57,10 @@ std::vector<bool> withoutHousekeeping(const FlatGraph& graph, const Links& befor
     if ((isFed && !setsVariable) || node.op == "IteratorGetNext" || node.op.starts_with("QueueDequeue"))
       sources.push_back(id);
   }
-  if (sources.empty()) return std::vector<bool>(graph.nodes.size(), true);
-  const std::vector<bool> fed = reachedFrom(sources, after);
+  if (sources.empty()) return ById<NodeId, bool>(graph.nodes.size(), true);
+  const ById<NodeId, bool> fed = reachedFrom(sources, after);
   std::vector<NodeId> working;
-  for (NodeId id = 0; id < fed.size(); ++id) {
+  for (const NodeId id : fed.ids()) {
     if (fed[id]) working.push_back(id);
   }
   return reachedFrom(working, before);
@@ -82,7 +82,7 @@ bool hasNoOutput(const FlatNode& node) {
 Extent extentOf(const FlatGraph& graph, const MetaGraphDef& meta) {
   Links before(graph.nodes.size());
   Links after(graph.nodes.size());
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+  for (const NodeId id : graph.nodes.ids()) {
     for (const Port input : graph.nodes[id].inputs) before[id].push_back(input.node);
   }
   if (const auto* signature = signatureOf(meta)) {
@@ -93,14 +93,14 @@ Extent extentOf(const FlatGraph& graph, const MetaGraphDef& meta) {
     extent.kept = reachedFrom(ends, before);
     if (!ends.empty()) return extent;
   }
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+  for (const NodeId id : graph.nodes.ids()) {
     before[id].insert(before[id].end(), graph.nodes[id].controls.begin(), graph.nodes[id].controls.end());
     for (const NodeId earlier : before[id]) after[earlier].push_back(id);
   }
   Extent extent{.kept = std::ranges::any_of(graph.nodes, &FlatNode::isVariable)
                             ? withoutHousekeeping(graph, before, after)
-                            : std::vector<bool>(graph.nodes.size(), true)};
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+                            : ById<NodeId, bool>(graph.nodes.size(), true)};
+  for (const NodeId id : graph.nodes.ids()) {
     const FlatNode& node = graph.nodes[id];
     const bool isRead = std::ranges::any_of(after[id], [&](NodeId reader) { return extent.kept[reader]; });
     if (extent.kept[id] && !isRead && !node.inputs.empty() && !hasNoOutput(node) &&

@@ -6,7 +6,7 @@ namespace ql::tf {
 
 /// The part of a file's graph that is the model, since the file does not say.
 struct Extent {
-  std::vector<bool> kept;  ///< By node.
+  ById<NodeId, bool> kept;
   std::vector<Port> outputs;
   std::string signature;  ///< The one that named the outputs, if any did.
 };

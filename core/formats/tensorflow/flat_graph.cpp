@@ -57,12 +57,13 @@ class Inliner {
   };
 
   void add(const Definitions& definitions, const Scope& scope) {
-    const auto first = static_cast<NodeId>(graph_.nodes.size());
+    const NodeId first = graph_.nodes.nextId();
     for (const NodeDef& definition : definitions) declare(definition, scope);
-    for (NodeId id = first; id < first + definitions.size(); ++id) {
+    const IdRange declared(first, graph_.nodes.nextId());
+    for (const NodeId id : declared) {
       inContext(tr("node '{}'", graph_.nodes[id].name), [&] { link(graph_.nodes[id], scope); });
     }
-    for (NodeId id = first; id < first + definitions.size(); ++id) expand(id, scope.depth + 1);
+    for (const NodeId id : declared) expand(id, scope.depth + 1);
   }
 
  private:

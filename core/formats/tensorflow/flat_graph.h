@@ -38,7 +38,7 @@ struct FlatGraph {
   /// Where a value comes from before any Identity nodes.
   Port sourceOf(Port port) const;
 
-  std::vector<FlatNode> nodes;
+  ById<NodeId, FlatNode> nodes;
   std::unordered_map<std::string, NodeId> nodeByName;
 };
 

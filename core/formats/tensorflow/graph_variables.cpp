@@ -68,7 +68,7 @@ class VariableFinder {
 
   GraphVariables find() {
     GraphVariables found{.trains = std::ranges::any_of(graph_.nodes, trains)};
-    for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
+    for (const NodeId id : graph_.nodes.ids()) {
       const FlatNode& node = graph_.nodes[id];
       const bool listed = globals_.empty() ? restores_.empty() : globals_.contains(node.name);
       if (node.isVariable() && (listed || restores_.contains(id)))

@@ -26,7 +26,7 @@ class GraphReader {
       : flat_(flat), extent_(extent), outputs_(flat.nodes.size()) {}
 
   std::shared_ptr<const Graph> read() {
-    for (NodeId id = 0; id < flat_.nodes.size(); ++id) {
+    for (const NodeId id : flat_.nodes.ids()) {
       if (!extent_.kept[id]) continue;
       for (const Port input : flat_.nodes[id].inputs) valueAt(input);
       const std::int64_t outputs = knownOutputCount(flat_.nodes[id]);
@@ -34,7 +34,7 @@ class GraphReader {
       for (int output = 0; output < outputs; ++output) valueAt({id, output});
     }
     for (const Port output : extent_.outputs) builder_.addOutput(valueAt(output));
-    for (NodeId id = 0; id < flat_.nodes.size(); ++id) {
+    for (const NodeId id : flat_.nodes.ids()) {
       throwIfCancelled();
       if (extent_.kept[id]) inContext(tr("node '{}'", flat_.nodes[id].name), [&] { add(id); });
     }
@@ -151,7 +151,7 @@ class GraphReader {
 
   const FlatGraph& flat_;
   const Extent& extent_;
-  std::vector<std::vector<ValueId>> outputs_;
+  ById<NodeId, std::vector<ValueId>> outputs_;
   std::int64_t furtherOutputs_ = 0;
   GraphBuilder builder_;
   AttributeReader attributes_;
@@ -175,7 +175,7 @@ Model readTensorFlowModel(const Path& path) {
   const std::string& version = file.meta->meta_info_def().tensorflow_version();
   if (!version.empty()) model.producer = "TensorFlow " + version;
   std::int64_t variables = 0;
-  for (NodeId id = 0; id < flat.nodes.size(); ++id)
+  for (const NodeId id : flat.nodes.ids())
     variables += extent.kept[id] && flat.nodes[id].isVariable() ? 1 : 0;
   if (variables > 0) model.metadata["variables"] = std::to_string(variables);
   if (!extent.signature.empty()) model.metadata["signature"] = extent.signature;

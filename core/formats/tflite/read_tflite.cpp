@@ -72,24 +72,26 @@ class SubgraphReader {
       computed.insert(node.outputs.begin(), node.outputs.end());
       builder_.addNode(std::move(node));
     }
-    for (ValueId id = 0; id < tensorCount_; ++id) {
+    for (const ValueId id : tensorIds()) {
       throwIfCancelled();
       Value& value = builder_.value(id);
       inContext(tr("tensor '{}'", value.name),
-                [&] { readTensor(*subgraph_.tensors()->Get(id), computed.contains(id), value); });
+                [&] { readTensor(*subgraph_.tensors()->Get(id.index()), computed.contains(id), value); });
     }
     return builder_.finish();
   }
 
  private:
+  IdRange<ValueId> tensorIds() const { return {ValueId(0), ValueId(tensorCount_)}; }
+
   /// The first tensor of a name keeps it. Later ones, and those without, are told apart by their index.
   void nameTensors() {
-    std::vector<std::string> names;
+    ById<ValueId, std::string> names;
     names.reserve(tensorCount_);
-    for (ValueId id = 0; id < tensorCount_; ++id)
-      names.push_back(source_.text(subgraph_.tensors()->Get(id)->name()));
+    for (const ValueId id : tensorIds())
+      names.push_back(source_.text(subgraph_.tensors()->Get(id.index())->name()));
     const std::unordered_set<std::string> inFile(names.begin(), names.end());
-    for (ValueId id = 0; id < tensorCount_; ++id) {
+    for (const ValueId id : names.ids()) {
       std::string name = names[id];
       if (!name.empty() && builder_.valueNamed(name) == id) continue;
       if (name.empty()) name = "tensor";
@@ -168,7 +170,7 @@ class SubgraphReader {
     std::vector<ValueId> ids;
     for (const std::int64_t index : source_.integers(indices)) {
       require(index >= (optional ? kNone : 0) && index < tensorCount_, "tensor {} does not exist", index);
-      ids.push_back(static_cast<ValueId>(index));
+      ids.emplace_back(index);
     }
     return ids;
   }

@@ -21,7 +21,7 @@ Slots variadicInputs(NodeLowering& n) {
 }
 
 Slots allOutputs(NodeLowering& n, std::size_t most) {
-  Slots outputs = n.node().outputs;
+  Slots outputs = slotsOf(n.node().outputs);
   outputs.resize(most, kNone);
   return outputs;
 }
@@ -56,7 +56,7 @@ std::optional<DType> knownType(const Plan& plan, SlotId slot) {
   while (slot != kNone) {
     const StepId producer = plan.producerOf(slot, Form::Canonical);
     if (producer == kNone && plan.isConstant(slot)) return plan.constant(slot).type();
-    const std::optional<DType> declared = plan.isValue(slot) ? plan.graph().values[slot].type : std::nullopt;
+    const std::optional<DType> declared = plan.isValue(slot) ? plan.value(slot).type : std::nullopt;
     if (producer == kNone) return declared;
     const Step& step = plan.step(producer);
     const Meaning& meaning = step.meaning;

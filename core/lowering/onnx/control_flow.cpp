@@ -12,7 +12,7 @@ using NestedKernel = std::function<Tensors(const Tensors& inputs, std::span<cons
 void emitNested(NodeLowering& n, Slots operands, NestedKernel kernel) {
   const std::int64_t count = std::ssize(operands);
   operands.insert(operands.end(), n.node().implicitInputs.begin(), n.node().implicitInputs.end());
-  n.emitMany({.op = n.node().op}, std::move(operands), n.node().outputs,
+  n.emitMany({.op = n.node().op}, std::move(operands), slotsOf(n.node().outputs),
              [count, kernel = std::move(kernel)](const Tensors& in) {
                return kernel({in.begin(), in.begin() + count}, std::span(in).subspan(count));
              });

@@ -16,8 +16,8 @@ struct Chain {
 
 /// The node that gives `slot`, if it is the standard operator `op` and was lowered.
 const Node* producerIf(const Plan& plan, SlotId slot, std::string_view op, std::size_t inputs) {
-  if (!plan.isValue(slot) || plan.graph().values[slot].producer == kNone) return nullptr;
-  const NodeId id = plan.graph().values[slot].producer;
+  if (!plan.isValue(slot) || plan.value(slot).producer == kNone) return nullptr;
+  const NodeId id = plan.value(slot).producer;
   const Node& node = plan.graph().nodes[id];
   const bool fits = node.op == op && node.domain.empty() && node.inputs.size() >= inputs;
   return fits && !std::ranges::binary_search(plan.refusals(), id, {}, &Refusal::node) ? &node : nullptr;
@@ -26,7 +26,7 @@ const Node* producerIf(const Plan& plan, SlotId slot, std::string_view op, std::
 NodeId integerProductOf(const Plan& plan, SlotId sums) {
   const bool found = producerIf(plan, sums, "MatMulInteger", 2) != nullptr ||
                      producerIf(plan, sums, "ConvInteger", 2) != nullptr;
-  return found ? plan.graph().values[sums].producer : kNone;
+  return found ? plan.value(sums).producer : kNone;
 }
 
 /// The scale that `codes` were quantized with in this graph, or kNone.

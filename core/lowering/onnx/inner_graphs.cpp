@@ -61,7 +61,7 @@ Attributes argumentsOf(NodeLowering& n, const ModelFunction& function) {
 }
 
 /// `slots` maps those of `inner` that have a place in the outer plan already, and gains the others.
-void copySteps(NodeLowering& n, const Plan& inner, Slots& slots) {
+void copySteps(NodeLowering& n, const Plan& inner, ById<SlotId, SlotId>& slots) {
   const auto outer = [&](Slots list) {
     for (SlotId& slot : list) {
       if (slot != kNone && slots[slot] == kNone) {
@@ -89,7 +89,7 @@ void lowerCall(NodeLowering& n, const ModelFunction& function, const Scope& scop
     if (n.optionalInput(index) == kNone) leftOut.insert(declared.values[declared.inputs[index]].name);
   }
   Graph body = instantiate(declared, argumentsOf(n, function), leftOut);
-  Slots slots(body.values.size(), kNone);
+  ById<SlotId, SlotId> slots(body.values.size());
   for (std::size_t index = 0; index < body.inputs.size(); ++index) {
     slots[body.inputs[index]] = n.optionalInput(index);
     bind(body.values[body.inputs[index]], n.plan(), n.optionalInput(index));
@@ -99,7 +99,7 @@ void lowerCall(NodeLowering& n, const ModelFunction& function, const Scope& scop
     if (slots[output] == kNone && body.values[output].producer != kNone) slots[output] = n.output(index);
   }
   const auto plan = lowerWhole(std::move(body), {scope.model, function.opsets});
-  slots.resize(plan->slotCount(), kNone);
+  slots.resize(plan->slotCount());
   copySteps(n, *plan, slots);
   for (std::size_t index = 0; index < declared.outputs.size(); ++index) {
     const SlotId result = slots[declared.outputs[index]];
@@ -110,7 +110,7 @@ void lowerCall(NodeLowering& n, const ModelFunction& function, const Scope& scop
 
 Subgraph::Subgraph(NodeLowering& n, const std::string& attribute, const Scope& scope) {
   Graph graph = *n.attribute<std::shared_ptr<const Graph>>(attribute);
-  const Slots& implicit = n.node().implicitInputs;
+  const std::vector<ValueId>& implicit = n.node().implicitInputs;
   for (const ValueId capture : graph.captures) {
     const auto found = std::ranges::find(implicit, n.graph().findValue(graph.values[capture].name));
     require(found != implicit.end(), "tensor '{}' is used, but nothing defines it",
@@ -119,7 +119,7 @@ Subgraph::Subgraph(NodeLowering& n, const std::string& attribute, const Scope& s
     bind(graph.values[capture], n.plan(), *found);
   }
   plan_ = lowerWhole(std::move(graph), scope);
-  program_ = std::make_shared<const Program>(*plan_, Form::Written, plan_->graph().outputs);
+  program_ = std::make_shared<const Program>(*plan_, Form::Written, slotsOf(plan_->graph().outputs));
 }
 
 Tensors Subgraph::run(const Tensors& inputs, std::span<const Tensor> captured) const {

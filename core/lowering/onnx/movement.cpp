@@ -143,7 +143,7 @@ void lowerSplit(NodeLowering& n) {
   const std::int64_t count = std::ssize(n.node().outputs);
   require(count > 0 && n.integer("num_outputs", count) == count,
           "the number of parts is not that of the outputs");
-  n.emitMany({.op = "Split"}, {n.input(), listOperand(n, "split", 1)}, n.node().outputs,
+  n.emitMany({.op = "Split"}, {n.input(), listOperand(n, "split", 1)}, slotsOf(n.node().outputs),
              [count, axis = n.integer("axis", 0)](const Tensors& in) {
                if (in[1].size() > 0) return split(in[0], axis, in[1].toInts());
                Ints lengths(count, (in[0].dim(axis) + count - 1) / count);

@@ -9,7 +9,7 @@ namespace {
 
 std::optional<DType> typeOfZeroPoint(const Plan& plan, SlotId zeroPoint) {
   if (plan.isConstant(zeroPoint)) return plan.constant(zeroPoint).type();
-  const ValueId producer = plan.isValue(zeroPoint) ? plan.graph().values[zeroPoint].producer : kNone;
+  const NodeId producer = plan.isValue(zeroPoint) ? plan.value(zeroPoint).producer : kNone;
   if (producer != kNone && plan.graph().nodes[producer].op == "DynamicQuantizeLinear") return DType::UInt8;
   return knownType(plan, zeroPoint);
 }

@@ -39,7 +39,7 @@ void lowerMaker(NodeLowering& n) {
     return op == "SequenceAt" || op == "SequenceLength" || op == "ConcatFromSequence";
   };
   if (std::ranges::count(n.graph().outputs, out) > 0 ||
-      (n.plan().isValue(out) && !std::ranges::all_of(n.graph().values[out].consumers, takesApart)))
+      (n.plan().isValue(out) && !std::ranges::all_of(n.plan().value(out).consumers, takesApart)))
     refuse("a sequence is supported only where it is taken apart in the same graph");
   const Sequence sequence = sequenceMadeBy(n);
   describe(n, sequence.operands, [elements = sequence.elements](const Tensors& in) {
@@ -48,7 +48,7 @@ void lowerMaker(NodeLowering& n) {
 }
 
 Sequence sequenceReadBy(NodeLowering& n) {
-  const NodeId id = n.graph().values[n.input()].producer;
+  const NodeId id = n.plan().value(n.input()).producer;
   const bool made = id != kNone && (n.graph().nodes[id].op == "SequenceConstruct" ||
                                     n.graph().nodes[id].op == "SplitToSequence");
   if (!made || std::ranges::binary_search(n.plan().refusals(), id, {}, &Refusal::node))

@@ -66,7 +66,7 @@ void checkInputPositions(NodeLowering& n) {
 /// A layer that ends in an activation carries a copy of that activation's `opos`.
 bool leavesRoundingToActivation(NodeLowering& n) {
   if (n.node().outputs.empty() || n.node().outputs[0] == kNone) return false;
-  const std::vector<NodeId>& readers = n.graph().values[n.output()].consumers;
+  const std::vector<NodeId>& readers = n.plan().value(n.output()).consumers;
   if (readers.size() != 1) return false;
   const Node& next = n.graph().nodes[readers[0]];
   const Ints* position = resultPositionOf(next);

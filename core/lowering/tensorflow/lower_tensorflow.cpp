@@ -56,7 +56,7 @@ class Branches {
     if (output < node.outputs.size() && node.outputs[output] != kNone) untaken_[node.outputs[output]] = true;
   }
 
-  std::vector<bool> untaken_;
+  ById<SlotId, bool> untaken_;
 };
 
 void lowerNode(NodeLowering& n, Branches& branches) {

@@ -66,7 +66,7 @@ void pack(NodeLowering& n, SlotId out) {
 
 /// The results of a node whose attribute `count` says how many it has.
 Slots resultsOf(NodeLowering& n, const char* count, SlotId out) {
-  Slots results = n.node().outputs;
+  Slots results = slotsOf(n.node().outputs);
   require(!results.empty() && n.attribute<std::int64_t>(count) == std::ssize(results),
           "attribute '{}' does not agree with the {} outputs that are read", count, results.size());
   results[0] = out;

@@ -10,8 +10,8 @@ namespace {
 Kernel subgraphKernel(NodeLowering& n, const std::string& attribute) {
   const auto plan = lowerTfLite({.graph = n.attribute<std::shared_ptr<const Graph>>(attribute)});
   if (!plan->refusals().empty()) throw Unsupported(NodeFailure(plan->graph(), plan->refusals()[0]).what());
-  return [plan, program = std::make_shared<const Program>(*plan, Form::Written, plan->graph().outputs)](
-             const Tensors& in) {
+  return [plan, program = std::make_shared<const Program>(
+                    *plan, Form::Written, slotsOf(plan->graph().outputs))](const Tensors& in) {
     Execution execution(*program);
     execution.feedInputs(in);
     Tensors outputs;
@@ -28,7 +28,7 @@ bool holds(const Tensors& condition) {
 Slots presentInputs(NodeLowering& n) { return n.inputs(n.node().inputs.size(), n.node().inputs.size()); }
 
 void ifOperator(NodeLowering& n) {
-  n.emitMany({.op = "If"}, presentInputs(n), n.node().outputs,
+  n.emitMany({.op = "If"}, presentInputs(n), slotsOf(n.node().outputs),
              [whenTrue = subgraphKernel(n, "then_subgraph"),
               whenFalse = subgraphKernel(n, "else_subgraph")](const Tensors& in) {
                const Kernel& branch = holds(in) ? whenTrue : whenFalse;
@@ -37,7 +37,7 @@ void ifOperator(NodeLowering& n) {
 }
 
 void whileOperator(NodeLowering& n) {
-  n.emitMany({.op = "Loop"}, presentInputs(n), n.node().outputs,
+  n.emitMany({.op = "Loop"}, presentInputs(n), slotsOf(n.node().outputs),
              [condition = subgraphKernel(n, "cond_subgraph"),
               body = subgraphKernel(n, "body_subgraph")](Tensors state) {
                const TripCounter counter;

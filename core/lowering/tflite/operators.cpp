@@ -102,7 +102,7 @@ void Computation::operator()(NodeLowering& n) const {
 
 const Value& valueOf(const NodeLowering& n, SlotId slot) {
   require(n.plan().isValue(slot), "the operator lacks a tensor that it needs");
-  const Value& value = n.graph().values[slot];
+  const Value& value = n.plan().value(slot);
   if (!value.unusable.empty()) refuse("tensor '{}': {}", value.name, value.unusable);
   return value;
 }

@@ -62,7 +62,7 @@ void writeNamesSection(HtmlSection& section, const Report& report) {
       {tr("Name"), tr("Operator"), tr("Original operators, in order"), tr("Not part of this layer")}};
   HtmlTable marks{{tr("Mark"), tr("Added by"), tr("Meaning")}};
   std::map<std::pair<const char*, const char*>, bool> explained;
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+  for (const NodeId id : graph.nodes.ids()) {
     const NodeOrigins& node = names.nodes[id];
     for (const auto& [text, tool, meaning] : node.marks) {
       if (explained.try_emplace({tool, meaning}).second)

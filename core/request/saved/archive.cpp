@@ -112,10 +112,6 @@ void Archive::wholes(std::vector<std::int64_t>& values, std::int64_t highest) co
   list(values, [&](const Archive& item, std::int64_t& value) { item.whole(value, 0, highest); });
 }
 
-void Archive::indices(std::vector<int>& values, std::size_t count) const {
-  list(values, [&](const Archive& item, int& value) { item.index(value, count); });
-}
-
 void Archive::namedWholes(std::map<std::string, std::int64_t>& values, std::int64_t lowest) const {
   std::vector<std::pair<std::string, std::int64_t>> entries(values.begin(), values.end());
   list(entries, [&](const Archive& item, auto& entry) {

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "core/base/id.h"
+
 namespace ql {
 
 /// One place in a JSON document, which is either written from a value or read into it. So one description
@@ -34,11 +36,27 @@ class Archive {
   void index(int& value, std::size_t count) const;
   /// Null stands for a negative one.
   void indexOrNone(int& value, std::size_t count) const;
+  template <class Tag>
+  void index(Id<Tag>& id, std::size_t count) const {
+    int value = id.index();
+    index(value, count);
+    id = Id<Tag>(value);
+  }
+  template <class Tag>
+  void indexOrNone(Id<Tag>& id, std::size_t count) const {
+    int value = id.index();
+    indexOrNone(value, count);
+    id = Id<Tag>(value);
+  }
 
   void texts(std::vector<std::string>& values) const;
   void numbers(std::vector<double>& values) const;
   void wholes(std::vector<std::int64_t>& values, std::int64_t highest = INT64_MAX) const;
-  void indices(std::vector<int>& values, std::size_t count) const;
+  /// Of plain indices or of ids.
+  template <class Index>
+  void indices(std::vector<Index>& values, std::size_t count) const {
+    list(values, [&](const Archive& item, Index& value) { item.index(value, count); });
+  }
   void namedWholes(std::map<std::string, std::int64_t>& values, std::int64_t lowest) const;
 
   template <class Enum>
@@ -62,11 +80,11 @@ class Archive {
   }
 
   /// Calls `describe(archive, item)` for each.
-  template <class Item, class Describe>
-  void list(std::vector<Item>& items, const Describe& describe) const {
+  template <class Items, class Describe>
+  void list(Items& items, const Describe& describe) const {
     // Growing item by item keeps a long list of nothing from taking much memory.
     for (std::size_t index = 0, count = length(items.size()); index < count; ++index)
-      describe(at(index), reading() ? items.emplace_back() : items[index]);
+      describe(at(index), reading() ? items.emplace_back() : items.begin()[index]);
   }
 
   template <class Item, class Describe>

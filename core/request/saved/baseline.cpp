@@ -82,7 +82,10 @@ void addChanges(const Comparison& before, const Comparison& after, BaselineChang
   pairByKey(before, after, &Comparison::findings, placeOf, [&](const Finding* old, const Finding* now) {
     FindingChange& entry = changes.findings.emplace_back(FindingChange{.finding = now ? *now : *old});
     if (old) entry.before = old->severity;
-    if (!now) entry.finding.layer = entry.finding.node = kNone;
+    if (!now) {
+      entry.finding.layer = kNone;
+      entry.finding.node = kNone;
+    }
     if (!old || !now) {
       entry.change = now ? Trend::New : Trend::Vanished;
     } else if (old->severity != now->severity) {

@@ -27,7 +27,7 @@ std::vector<QuantizerKey> quantizerKeysOf(const OpenModel& model) {
 class Renumbering {
  public:
   Renumbering(const Graph& outline, const Graph& graph) : outline_(outline), graph_(graph) {
-    for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    for (const NodeId id : graph.nodes.ids()) {
       if (firstOutputOf(graph.nodes[id]) == kNone) withoutOutput_.emplace(graph.nodes[id].name, id);
     }
   }
@@ -79,13 +79,13 @@ void renumberSide(const Comparison& outlined, Side side, Comparison& comparison)
   }
 
   comparison.layerOfNode[side].assign(graph.nodes.size(), kNone);
-  for (NodeId id = 0; id < outlined.layerOfNode[side].size(); ++id) {
+  for (const NodeId id : outlined.layerOfNode[side].ids()) {
     if (const NodeId node = renumber.findNode(id); node != kNone)
       comparison.layerOfNode[side][node] = outlined.layerOfNode[side][id];
   }
   comparison.shapes[side].assign(graph.values.size(), std::nullopt);
   comparison.types[side].assign(graph.values.size(), std::nullopt);
-  for (ValueId id = 0; id < outlined.shapes[side].size(); ++id) {
+  for (const ValueId id : outlined.shapes[side].ids()) {
     const ValueId value = renumber.findValue(id);
     if (value == kNone) continue;
     comparison.shapes[side][value] = outlined.shapes[side][id];
@@ -98,7 +98,7 @@ void findQuantizersByKey(const std::vector<LayerQuantizers>& wanted, Comparison&
   int next = 0;
   for (const auto& [tensor, subject, occurrence] : quantizerKeysOf(*comparison.models.quantized))
     indices.emplace(std::tuple(tensor, subject, occurrence), next++);
-  const auto indexOf = [&](const std::optional<QuantizerKey>& key) {
+  const auto indexOf = [&](const std::optional<QuantizerKey>& key) -> int {
     if (!key) return kNone;
     const auto found = indices.find({key->tensor, key->subject, key->occurrence});
     require(found != indices.end(), "there is no quantizer of '{}'", key->tensor);
@@ -116,9 +116,9 @@ void findQuantizersByKey(const std::vector<LayerQuantizers>& wanted, Comparison&
 Outline outlineOf(const OpenModel& model) {
   const Graph& graph = model.graph();
   Outline outline{model.file->path, model.file->format, model.file->fileBytes};
-  for (ValueId id = 0; id < graph.values.size(); ++id)
+  for (const ValueId id : graph.values.ids())
     outline.tensors.push_back({graph.values[id].name, model.names.ofValue(id)});
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+  for (const NodeId id : graph.nodes.ids()) {
     const Node& node = graph.nodes[id];
     outline.nodes.push_back({node.name, model.names.ofNode(id), node.op, firstOutputOf(node)});
   }
@@ -127,8 +127,8 @@ Outline outlineOf(const OpenModel& model) {
 
 ModelPtr standInFor(const Outline& outline) {
   const auto graph = std::make_shared<Graph>();
-  std::vector<std::string> valueNames;
-  std::vector<std::string> nodeNames;
+  ById<ValueId, std::string> valueNames;
+  ById<NodeId, std::string> nodeNames;
   for (const Outline::Tensor& tensor : outline.tensors) {
     graph->values.push_back({.name = tensor.name});
     valueNames.push_back(tensor.shortName);

@@ -20,8 +20,8 @@ struct Outline {
   Path path;
   Format format = Format::Onnx;
   std::int64_t fileBytes = 0;
-  std::vector<Tensor> tensors;
-  std::vector<Node> nodes;
+  ById<ValueId, Tensor> tensors;
+  ById<NodeId, Node> nodes;
 };
 
 Outline outlineOf(const OpenModel& model);

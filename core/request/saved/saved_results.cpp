@@ -197,12 +197,13 @@ class ResultsArchiver {
     io["bytes"].whole(outline.fileBytes);
     std::size_t index = 0;
     io["tensors"].list(outline.tensors, [&](const Archive& item, Outline::Tensor& tensor) {
+      const ValueId id(index++);
       item["name"].text(tensor.name);
       item["short"].text(tensor.shortName);
       comparison_.shapes[side].resize(outline.tensors.size());
       comparison_.types[side].resize(outline.tensors.size());
-      item["shape"].optional(comparison_.shapes[side][index], archiveShape);
-      archiveType(item["type"], comparison_.types[side][index++]);
+      item["shape"].optional(comparison_.shapes[side][id], archiveShape);
+      archiveType(item["type"], comparison_.types[side][id]);
     });
     index = 0;
     io["nodes"].list(outline.nodes, [&](const Archive& item, Outline::Node& node) {
@@ -211,7 +212,7 @@ class ResultsArchiver {
       item["op"].text(node.op);
       item["output"].indexOrNone(node.output, outline.tensors.size());
       comparison_.layerOfNode[side].resize(outline.nodes.size());
-      item["layer"].indexOrNone(comparison_.layerOfNode[side][index++], layers_);
+      item["layer"].indexOrNone(comparison_.layerOfNode[side][NodeId(index++)], layers_);
     });
     comparison_.models[side] = standInFor(outline);
     const auto nodeWithReason = [&](const Archive& item, auto& entry) {

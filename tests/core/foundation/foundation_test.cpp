@@ -234,8 +234,8 @@ TEST(Graph, SortsShuffledNodesAndKeepsAValidOrder) {
                   {std::to_string(id)});
     const auto graph = sketch.model()->graph;
     ASSERT_EQ(graph->nodes.size(), nodes.size());
-    for (NodeId id = 0; id < graph->nodes.size(); ++id) {
-      EXPECT_TRUE(round > 0 || graph->nodes[id].name == std::to_string(id + 1));
+    for (const NodeId id : graph->nodes.ids()) {
+      EXPECT_TRUE(round > 0 || graph->nodes[id].name == std::to_string(id.index() + 1));
       for (const ValueId input : graph->nodes[id].inputs) {
         EXPECT_LT(graph->values[input].producer, id);
         EXPECT_EQ(std::ranges::count(graph->values[input].consumers, id), 1);

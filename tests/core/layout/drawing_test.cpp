@@ -47,13 +47,14 @@ TEST(Drawing, AQuantizedGraphLinesUpWithItsTwin) {
   EXPECT_EQ(summaryOf(drawModel(floatBlock(), Spelling::Folded)), "Input\nConv [W 4×3×1×1] +Relu\nOutput");
   const Drawing drawing = drawModel(quantizedBlock(), Spelling::Folded);
   EXPECT_EQ(summaryOf(drawing), "Input >int8\nConv [W 4×3×1×1 int8] >int8\nOutput");
-  EXPECT_EQ(drawing.cardOfNode, (std::vector{0, 0, 1, 1, 1, 1}));
+  EXPECT_EQ(drawing.cardOfNode, (ById<NodeId, int>{0, 0, 1, 1, 1, 1}));
 }
 
 TEST(Drawing, AsWrittenHasEveryNode) {
   const Drawing drawing = drawModel(quantizedBlock(), Spelling::AsWritten);
   ASSERT_EQ(drawing.cards.size(), 8);
-  for (NodeId node = 0; node < 6; ++node) EXPECT_EQ(drawing.cards[drawing.cardOfNode[node]].node, node);
+  for (const NodeId node : drawing.cardOfNode.ids())
+    EXPECT_EQ(drawing.cards[drawing.cardOfNode[node]].node, node);
   EXPECT_EQ(drawing.edges.size(), 7);
 }
 

@@ -168,8 +168,9 @@ TEST(Freezing, AGraphWithItsCheckpointGivesTensorFlowsResult) {
     const auto frozen = freeze(*model, checkpoint);
     EXPECT_FALSE(needsCheckpoint(*frozen));
     const auto arrays = readNpz(checkpoint + "/expected.npz");
-    EXPECT_TRUE(isClose(runPlan(*lowerModel(*frozen), {arrays[0].tensor}, frozen->graph->outputs).at(0),
-                        arrays[1].tensor));
+    EXPECT_TRUE(
+        isClose(runPlan(*lowerModel(*frozen), {arrays[0].tensor}, slotsOf(frozen->graph->outputs)).at(0),
+                arrays[1].tensor));
   }
 }
 

@@ -67,8 +67,9 @@ TEST(Coverage, SaysUnknownBehindANodeThatCannotRun) {
   Sketch sketch = image();
   const ModelPtr model = sketch.node("Mystery", "m", {"x"}, {"a"}).node("Softmax", "s", {"a"}, {"y"}).open();
   EXPECT_EQ(check(model, "tensorrt")->chosen().support,
-            (std::vector{Support::Unsupported, Support::Unknown}));
-  EXPECT_EQ(check(model, "")->chosen().support, (std::vector{Support::Unsupported, Support::Supported}));
+            (ById<NodeId, Support>{Support::Unsupported, Support::Unknown}));
+  EXPECT_EQ(check(model, "")->chosen().support,
+            (ById<NodeId, Support>{Support::Unsupported, Support::Supported}));
 }
 
 TEST(Coverage, PartitionsRunInOrderAndTakeTurns) {
@@ -86,11 +87,12 @@ TEST(Coverage, PartitionsRunInOrderAndTakeTurns) {
     const TargetCoverage& result = coverage->chosen();
     const Graph& graph = coverage->model->graph();
     std::size_t runs = 1;
-    for (NodeId node = 0; node < graph.nodes.size(); ++node) {
+    for (const NodeId node : graph.nodes.ids()) {
       EXPECT_EQ(result.partitions[result.partitionOfNode[node]].onTarget, graph.nodes[node].op == "Add");
-      if (node == 0) continue;
-      EXPECT_LE(result.partitionOfNode[node - 1], result.partitionOfNode[node]);
-      runs += graph.nodes[node].op != graph.nodes[node - 1].op ? 1 : 0;
+      const NodeId before(node.index() - 1);
+      if (before == kNone) continue;
+      EXPECT_LE(result.partitionOfNode[before], result.partitionOfNode[node]);
+      runs += graph.nodes[node].op != graph.nodes[before].op ? 1 : 0;
     }
     EXPECT_EQ(result.partitions.size(), runs);
   }
@@ -102,7 +104,7 @@ TEST(Coverage, OnlyOnePartitionIsMappedWhereTheRestFallsBack) {
   sketch.node("Relu", "a", {"x"}, {"a"}).node("Tanh", "b", {"a"}, {"b"}).node("Relu", "c", {"b"}, {"c"});
   const auto coverage = check(
       sketch.open(), scratch.write("t.json", "\xEF\xBB\xBF" + targetWith(R"("on_miss": "fallback-rest")")));
-  EXPECT_EQ(coverage->chosen().partitionOfNode, (std::vector{0, 1, 1}));
+  EXPECT_EQ(coverage->chosen().partitionOfNode, (ById<NodeId, int>{0, 1, 1}));
 }
 
 TEST(Coverage, ShippedTargetsKnowTheirLimits) {

@@ -46,7 +46,7 @@ ModelPtr tf2onnxModel() {
 
 Strings nodeNames(const OpenModel& model) {
   Strings names;
-  for (NodeId node = 0; node < model.graph().nodes.size(); ++node) names.push_back(model.names.ofNode(node));
+  for (const NodeId node : model.graph().nodes.ids()) names.push_back(model.names.ofNode(node));
   return names;
 }
 
@@ -111,9 +111,9 @@ TEST(ReadableNames, LeaveWordsAloneThatOnlyLookLikeMarks) {
   Sketch sketch;
   sketch.constant("layer_scale").node("Mul", "pre_quant", {"data_0", "layer_scale"}, {"y"});
   const ModelPtr model = named(sketch);
-  EXPECT_EQ(model->names.ofNode(0), "pre_quant");
+  EXPECT_EQ(model->names.ofNode(NodeId(0)), "pre_quant");
   EXPECT_EQ(valueName(*model, "layer_scale"), "layer_scale");
-  EXPECT_TRUE(traceNames(model).nodes[0].marks.empty());
+  EXPECT_TRUE(traceNames(model).nodes[NodeId(0)].marks.empty());
 }
 
 TEST(ReadableNames, AreShortUniqueAndNeverEmptyWhateverTheFileHolds) {
@@ -162,22 +162,22 @@ TEST(ReadableNames, AreShortUniqueAndNeverEmptyWhateverTheFileHolds) {
 }
 
 TEST(NameOrigins, ListFusedOperatorsInOrderAndSetTheStrayOneApart) {
-  const NodeOrigins conv = traceNames(tfLiteModel()).nodes[0];
+  const NodeOrigins conv = traceNames(tfLiteModel()).nodes[NodeId(0)];
   EXPECT_EQ(originsOf(conv, Origin::Kind::Operator),
             (Strings{"model/conv2d/Conv2D", "model/conv2d/BiasAdd",
                      "model/batch_normalization/FusedBatchNormV3", "model/activation/Relu"}));
   EXPECT_EQ(conv.fusion, "Conv2D + BiasAdd + BatchNorm + Relu");
   EXPECT_EQ(originsOf(conv, Origin::Kind::Foreign), Strings{"model/conv2d_2/Conv2D"});
-  EXPECT_EQ(conv.origins.back().elsewhere, 1);
+  EXPECT_EQ(conv.origins.back().elsewhere, NodeId(1));
   EXPECT_EQ(marksOf(conv), (Strings{"; by TensorFlow Lite converter", "1 by TensorFlow Lite converter"}));
 }
 
 TEST(NameOrigins, KnowThatTf2onnxSplitsTheActivationOff) {
   const NameOrigins names = traceNames(tf2onnxModel());
-  EXPECT_EQ(originsOf(names.nodes[1], Origin::Kind::SplitOff), Strings{"model/activation/Relu"});
-  EXPECT_EQ(names.nodes[1].fusion, "Conv2D + BiasAdd + BatchNorm");
-  EXPECT_EQ(findOriginalName(names, "activation").nodes.front(), 2);
-  EXPECT_EQ(marksOf(names.nodes[0]).back(), "__73 by tf2onnx");
+  EXPECT_EQ(originsOf(names.nodes[NodeId(1)], Origin::Kind::SplitOff), Strings{"model/activation/Relu"});
+  EXPECT_EQ(names.nodes[NodeId(1)].fusion, "Conv2D + BiasAdd + BatchNorm");
+  EXPECT_EQ(findOriginalName(names, "activation").nodes.front(), NodeId(2));
+  EXPECT_EQ(marksOf(names.nodes[NodeId(0)]).back(), "__73 by tf2onnx");
 }
 
 TEST(NameOrigins, LinkWhatOnnxRuntimeFoldedAndAbsorbedToTheReference) {
@@ -190,8 +190,9 @@ TEST(NameOrigins, LinkWhatOnnxRuntimeFoldedAndAbsorbedToTheReference) {
   quantized.node("QLinearConv", "/stem.0/Conv_quant", {"x", "ConvBnFusion_BN_B_stem.1.bias_quantized"},
                  {"/stem.2/Clip_output_0_quantized"});
   const NameOrigins names = traceNames(named(quantized), named(reference));
-  ASSERT_EQ(names.nodes[0].origins.size(), 3);
-  for (int index = 0; index < 3; ++index) EXPECT_EQ(names.nodes[0].origins[index].referenceNode, index);
+  ASSERT_EQ(names.nodes[NodeId(0)].origins.size(), 3);
+  for (int index = 0; index < 3; ++index)
+    EXPECT_EQ(names.nodes[NodeId(0)].origins[index].referenceNode, NodeId(index));
   EXPECT_EQ(findOriginalName(names, "stem.1/BatchNorm").answer, "stem.1 was fused into stem.0/Conv.");
 }
 
@@ -203,24 +204,24 @@ TEST(NameOrigins, ReadNamesThatAidgeRewrote) {
   sketch.node("Round", "act_RoundQuant_1", {"a"}, {"b"});
   const NameOrigins names = traceNames(named(sketch), tfLiteModel());
   EXPECT_EQ(nodeNames(*names.model), (Strings{"model_conv2d_2/Conv2D", "act (round)"}));
-  EXPECT_EQ(names.nodes[0].origins[0].referenceNode, 1);
-  EXPECT_EQ(marksOf(names.nodes[1]).front(), "_RoundQuant by Aidge");
+  EXPECT_EQ(names.nodes[NodeId(0)].origins[0].referenceNode, NodeId(1));
+  EXPECT_EQ(marksOf(names.nodes[NodeId(1)]).front(), "_RoundQuant by Aidge");
 }
 
 TEST(NameOrigins, ExplainVitisQuantizers) {
   Sketch sketch(Format::TensorFlow);
   const NameOrigins names =
       traceNames(named(sketch.node("FixNeuron", "relu/aquant", {"relu"}, {"relu/aquant"})));
-  EXPECT_EQ(names.model->names.ofNode(0), "relu (aquant)");
-  EXPECT_EQ(marksOf(names.nodes[0]), Strings{"/aquant by Vitis AI"});
+  EXPECT_EQ(names.model->names.ofNode(NodeId(0)), "relu (aquant)");
+  EXPECT_EQ(marksOf(names.nodes[NodeId(0)]), Strings{"/aquant by Vitis AI"});
 }
 
 TEST(NameSearch, SaysWhereAnOriginalNameWent) {
   const NameOrigins names = traceNames(tfLiteModel());
   EXPECT_EQ(findOriginalName(names, "Batch_Normalization_3").answer,
             "model/batch_normalization_3/FusedBatchNormV3 was fused into conv2d_2/Conv2D.");
-  EXPECT_EQ(findOriginalName(names, "conv2d_2").nodes, (std::vector{1, 0}));
-  EXPECT_EQ(findOriginalName(names, "batch_normalization").nodes, (std::vector{0, 1}));
+  EXPECT_EQ(findOriginalName(names, "conv2d_2").nodes, (std::vector{NodeId(1), NodeId(0)}));
+  EXPECT_EQ(findOriginalName(names, "batch_normalization").nodes, (std::vector{NodeId(0), NodeId(1)}));
   EXPECT_EQ(findOriginalName(names, "dense").answer, "No name holds “dense”.");
 }
 

@@ -39,14 +39,14 @@ testing::AssertionResult says(const Reopened& reopened, const std::string& words
 ModelPtr renumbered(const OpenModel& model) {
   const Graph& graph = model.graph();
   GraphBuilder builder(graph.name);
-  for (std::size_t id = graph.values.size(); id-- > 0;)
+  for (const ValueId id : graph.values.ids().reversed())
     builder.value(builder.valueNamed(graph.values[id].name)) = graph.values[id];
   const auto moved = [&](ValueId id) {
     return id == kNone ? kNone : builder.findValue(graph.values[id].name);
   };
   for (const ValueId input : graph.inputs) builder.addInput(moved(input));
   for (const ValueId output : graph.outputs) builder.addOutput(moved(output));
-  for (std::size_t id = graph.nodes.size(); id-- > 0;) {
+  for (const NodeId id : graph.nodes.ids().reversed()) {
     Node node = graph.nodes[id];
     for (auto* list : {&node.inputs, &node.outputs}) std::ranges::transform(*list, list->begin(), moved);
     builder.addNode(std::move(node));

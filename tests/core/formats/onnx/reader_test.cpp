@@ -67,7 +67,7 @@ TEST_F(OnnxReader, ReadsWhatTheFileSays) {
   EXPECT_EQ(model->opsets.at(""), 17);
   EXPECT_EQ(model->metadata.at("task"), "sum");
   EXPECT_EQ(model->fileBytes, proto.ByteSizeLong());
-  EXPECT_EQ(model->graph->nodes.at(0).metadata.at("namespace"), "head");
+  EXPECT_EQ(model->graph->nodes.at(NodeId(0)).metadata.at("namespace"), "head");
   EXPECT_EQ(model->graph->inputs, std::vector{model->graph->findValue("x")});
   EXPECT_EQ(model->graph->findValue("removed"), kNone);
   EXPECT_EQ(formatShape(*valueOf(*model, "x").shape), "batch×2");
@@ -172,7 +172,7 @@ TEST_F(OnnxReader, AllowsNestingUpToTheLimit) {
     }
     return proto;
   };
-  EXPECT_EQ(read(nested(64))->graph->nodes.at(1).implicitInputs.size(), 1);
+  EXPECT_EQ(read(nested(64))->graph->nodes.at(NodeId(1)).implicitInputs.size(), 1);
   for (const int depth : {65, 500}) EXPECT_TRUE(isRefused(nested(depth), "nested past the limit of 64"));
 }
 

@@ -49,7 +49,7 @@ class ReadTfLite : public testing::Test {
   std::shared_ptr<const Model> read(const Source& source) const { return read(source.compile()); }
 
   static Tensor run(const Model& model) {
-    return runPlan(*lowerModel(model), {Tensor::list<float>({-5, 5})}, model.graph->outputs).at(0);
+    return runPlan(*lowerModel(model), {Tensor::list<float>({-5, 5})}, slotsOf(model.graph->outputs)).at(0);
   }
   std::string refusalOf(const Source& source) const {
     const auto plan = lowerModel(*read(source));
@@ -66,7 +66,7 @@ class ReadTfLite : public testing::Test {
 TEST_F(ReadTfLite, IsRecognizedByContentAndGivesOptionsUnderTheirNames) {
   const auto model = read(Source{});
   EXPECT_EQ(model->format, Format::TfLite);
-  const Node& node = model->graph->nodes.at(0);
+  const Node& node = model->graph->nodes.at(NodeId(0));
   EXPECT_EQ(node.op, "ADD");
   EXPECT_EQ(std::get<std::string>(node.attributes.at("fused_activation_function")), "RELU");
   EXPECT_EQ(std::get<std::int64_t>(node.attributes.at("pot_scale_int16")), 1);
@@ -81,7 +81,8 @@ TEST_F(ReadTfLite, NamesOldNewCustomAndUnknownOperators) {
       {"{old_builtin_code: 127, builtin_code: 131}", "RFFT2D"},
       {"{old_builtin_code: 127, builtin_code: 9999}", "BUILTIN_9999"},
       {R"({old_builtin_code: 32, custom_code: "FlexErf"})", "FlexErf"}};
-  for (const auto& [code, name] : names) EXPECT_EQ(read(Source{.codes = code})->graph->nodes.at(0).op, name);
+  for (const auto& [code, name] : names)
+    EXPECT_EQ(read(Source{.codes = code})->graph->nodes.at(NodeId(0)).op, name);
 }
 
 TEST_F(ReadTfLite, FindsBuffersAfterTheFlatbuffer) {
@@ -106,10 +107,10 @@ TEST_F(ReadTfLite, ReadsFreeDimensionsAndQuantization) {
       {shape: [2], type: INT32, buffer: 1, quantization: {scale: [1, 2], zero_point: [0, 0], quantized_dimension: 3}},
       {type: UINT8, quantization: {scale: [0.5], zero_point: [128]}})"});
   const auto& values = model->graph->values;
-  EXPECT_EQ(formatShape(*values[0].shape), "?×2");
-  EXPECT_FALSE(values[0].quantization) << "a float tensor has no codes";
-  EXPECT_EQ(values[1].quantization->grid.axis, 0) << "a bias has only one axis";
-  EXPECT_EQ(values[2].quantization->range(), std::pair(-64.0, 63.5));
+  EXPECT_EQ(formatShape(*values[ValueId(0)].shape), "?×2");
+  EXPECT_FALSE(values[ValueId(0)].quantization) << "a float tensor has no codes";
+  EXPECT_EQ(values[ValueId(1)].quantization->grid.axis, 0) << "a bias has only one axis";
+  EXPECT_EQ(values[ValueId(2)].quantization->range(), std::pair(-64.0, 63.5));
 }
 
 TEST_F(ReadTfLite, WhatItCannotReadMakesTheNodeUnsupported) {
@@ -142,7 +143,7 @@ TEST_F(ReadTfLite, AnUnknownOperatorCostsOnlyWhatFollowsIt) {
                   .tensors = R"({shape: [2]}, {shape: [2], buffer: 1}, {}, {name: "z"})",
                   .operators = "{inputs: [0, 1], outputs: [2]}, {opcode_index: 1, inputs: [2], outputs: [3]}",
                   .outputs = "3"});
-  EXPECT_TRUE(test::isClose(runPlan(*lowerModel(*model), {Tensor::list<float>({0, 0})}, {2}).at(0),
+  EXPECT_TRUE(test::isClose(runPlan(*lowerModel(*model), {Tensor::list<float>({0, 0})}, {ValueId(2)}).at(0),
                             Tensor::list<float>({1, 2})));
   EXPECT_TRUE(test::failsWith([&] { run(*model); }, "node 'z' (Mine)"));
 }
@@ -201,7 +202,7 @@ TEST_F(ReadTfLite, DamagedModelsOfEveryOperatorRunOrGiveAnError) {
           require(given != kNone && model->graph->values[given].constant, "the input is lost");
           inputs.push_back(model->graph->values[given].constant);
         }
-        runPlan(*lowerModel(*model), inputs, model->graph->outputs);
+        runPlan(*lowerModel(*model), inputs, slotsOf(model->graph->outputs));
         ++ran;
       } catch (const Error&) {
         ++rejected;

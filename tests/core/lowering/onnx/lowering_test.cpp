@@ -96,7 +96,8 @@ TEST(OnnxLowering, HandsOnUnroundedCodes) {
       .node("Flatten", "", {"joined"}, {"flat"})
       .node("DequantizeLinear", "", {"flat", "scale", "zero"}, {"y"});
   const auto plan = lowerModel(*sketch.model());
-  const Tensors result = runPlan(*plan, {Tensor::of<float>({1, 1, 2}, {0.5, 2.25})}, plan->graph().outputs);
+  const Tensors result =
+      runPlan(*plan, {Tensor::of<float>({1, 1, 2}, {0.5, 2.25})}, slotsOf(plan->graph().outputs));
   EXPECT_TRUE(test::isClose(result[0], Tensor::of<float>({1, 2}, {2.5, 2.5})));
 }
 
@@ -106,8 +107,9 @@ TEST(OnnxLowering, SaturatesAnIntegerProductThatOverflows) {
   sketch.constant("zero", Tensor::scalar<std::int8_t>(0));
   sketch.node("QLinearMatMul", "", {"x", "one", "zero", "w", "one", "zero", "one", "zero"}, {"y"});
   const auto plan = lowerModel(*sketch.model());
-  EXPECT_EQ(runPlan(*plan, {Tensor::of<std::int8_t>({1, 1}, {3})}, plan->graph().outputs)[0].toInts(),
-            (Ints{127, -128}));
+  EXPECT_EQ(
+      runPlan(*plan, {Tensor::of<std::int8_t>({1, 1}, {3})}, slotsOf(plan->graph().outputs))[0].toInts(),
+      (Ints{127, -128}));
 }
 
 std::shared_ptr<const Model> fixNeuronOf(const std::string& bits) {
@@ -127,7 +129,7 @@ std::shared_ptr<const Model> fixNeuronOf(const std::string& bits) {
 TEST(OnnxLowering, FixNeuronRoundsTiesToEvenWithinItsWidthAndIgnoresItsPosition) {
   const auto plan = lowerModel(*fixNeuronOf("4"));
   const Tensors result =
-      runPlan(*plan, {Tensor::list<float>({1.25, -1.25, 0.75, 9, -9})}, plan->graph().outputs);
+      runPlan(*plan, {Tensor::list<float>({1.25, -1.25, 0.75, 9, -9})}, slotsOf(plan->graph().outputs));
   EXPECT_TRUE(test::isClose(result[0], Tensor::list<float>({1, -1, 1, 3, -4.5}), 0));
   EXPECT_EQ(lowerModel(*fixNeuronOf("four"))->refusals().size(), 1);
 }

@@ -22,7 +22,7 @@ class OnnxRuntimeReplay : public testing::TestWithParam<const char*> {
   /// `spareCodes` is added to the tolerance of integer results.
   void expectAgreement(Form form, double spareCodes) {
     const Graph& graph = plan_->graph();
-    const Program program(*plan_, form, graph.outputs);
+    const Program program(*plan_, form, slotsOf(graph.outputs));
     Execution execution(program);
     for (const ValueId input : graph.inputs) execution.feed(input, recorded_.at(graph.values[input].name));
     for (const ValueId output : graph.outputs) {

@@ -97,7 +97,7 @@ TEST(TensorFlowFiles, ChangedBytesGiveAResultOrAnError) {
       try {
         const auto plan = lowerModel(*readModel(scratch.write("damaged.pb", bytes)));
         ++opened;
-        runPlan(*plan, {x}, plan->graph().outputs);
+        runPlan(*plan, {x}, slotsOf(plan->graph().outputs));
       } catch (const Error&) {
         ++refused;
       }

@@ -57,9 +57,11 @@ TEST_F(TfLiteLowering, AnIntegerLayerIsFloatStepsBetweenQuantizers) {
        .attributes = {{"fused_activation_function", "RELU6"}}});
   EXPECT_EQ(opsOf(*plan, Form::Canonical), (Strings{"DequantizeLinear", "DequantizeLinear",
                                                     "DequantizeLinear", "MatMul", "Clip", "QuantizeLinear"}));
-  EXPECT_EQ(plan->constant(plan->step(3).inputs[2]).item(), 1)
+  EXPECT_EQ(plan->constant(plan->step(StepId(3)).inputs[2]).item(), 1)
       << "a bias without a scale has the input's times the weights'";
-  EXPECT_EQ(runPlan(*plan, {Tensor::of<std::int8_t>({1, 2}, {2, 4})}, plan->graph().outputs)[0].item(), -120);
+  EXPECT_EQ(
+      runPlan(*plan, {Tensor::of<std::int8_t>({1, 2}, {2, 4})}, slotsOf(plan->graph().outputs))[0].item(),
+      -120);
 }
 
 TEST_F(TfLiteLowering, AStatedBiasScaleIsShownButNotUsed) {
@@ -68,8 +70,8 @@ TEST_F(TfLiteLowering, AStatedBiasScaleIsShownButNotUsed) {
        .inputs = {tensor(DType::Int8, {1, 2}, 0.5), constant(Tensor::filled(DType::Int8, {1, 2}, 4), 0.25),
                   constant(Tensor::list<std::int32_t>({8}), 4)},
        .outputs = {tensor(DType::Int8, {1, 1}, 0.5)}});
-  EXPECT_EQ(plan->constant(plan->step(2).inputs[1]).item(), 4);
-  EXPECT_EQ(plan->constant(plan->step(3).inputs[2]).item(), 1);
+  EXPECT_EQ(plan->constant(plan->step(StepId(2)).inputs[1]).item(), 4);
+  EXPECT_EQ(plan->constant(plan->step(StepId(3)).inputs[2]).item(), 1);
 }
 
 TEST_F(TfLiteLowering, ADynamicRangeLayerRoundsItsInputInside) {
@@ -83,7 +85,7 @@ TEST_F(TfLiteLowering, ADynamicRangeLayerRoundsItsInputInside) {
   const Step& product = plan->steps().back();
   EXPECT_TRUE(plan->step(plan->producerOf(product.inputs[0], Form::Canonical)).meaning.insideOperator);
   const Tensor result =
-      runPlan(*plan, {Tensor::of<float>({1, 3}, {0, 100.4F, 255})}, plan->graph().outputs)[0];
+      runPlan(*plan, {Tensor::of<float>({1, 3}, {0, 100.4F, 255})}, slotsOf(plan->graph().outputs))[0];
   EXPECT_EQ(result.item(), 100);
 }
 
@@ -94,7 +96,7 @@ TEST_F(TfLiteLowering, AMoveTakesRealCodesAndShowsTheScalesOfTheGraphsEnds) {
        .outputs = {tensor(DType::UInt8, {2}, 0.5, 7)}});
   EXPECT_EQ(opsOf(*plan, Form::Written), Strings{"Pad"});
   EXPECT_EQ(opsOf(*plan, Form::Canonical), (Strings{"Pad", "DequantizeLinear", "DequantizeLinear"}));
-  EXPECT_TRUE(test::isClose(runPlan(*plan, {Tensor::list<float>({300.5})}, plan->graph().outputs)[0],
+  EXPECT_TRUE(test::isClose(runPlan(*plan, {Tensor::list<float>({300.5})}, slotsOf(plan->graph().outputs))[0],
                             Tensor::list<float>({7, 300.5})));
 }
 

@@ -57,7 +57,7 @@ testing::AssertionResult replays(const Model& model, Form form, double steps) {
   const Graph& graph = *model.graph;
   try {
     const auto plan = lowerTfLite(model);
-    const Program program(*plan, form, graph.outputs);
+    const Program program(*plan, form, slotsOf(graph.outputs));
     Execution execution(program);
     for (const ValueId input : graph.inputs)
       execution.feed(input, recorded(graph, "given " + graph.values[input].name));
@@ -86,7 +86,7 @@ TEST(TfLiteReference, TheCanonicalFormStaysWithinRounding) {
 
 TEST(TfLiteReference, EverySupportedOperatorHasCases) {
   std::set<std::string> covered;
-  for (const auto& model : cases()) covered.insert(model->graph->nodes.at(0).op);
+  for (const auto& model : cases()) covered.insert(model->graph->nodes.at(NodeId(0)).op);
   EXPECT_EQ(std::vector(covered.begin(), covered.end()), tfLiteOperators());
 }
 
