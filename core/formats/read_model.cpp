@@ -13,21 +13,20 @@ struct Reader {
   Format format;
   bool (*recognizes)(const Path& path);
   Model (*read)(const Path& path);
+  bool takesFolders = false;
 };
 
-/// Formats with the surest signature come first. Only TensorFlow's can be a folder.
-const std::vector<Reader>& readers() {
-  static const std::vector<Reader> all{
-      {Format::TensorFlow, isTensorFlowModel, readTensorFlowModel},
-      {Format::TfLite, looksLikeTfLite, readTfLite},
-      {Format::Onnx, isOnnxModel, readOnnxModel},
-  };
-  return all;
-}
+/// Formats with the surest signature come first.
+constexpr std::array kReaders{
+    Reader{Format::TensorFlow, isTensorFlowModel, readTensorFlowModel, /*takesFolders=*/true},
+    Reader{Format::TfLite, looksLikeTfLite, readTfLite},
+    Reader{Format::Onnx, isOnnxModel, readOnnxModel},
+};
+static_assert(hasOneRowPerFormat(kReaders), "each Format needs one reader");
 
 const Reader* readerFor(const Path& path) {
-  for (const Reader& reader : readers()) {
-    if (reader.format != Format::TensorFlow && isFolder(path)) continue;
+  for (const Reader& reader : kReaders) {
+    if (!reader.takesFolders && isFolder(path)) continue;
     if (reader.recognizes(path)) return &reader;
   }
   return nullptr;

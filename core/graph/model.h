@@ -3,16 +3,10 @@
 #include <array>
 
 #include "core/base/files.h"
+#include "core/graph/format.h"
 #include "core/graph/graph.h"
 
 namespace ql {
-
-enum class Format : std::uint8_t { Onnx, TfLite, TensorFlow };
-
-constexpr std::string_view nameOf(Format format) {
-  if (format == Format::Onnx) return "ONNX";
-  return format == Format::TfLite ? "TensorFlow Lite" : "TensorFlow";
-}
 
 /// An operator that the model defines itself.
 struct ModelFunction {

@@ -5,16 +5,24 @@
 #include "core/lowering/tflite/lower_tflite.h"
 
 namespace ql {
+namespace {
+
+struct FormatLowering {
+  Format format;
+  std::shared_ptr<const Plan> (*lower)(const Model& model);
+};
+
+constexpr std::array kLowerings{
+    FormatLowering{Format::Onnx, lowerOnnxModel},
+    FormatLowering{Format::TfLite, lowerTfLite},
+    FormatLowering{Format::TensorFlow, lowerTensorFlow},
+};
+static_assert(hasOneRowPerFormat(kLowerings), "each Format needs one lowering");
+
+}  // namespace
 
 std::shared_ptr<const Plan> lowerModel(const Model& model) {
-  switch (model.format) {
-    case Format::Onnx:
-      return lowerOnnxModel(model);
-    case Format::TfLite:
-      return lowerTfLite(model);
-    default:
-      return lowerTensorFlow(model);
-  }
+  return rowOf(kLowerings, model.format).lower(model);
 }
 
 }  // namespace ql

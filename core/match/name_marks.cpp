@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "core/base/text.h"
 
@@ -161,6 +162,18 @@ void splitPrefix(std::string_view& stem, SplitName& name) {
   }
 }
 
+std::span<const Pattern> suffixesOf(NameMarks marks) {
+  switch (marks) {
+    case NameMarks::OfOnnxTools:
+      return kOnnxSuffixes;
+    case NameMarks::OfTensorFlowTools:
+      return kTensorFlowSuffixes;
+    case NameMarks::Unknown:
+      break;
+  }
+  return {};
+}
+
 void explainStem(SplitName& name, Format format) {
   const std::string_view stem = name.stem;
   const std::string_view bare = withoutNumber(stem);
@@ -208,10 +221,10 @@ NameSplitter::NameSplitter(const Model& model) : model_(model) {
 
 SplitName NameSplitter::splitMarks(std::string_view name, std::string_view op) const {
   SplitName result;
-  const auto& suffixes = model_.format == Format::Onnx ? kOnnxSuffixes : kTensorFlowSuffixes;
+  const NameMarks marks = infoOf(model_.format).nameMarks;
   for (bool found = true; found && result.marks.size() < kMostMarks;) {
     found = false;
-    for (const Pattern& pattern : suffixes) {
+    for (const Pattern& pattern : suffixesOf(marks)) {
       const std::size_t length = suffixLength(name, pattern.text);
       const std::string_view stem = name.substr(0, name.size() - length);
       if (length == 0 || !holds(pattern.when, stem, op, *model_.graph)) continue;
@@ -222,7 +235,7 @@ SplitName NameSplitter::splitMarks(std::string_view name, std::string_view op) c
       break;
     }
   }
-  if (model_.format == Format::Onnx) splitPrefix(name, result);
+  if (marks == NameMarks::OfOnnxTools) splitPrefix(name, result);
   result.stem = name;
   return result;
 }

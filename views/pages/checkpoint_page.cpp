@@ -52,7 +52,7 @@ class VariableTree : public QTreeView {
 bool CheckpointPage::isAvailable(const Documents& documents) {
   const ModelPtr& model = documents.model(documents.mainSide());
   return !documents.checkpoint().empty() || !documents.log().empty() ||
-         (model && model->file->format != Format::TfLite);
+         (model && infoOf(model->file->format).keepsWeightNames);
 }
 
 CheckpointPage::CheckpointPage(Workspace& workspace)

@@ -70,7 +70,7 @@ Demand demandOfModel(const Path& source, Format format) {
     if (isFolder(source)) demand.files = {source + "/saved_model.pb", source + "/saved_model.pbtxt"};
     if (!demand.variables.empty()) return demand;
   }
-  Demand demand = format == Format::TfLite ? Demand{} : demandOfConstants(*readModel(source));
+  Demand demand = infoOf(format).keepsWeightNames ? demandOfConstants(*readModel(source)) : Demand{};
   require(!demand.variables.empty(), "{}: this model has no variables, and no weights that kept their names",
           source);
   return demand;

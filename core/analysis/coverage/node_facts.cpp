@@ -60,8 +60,7 @@ struct Subject {
 
   std::optional<Quantization> quantization() const {
     if (value() != nullptr && value()->quantization) return value()->quantization;
-    // TensorFlow Lite says it of each tensor, and fuses no neighbours.
-    if (facts.model->file->format == Format::TfLite && value() != nullptr) return std::nullopt;
+    if (infoOf(facts.model->file->format).tensorsStateQuantization && value() != nullptr) return std::nullopt;
     const StepId id = facts.flow.roundingOf(slot);
     if (id == kNone) return std::nullopt;
     const Step& step = plan().step(id);

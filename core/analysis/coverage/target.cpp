@@ -67,6 +67,18 @@ int choiceOf(const Json& json, const std::vector<std::string>& choices) {
   return static_cast<int>(found - choices.begin());
 }
 
+Format formatOf(const Json& json) {
+  std::vector<std::string> keys(kFormats.size());
+  std::ranges::transform(kFormats, keys.begin(), &FormatInfo::key);
+  return kFormats[choiceOf(json, keys)].format;
+}
+
+std::set<Format> allFormats() {
+  std::set<Format> formats;
+  for (const FormatInfo& each : kFormats) formats.insert(each.format);
+  return formats;
+}
+
 Fact parameterOf(const Json& json) {
   if (json.is_number()) return Fact::of(json.get<double>());
   if (json.is_string()) return Fact::of(textOf(json));
@@ -141,8 +153,7 @@ TargetPtr parseTarget(std::string_view json) {
   fields.optional("checked", [&](const Json& how) { target->wasRun = choiceOf(how, {"read", "run"}) == 1; });
   fields.required("formats", [&](const Json& list) {
     require(list.is_array() && !list.empty(), "a list of names is expected");
-    for (const Json& item : list)
-      target->formats.insert(static_cast<Format>(choiceOf(item, {"onnx", "tflite", "tensorflow"})));
+    for (const Json& item : list) target->formats.insert(formatOf(item));
   });
   fields.optional("on_miss", [&](const Json& what) {
     target->onMiss = static_cast<Target::OnMiss>(choiceOf(what, {"refuse", "fallback", "fallback-rest"}));
@@ -179,7 +190,7 @@ const std::vector<TargetPtr>& shippedTargets() {
                                               .source = tr("The operators that QuantLens itself can run."),
                                               .version = std::string(productVersion()),
                                               .wasRun = true,
-                                              .formats = {Format::Onnx, Format::TfLite, Format::TensorFlow},
+                                              .formats = allFormats(),
                                               .ownExecutor = true})};
     for (const QFileInfo& file : QDir(":/targets").entryInfoList(QDir::Files, QDir::Name))
       all.push_back(readTarget(file.filePath().toStdString()));

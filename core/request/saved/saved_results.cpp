@@ -22,14 +22,20 @@ constexpr Words<Severity> kSeverityWords{
     {Severity::Error, "error"}, {Severity::Warning, "warning"}, {Severity::Note, "note"}};
 constexpr Words<Verdict::Tone> kToneWords{
     {Verdict::Tone::Sound, "sound"}, {Verdict::Tone::Caution, "caution"}, {Verdict::Tone::Faulty, "faulty"}};
-constexpr Words<Format> kFormatWords{
-    {Format::Onnx, "onnx"}, {Format::TfLite, "tflite"}, {Format::TensorFlow, "tensorflow"}};
 constexpr Words<Quantized> kSubjectWords{
     {Quantized::Activation, "activation"}, {Quantized::Weight, "weight"}, {Quantized::Bias, "bias"}};
 
 constexpr int kMostSavedBins = 4096;
 /// So that the sum of all bins fits.
 constexpr std::int64_t kMostInBin = INT64_MAX / kMostSavedBins;
+
+void archiveFormat(const Archive& io, Format& format) {
+  std::string key = infoOf(format).key;
+  io.text(key);
+  const FormatInfo* found = findFormat(key);
+  io.check(found != nullptr);
+  format = found->format;
+}
 
 void archiveShape(const Archive& io, Shape& shape) {
   io.wholes(shape);
@@ -193,7 +199,7 @@ class ResultsArchiver {
 
   void outline(const Archive& io, Side side, const Path& path) {
     Outline outline = io.reading() ? Outline{.path = path} : outlineOf(*comparison_.models[side]);
-    io["format"].word(outline.format, kFormatWords);
+    archiveFormat(io["format"], outline.format);
     io["bytes"].whole(outline.fileBytes);
     std::size_t index = 0;
     io["tensors"].list(outline.tensors, [&](const Archive& item, Outline::Tensor& tensor) {

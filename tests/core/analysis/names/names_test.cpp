@@ -142,7 +142,7 @@ TEST(ReadableNames, AreShortUniqueAndNeverEmptyWhateverTheFileHolds) {
     return name;
   };
   for (int round = 0; round < 30; ++round) {
-    Sketch sketch(static_cast<Format>(round % 3));
+    Sketch sketch(kFormats[round % kFormats.size()].format);
     std::string last = "input";
     for (std::set<std::string> used{""}; used.size() < 60;) {
       const std::string output = someName();
