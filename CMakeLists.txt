@@ -14,6 +14,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 include(GNUInstallDirs)
+include(cmake/layers.cmake)
 include(cmake/targets.cmake)
 include(cmake/dependencies.cmake)
 
@@ -22,6 +23,7 @@ add_subdirectory(resources)
 add_subdirectory(views)
 add_subdirectory(app)
 add_subdirectory(packaging)
+ql_write_layers()
 
 enable_testing()
 add_subdirectory(tests EXCLUDE_FROM_ALL)

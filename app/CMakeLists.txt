@@ -1,10 +1,12 @@
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp cli/*.h)
 add_executable(quantlens-cli ${cli_sources})
 ql_compile_in_batches(quantlens-cli)
+ql_layer(quantlens-cli cli)
 target_link_libraries(quantlens-cli PRIVATE ql_report CLI11::CLI11 Qt6::Core)
 install(TARGETS quantlens-cli)
 
 file(GLOB gui_sources CONFIGURE_DEPENDS gui/*.cpp gui/*.h)
 add_executable(quantlens ${gui_sources})
+ql_layer(quantlens gui)
 target_link_libraries(quantlens PRIVATE ql_views)
 install(TARGETS quantlens)

@@ -1,6 +1,6 @@
 add_compile_options(${QL_COVERAGE_FLAGS})
 
-# A library may use only those above it.
+# A library may include only from those that it USES, however indirectly. ./dev lint checks that.
 ql_library(ql_base base USES fmt::fmt Threads::Threads PRIVATE Qt6::Core)
 target_compile_definitions(ql_base PRIVATE QUANTLENS_VERSION="${PROJECT_VERSION}")
 ql_library(ql_tensor tensor HOT USES ql_base)

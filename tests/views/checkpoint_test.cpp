@@ -32,8 +32,6 @@ QStringList listed(const Driver& driver) {
   return tree != nullptr ? rowsOf(*tree->model()) : QStringList();
 }
 
-}  // namespace
-
 class CheckpointTest : public QObject {
   Q_OBJECT
 
@@ -114,6 +112,7 @@ class CheckpointTest : public QObject {
   }
 };
 
+}  // namespace
 }  // namespace ql::test
 
 QTEST_MAIN(ql::test::CheckpointTest)

@@ -13,6 +13,8 @@
 
 using namespace ql;
 
+namespace {
+
 class GraphsTest : public QObject {
   Q_OBJECT
 
@@ -278,6 +280,8 @@ class GraphsTest : public QObject {
     QVERIFY(std::count(pixels, pixels + picture.width() * picture.height(), worst) > 1000);
   }
 };
+
+}  // namespace
 
 QTEST_MAIN(GraphsTest)
 #include "graphs_test.moc"

@@ -70,8 +70,6 @@ double contrast(const QColor& first, const QColor& second) {
   return contrastBetween(Rgb::of(first.rgb()), Rgb::of(second.rgb()));
 }
 
-}  // namespace
-
 /// Jobs, settings, the keyboard and the command line.
 class HabitsTest : public QObject {
   Q_OBJECT
@@ -370,6 +368,7 @@ class HabitsTest : public QObject {
   }
 };
 
+}  // namespace
 }  // namespace ql::test
 
 QTEST_MAIN(ql::test::HabitsTest)

@@ -50,8 +50,6 @@ QString statusOf(const Driver& driver) {
   return status != nullptr ? status->message() : QString();
 }
 
-}  // namespace
-
 class InputsTest : public QObject {
   Q_OBJECT
 
@@ -137,6 +135,7 @@ class InputsTest : public QObject {
   }
 };
 
+}  // namespace
 }  // namespace ql::test
 
 QTEST_MAIN(ql::test::InputsTest)

@@ -149,8 +149,6 @@ void listWork() {
   for (const auto& [name, work] : allWork()) QTest::newRow(qPrintable(name)) << name;
 }
 
-}  // namespace
-
 /// What may happen in the middle of a job: a change of mind, a file overwritten, a full disk.
 class InterruptionsTest : public QObject {
   Q_OBJECT
@@ -258,6 +256,7 @@ class InterruptionsTest : public QObject {
   }
 };
 
+}  // namespace
 }  // namespace ql::test
 
 QTEST_MAIN(ql::test::InterruptionsTest)

@@ -49,8 +49,6 @@ QString answerOfProgram(const QString& locale, const QString& settingsFolder, co
   return program.readAll();
 }
 
-}  // namespace
-
 class LanguageTest : public QObject {
   Q_OBJECT
 
@@ -113,6 +111,7 @@ class LanguageTest : public QObject {
   }
 };
 
+}  // namespace
 }  // namespace ql::test
 
 QTEST_MAIN(ql::test::LanguageTest)

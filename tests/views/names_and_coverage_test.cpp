@@ -30,8 +30,6 @@ QByteArray targetThatRequires(const QByteArray& condition) {
          condition + "\"}]}";
 }
 
-}  // namespace
-
 class NamesAndCoverageTest : public QObject {
   Q_OBJECT
 
@@ -118,6 +116,7 @@ class NamesAndCoverageTest : public QObject {
   }
 };
 
+}  // namespace
 }  // namespace ql::test
 
 QTEST_MAIN(ql::test::NamesAndCoverageTest)

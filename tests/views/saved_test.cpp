@@ -37,8 +37,6 @@ int statusOfWindow(const Driver& app, const QStringList& arguments) {
                            arguments + QStringList{"--screenshot", app.path("shot.png")});
 }
 
-}  // namespace
-
 /// Saved comparisons, and the choices that they keep.
 class SavedTest : public QObject {
   Q_OBJECT
@@ -163,6 +161,7 @@ class SavedTest : public QObject {
   }
 };
 
+}  // namespace
 }  // namespace ql::test
 
 QTEST_MAIN(ql::test::SavedTest)

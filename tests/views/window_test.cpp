@@ -35,8 +35,6 @@ void clickTab(QTabBar* tabs, int tab) {
   QTest::mouseClick(tabs, Qt::LeftButton, {}, tabs->tabRect(tab).center());
 }
 
-}  // namespace
-
 /// Opening files, and the pages that show them.
 class WindowTest : public QObject {
   Q_OBJECT
@@ -317,6 +315,7 @@ class WindowTest : public QObject {
   }
 };
 
+}  // namespace
 }  // namespace ql::test
 
 QTEST_MAIN(ql::test::WindowTest)

@@ -7,32 +7,22 @@ clang-tidy's version. The checkout's path is left out of it.
 
 import argparse
 import hashlib
-import json
-import re
-import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from compile_commands import ROOT, commands, sources_of
+
 TIDY = "clang-tidy-22"
 GCC_ONLY_FLAGS = ("-fvect-cost-model", "-fopenmp", "-mno-direct-extern-access", "-Werror")
 
 
 def compile_flags() -> dict[Path, list[str]]:
-    flags = {}
-    for entry in json.loads((ROOT / "build/compile_commands.json").read_text()):
-        words = shlex.split(entry["command"])
-        kept = words[1 : words.index("-o")]
-        flags[Path(entry["file"])] = [word for word in kept if not word.startswith(GCC_ONLY_FLAGS)]
-    return flags
-
-
-def sources_of(unit: Path) -> list[Path]:
-    if unit.parent.name != "Unity":
-        return [unit]
-    return [Path(name).resolve() for name in re.findall(r'#include "(.*)"', unit.read_text())]
+    return {
+        unit: [word for word in command[1:] if not word.startswith(GCC_ONLY_FLAGS)]
+        for unit, command in commands().items()
+    }
 
 
 def content_key(source: Path, flags: list[str], settings: bytes) -> str:

@@ -45,10 +45,9 @@ memory::desc activationDescription(const Shape& shape, Layout layout) {
 }  // namespace
 
 /// A convolution set up for one input shape and one tensor of weights.
-class PreparedConvolution {
+class Convolution::Prepared {
  public:
-  PreparedConvolution(const Shape& input, const Tensor& weights, bool biased,
-                      const ConvolutionOptions& options)
+  Prepared(const Shape& input, const Tensor& weights, bool biased, const ConvolutionOptions& options)
       : input_(input), original_(weights), biased_(biased) {
     const Tensor ordered = toOutputMajor(toFloat(weights), options.weightLayout);
     Window window = options.window;
@@ -183,18 +182,17 @@ Tensor spread(const Tensor& x, int axis, std::int64_t stride) {
 
 struct Convolution::Cache {
   /// The first entry stays, as it is nearly always the model's own weights; trials take turns in the second.
-  std::shared_ptr<const PreparedConvolution> find(const Shape& input, const Tensor& weights, bool biased,
-                                                  const ConvolutionOptions& options) {
+  std::shared_ptr<const Prepared> find(const Shape& input, const Tensor& weights, bool biased,
+                                       const ConvolutionOptions& options) {
     const std::scoped_lock lock(mutex);
     for (const auto& entry : entries) {
       if (entry && entry->fits(input, weights, biased)) return entry;
     }
-    return entries[entries[0] ? 1 : 0] =
-               std::make_shared<const PreparedConvolution>(input, weights, biased, options);
+    return entries[entries[0] ? 1 : 0] = std::make_shared<const Prepared>(input, weights, biased, options);
   }
 
   std::mutex mutex;
-  std::array<std::shared_ptr<const PreparedConvolution>, 2> entries;
+  std::array<std::shared_ptr<const Prepared>, 2> entries;
 };
 
 Convolution::Convolution(ConvolutionOptions options)

@@ -25,6 +25,7 @@ class Convolution {
   Tensor exact(const Tensor& x, const Tensor& weights) const;
 
  private:
+  class Prepared;
   struct Cache;
   ConvolutionOptions options_;
   std::shared_ptr<Cache> cache_;

@@ -41,8 +41,8 @@ class Stepper {
     const Tensors inputs = split(squeeze(projected_.row(time), {0}), 1, Ints(gates_, size_));
     const Tensor hidden = options_.roundState ? options_.roundState(state.hidden) : state.hidden;
     const auto sum = [&](int gate) { return inputs[gate] + recurrent(gate, hidden); };
-    if (options_.cell == Cell::Simple) return {activate(0, sum(0)), state.cell};
-    if (options_.cell == Cell::Gru) {
+    if (options_.cell == RecurrentCell::Simple) return {activate(0, sum(0)), state.cell};
+    if (options_.cell == RecurrentCell::Gru) {
       const Tensor update = activate(0, sum(0));
       const Tensor reset = activate(0, sum(1));
       const Tensor memory =

@@ -7,11 +7,11 @@
 namespace ql {
 
 /// Gates come in ONNX's order: update, reset, hidden for Gru; input, output, forget, cell for Lstm.
-enum class Cell : std::uint8_t { Simple, Gru, Lstm };
+enum class RecurrentCell : std::uint8_t { Simple, Gru, Lstm };
 using Activation = std::function<Tensor(const Tensor&)>;
 
 struct RecurrentOptions {
-  Cell cell = Cell::Simple;
+  RecurrentCell cell = RecurrentCell::Simple;
   bool reverse = false;
   /// One for Simple; gates and candidate for Gru; gates, candidate and output for Lstm.
   std::vector<Activation> activations;

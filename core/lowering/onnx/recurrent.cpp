@@ -58,7 +58,7 @@ class ActivationReader {
   Reals betas_;
 };
 
-std::vector<RecurrentOptions> directionsOf(NodeLowering& n, Cell cell) {
+std::vector<RecurrentOptions> directionsOf(NodeLowering& n, RecurrentCell cell) {
   using Names = std::vector<std::string>;
   enum class Direction : std::uint8_t { Forward, Reverse, Both };
   const auto direction = choice<Direction>(n, "direction", {"forward", "reverse", "bidirectional"});
@@ -66,11 +66,12 @@ std::vector<RecurrentOptions> directionsOf(NodeLowering& n, Cell cell) {
       std::array{Names{"Tanh"}, Names{"Sigmoid", "Tanh"}, Names{"Sigmoid", "Tanh", "Tanh"}}.at(
           static_cast<int>(cell));
   n.ignore({"hidden_size"});
-  std::vector<RecurrentOptions> all(direction == Direction::Both ? 2 : 1,
-                                    {.cell = cell,
-                                     .clip = n.real("clip", 0),
-                                     .linearBeforeReset = cell == Cell::Gru && n.flag("linear_before_reset"),
-                                     .coupledGates = cell == Cell::Lstm && n.flag("input_forget")});
+  std::vector<RecurrentOptions> all(
+      direction == Direction::Both ? 2 : 1,
+      {.cell = cell,
+       .clip = n.real("clip", 0),
+       .linearBeforeReset = cell == RecurrentCell::Gru && n.flag("linear_before_reset"),
+       .coupledGates = cell == RecurrentCell::Lstm && n.flag("input_forget")});
   all.back().reverse = direction != Direction::Forward;
   const Names given = n.has("activations") ? n.attribute<Names>("activations") : Names{};
   require(given.empty() || given.size() >= all.size() * usual.size(), "attribute '{}' is too short",
@@ -118,15 +119,15 @@ SlotId emitWeightRows(NodeLowering& n, SlotId weights) {
 void emitRecurrence(NodeLowering& n, const std::string& op, const Slots& operands,
                     const std::vector<RecurrentOptions>& directions) {
   n.emitMany({.op = op, .weights = WeightUse{.layout = WeightLayout::OI}, .channelAxis = -1}, operands,
-             allOutputs(n, directions[0].cell == Cell::Lstm ? 3 : 2),
+             allOutputs(n, directions[0].cell == RecurrentCell::Lstm ? 3 : 2),
              [directions, batchFirst = n.flag("layout")](const Tensors& in) {
                return runDirections(in, directions, batchFirst);
              });
 }
 
-template <Cell Kind>
+template <RecurrentCell Kind>
 void lowerRecurrent(NodeLowering& n) {
-  Slots operands = n.inputs(3, Kind == Cell::Lstm ? 8 : 6);
+  Slots operands = n.inputs(3, Kind == RecurrentCell::Lstm ? 8 : 6);
   operands.resize(8, kNone);
   for (const int index : {1, 2}) operands[index] = emitWeightRows(n, operands[index]);
   emitRecurrence(n, n.node().op, operands, directionsOf(n, Kind));
@@ -150,7 +151,7 @@ void lowerDynamicQuantizeLstm(NodeLowering& n) {
   operands[0] = dequantized(n, emitDynamicQuantize(n, operands[0]));
   operands[1] = emitDequantizedRows(n, {operands[1], n.input(8), n.input(9)});
   operands[2] = emitDequantizedRows(n, {operands[2], n.input(10), n.input(11)});
-  std::vector<RecurrentOptions> directions = directionsOf(n, Cell::Lstm);
+  std::vector<RecurrentOptions> directions = directionsOf(n, RecurrentCell::Lstm);
   for (RecurrentOptions& options : directions)
     options.roundState = [](const Tensor& x) { return fakeQuantize(x, dynamicQuantizationOf(x)); };
   emitRecurrence(n, "LSTM", operands, directions);
@@ -160,9 +161,9 @@ void lowerDynamicQuantizeLstm(NodeLowering& n) {
 
 Operators recurrentOperators() {
   return {
-      {"RNN", 7, lowerRecurrent<Cell::Simple>},
-      {"GRU", 7, lowerRecurrent<Cell::Gru>},
-      {"LSTM", 7, lowerRecurrent<Cell::Lstm>},
+      {"RNN", 7, lowerRecurrent<RecurrentCell::Simple>},
+      {"GRU", 7, lowerRecurrent<RecurrentCell::Gru>},
+      {"LSTM", 7, lowerRecurrent<RecurrentCell::Lstm>},
       {"DynamicQuantizeLSTM", 1, lowerDynamicQuantizeLstm, kMicrosoft},
   };
 }

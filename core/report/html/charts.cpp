@@ -52,7 +52,7 @@ struct Axis {
   }
 };
 
-Axis axisFor(const std::vector<const Histogram*>& histograms, const Band& band) {
+Axis axisFor(const std::vector<const Histogram*>& histograms, const HtmlBand& band) {
   double lowest = HUGE_VAL;
   double highest = -HUGE_VAL;
   double width = 0;

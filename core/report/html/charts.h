@@ -5,13 +5,13 @@
 /// Small pictures as inline SVG, which need no script. Each is empty when there is nothing to show.
 namespace ql {
 
-using Band = std::optional<std::pair<double, double>>;
+using HtmlBand = std::optional<std::pair<double, double>>;
 
 struct HistogramChart {
   std::string title;
   const Histogram* histogram = nullptr;
   const Histogram* behind = nullptr;  ///< The reference's, drawn as a line.
-  Band band;                          ///< On the x axis.
+  HtmlBand band;                      ///< On the x axis.
   std::string xLabel;
   std::string id;  ///< Lets sparklineOf() show the same bars.
 };
@@ -22,7 +22,7 @@ std::string sparklineOf(const std::string& id);
 struct BarChart {
   std::string title;
   std::vector<double> bars;
-  Band band;  ///< On the y axis.
+  HtmlBand band;  ///< On the y axis.
   std::string xLabel;
   std::string yLabel;
   std::size_t mostBars = 256;  ///< Beyond this, neighbours share a bar.

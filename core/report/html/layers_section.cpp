@@ -39,7 +39,7 @@ HtmlFacts factsOf(const Comparison& comparison, const LayerResult& layer) {
 std::string chartsOf(const Comparison& comparison, int index) {
   const LayerResult& layer = comparison.layers[index];
   const Quantizer* quantizer = quantizerOf(comparison, layer);
-  Band range;
+  HtmlBand range;
   if (quantizer && quantizer->quantization.scale && isInteger(quantizer->quantization.grid.codeType) &&
       !quantizer->doesNothing())
     range = quantizer->quantization.range();
