@@ -7,7 +7,7 @@ add_compile_options(-O0)
 add_custom_target(tests)
 add_subdirectory(structure)
 
-ql_library(ql_test_support support USES ql_report GTest::gtest PRIVATE Qt6::Core)
+ql_library(ql_test_support support USES ql_report GTest::gtest PRIVATE Qt6::Core ${FLATBUFFERS_LIBRARY})
 target_compile_definitions(ql_test_support PRIVATE QUANTLENS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # One program for each folder of core/ and for each format below formats/ and lowering/, so that

@@ -20,10 +20,6 @@ void foldBatchNorm(Network& network, const Operation& layer, const Operation& no
       bias, 0, [&](double value, auto c) { return (value - parameter(3, c)) * factor(c) + parameter(2, c); });
 }
 
-double factorFor(const std::map<std::string, double>& factors, const std::string& name) {
-  return factors.contains(name) ? factors.at(name) : 1;
-}
-
 class QdqWriter {
  public:
   QdqWriter(const Network& network, Ranges ranges, const Recipe& recipe)
@@ -88,7 +84,6 @@ class QdqWriter {
       result_.operations.back().attributes["axis"] = std::int64_t{1 - axis};
     if (!scales_.contains(layer.inputs[0])) return;
     for (double& scale : scales) scale *= scales_.at(layer.inputs[0]);
-    constexpr double kLargestFloatInInt32 = 2147483520;
     layer.inputs[2] = store(result_.constants.at(layer.inputs[2]), scales, 0, kLargestFloatInInt32,
                             DType::Int32, factorFor(recipe_.biasScaleFactor, layer.name));
   }
@@ -112,6 +107,10 @@ class QdqWriter {
 };
 
 }  // namespace
+
+double factorFor(const std::map<std::string, double>& factors, const std::string& name) {
+  return factors.contains(name) ? factors.at(name) : 1;
+}
 
 bool FusedOperation::inheritsRange() const {
   return op == "MaxPool" || op == "AveragePool" || op == "Flatten" || op == "Transpose" || op == "Slice";
@@ -139,11 +138,9 @@ std::vector<FusedOperation> fuse(Network& network) {
   return layers;
 }
 
-Ranges calibrate(const Network& network, const Tensors& inputs) {
-  Names names{"x"};
-  for (const Operation& operation : network.operations) names.push_back(operation.name);
+Ranges rangesOf(const std::map<std::string, Tensors>& seen) {
   Ranges ranges;
-  for (const auto& [name, tensors] : runOn(*network.open("calibrated.onnx"), inputs, names)) {
+  for (const auto& [name, tensors] : seen) {
     float lowest = 0;
     float highest = 1e-6F;
     for (const Tensor& tensor : tensors) {
@@ -155,6 +152,12 @@ Ranges calibrate(const Network& network, const Tensors& inputs) {
     ranges[name] = {lowest, highest};
   }
   return ranges;
+}
+
+Ranges calibrate(const Network& network, const Tensors& inputs) {
+  Names names{"x"};
+  for (const Operation& operation : network.operations) names.push_back(operation.name);
+  return rangesOf(runOn(*network.open("calibrated.onnx"), inputs, names));
 }
 
 Network quantizeNetwork(Network network, Ranges ranges, const Recipe& recipe) {

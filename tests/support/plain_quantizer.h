@@ -25,6 +25,11 @@ struct Recipe {
   std::string lostActivation;
 };
 
+/// One of a Recipe's factors; 1 for a layer that it does not name.
+double factorFor(const std::map<std::string, double>& factors, const std::string& name);
+
+constexpr double kLargestFloatInInt32 = 2147483520;
+
 /// An operation with its batch norm folded in, and the clamp after it. It has the name of the last of them.
 struct FusedOperation : Operation {
   std::string head;  ///< The name that the operation itself had.
@@ -38,6 +43,7 @@ struct FusedOperation : Operation {
 std::vector<FusedOperation> fuse(Network& network);
 
 /// The extremes of every tensor, and zero.
+Ranges rangesOf(const std::map<std::string, Tensors>& seen);
 Ranges calibrate(const Network& network, const Tensors& inputs);
 
 /// Layer "a" is rounded as "a_q" and read as "a_dq". As in ONNX Runtime's files, "a" itself is then the
