@@ -98,7 +98,7 @@ class ById : private std::vector<T> {
 }  // namespace ql
 
 template <class Tag>
-struct std::hash<ql::Id<Tag>> {
+struct std::hash<ql::Id<Tag>> {  // NOLINT(bugprone-std-namespace-modification): it is for our own type
   std::size_t operator()(ql::Id<Tag> id) const noexcept { return std::hash<int>{}(id.index()); }
 };
 
