@@ -47,8 +47,7 @@ class Command {
  public:
   virtual ~Command() = default;
   virtual void declare(Arguments& arguments) = 0;
-  /// `commandLine` is the whole call, quoted for a shell.
-  virtual ExitStatus run(const std::string& commandLine, Progress& progress) = 0;
+  virtual ExitStatus run(Progress& progress) = 0;
 };
 
 std::unique_ptr<Command> makeInspectCommand();

@@ -91,10 +91,8 @@ ExitStatus dispatch(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? ExitStatus::Done : ExitStatus::Refused;
   }
-  std::string commandLine = app.get_name();
-  for (int index = 1; index < argc; ++index) commandLine += ' ' + quoteForShell(argv[index]);
   Progress progress(showProgressOnTerminal);
-  return commands.at(app.get_subcommands().front())->run(commandLine, progress);
+  return commands.at(app.get_subcommands().front())->run(progress);
 }
 
 }  // namespace

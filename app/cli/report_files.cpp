@@ -4,53 +4,78 @@
 #include <iostream>
 
 #include "app/cli/terminal_progress.h"
-#include "core/analysis/coverage/coverage.h"
+#include "core/analysis/checkpoint/checkpoint_check.h"
+#include "core/base/error.h"
 #include "core/report/escape.h"
-#include "core/request/source_files.h"
+#include "core/report/report.h"
+#include "core/request/gates.h"
 
 namespace ql {
 
 void ReportFiles::declare(Arguments& arguments) {
-  arguments.option("--json", json_, "Write every figure to this JSON file");
-  arguments.option("--html", html_, "Write a self-contained report to this file");
-  arguments.option("--csv", csv_, "Write the main table to this file");
+  declare(arguments, "--json", "Write every figure to this JSON file",
+          [](const Results& results, const Path&, Progress&) { return toJson(results); });
+  csv_ = &declare(arguments, "--csv", "Write the main table to this file",
+                  [this](const Results& results, const Path&, Progress&) { return toCsv(results, table_); });
   arguments.option("--table", table_, "The table for --csv instead: " + join(csvTableNames(), ", "));
+  declare(arguments, "--html", "Write a self-contained report to this file",
+          [](const Results& results, const Path&, Progress& progress) {
+            return toHtml(withOwnCoverage(results, progress));
+          });
+}
+
+const Path& ReportFiles::declare(Arguments& arguments, const std::string& option, const std::string& help,
+                                 Content content) {
+  Path& path = files_.emplace_back(Path(), std::move(content)).first;
+  arguments.option(option, path, help);
+  return path;
 }
 
 void ReportFiles::checkAgainst(const std::vector<Path>& inputs) const {
   const std::vector<std::string> tables = csvTableNames();
-  require(table_.empty() || !csv_.empty(), "--table needs --csv");
-  require(table_.empty() || std::ranges::find(tables, table_) != tables.end(),
-          "--table {}: the tables are {}", table_, join(tables, ", "));
-  for (const Path& output : {json_, html_, csv_}) {
+  require(table_.empty() || !csv_->empty(), "--table needs --csv");
+  require(table_.empty() || std::ranges::count(tables, table_) > 0, "--table {}: the tables are {}", table_,
+          join(tables, ", "));
+  for (const auto& [output, content] : files_) {
     if (!output.empty()) checkOutputPath(output, inputs);
   }
 }
 
-void ReportFiles::deliver(const Report& report) const {
+ExitStatus ReportFiles::deliver(const Results& results, Progress& progress) const {
+  if (results.checkpoint) checkAgainst(results.checkpoint->files);
   clearTerminalProgress();
-  // Which other files a model reads is known only now.
-  std::vector<ModelPtr> models{report.model, report.coverage ? report.coverage->model : nullptr};
-  if (report.comparison) models = {report.comparison->models.reference, report.comparison->models.quantized};
-  for (const ModelPtr& model : models) {
-    if (model) checkAgainst(filesOf(*model->file));
+  std::cout << escapeForTerminal(toText(results)) << std::flush;
+  for (const auto& [output, content] : files_) {
+    if (!output.empty()) writeFileAtomically(output, content(results, output, progress));
   }
-  std::cout << escapeForTerminal(toText(report)) << std::flush;
-  if (!json_.empty()) writeFileAtomically(json_, toJson(report));
-  if (!csv_.empty()) writeFileAtomically(csv_, toCsv(report, table_));
-  if (!html_.empty()) writeFileAtomically(html_, toHtml(report));
+  clearTerminalProgress();
   require(std::cout.good(), "the answer cannot be written to the standard output");
-}
 
-ExitStatus statusAfter(const std::vector<std::string>& failedGates) {
-  for (const std::string& failure : failedGates) std::cerr << escapeForTerminal(failure) << '\n';
-  return failedGates.empty() ? ExitStatus::Done : ExitStatus::GateFailed;
+  const auto say = [](const std::string& line) { std::cerr << escapeForTerminal(line) << '\n'; };
+  for (const std::string& warning : results.warnings) say(tr("warning: {}", warning));
+  for (const Path& path : results.changedFiles) say(tr("warning: {} changed while the comparison ran", path));
+  const std::vector<std::string> failures = failedGates(results);
+  std::ranges::for_each(failures, say);
+  return failures.empty() ? ExitStatus::Done : ExitStatus::GateFailed;
 }
 
 void checkOutputPath(const Path& output, const std::vector<Path>& inputs) {
   require(isFolder(folderOf(output)), "{}: the folder does not exist", output);
   for (const Path& input : inputs)
     require(!wouldOverwrite(output, input), "{}: this is an input, and is not overwritten", output);
+}
+
+Opened openWhole(const Request& request, Progress& progress) {
+  Opened opened = openRequest(request, progress);
+  opened.requireWhole();
+  // A comparison also holds the checkpoint against a model that needs none.
+  const bool isUsed = request.purpose == Purpose::Compare || request.purpose == Purpose::Checkpoint ||
+                      !opened.sources[request.mainSide()].variables.empty();
+  require(
+      request.checkpoint.empty() || isUsed,
+      "--checkpoint fills the variables of a TensorFlow graph, but there are none here. To check names and "
+      "shapes, use the checkpoint command");
+  return opened;
 }
 
 }  // namespace ql

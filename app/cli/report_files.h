@@ -1,29 +1,39 @@
 #pragma once
 
+#include <list>
+
 #include "app/cli/command.h"
+#include "core/request/results.h"
 
 namespace ql {
 
-/// The --json, --html and --csv that every reporting command takes.
+/// The files that a command writes from its results.
 class ReportFiles {
  public:
+  using Content = std::function<std::string(const Results&, const Path& to, Progress&)>;
+
+  /// --json, --html and --csv, which every reporting command takes.
   void declare(Arguments& arguments);
+  /// One more. The reference holds its path once the arguments are parsed.
+  const Path& declare(Arguments& arguments, const std::string& option, const std::string& help,
+                      Content content);
+
   /// Call before the work, so that a mistyped path is refused at once and no input is overwritten.
   void checkAgainst(const std::vector<Path>& inputs) const;
-  /// Prints the short answer, and writes the files that were asked for.
-  void deliver(const Report& report) const;
+
+  /// Prints the short answer, writes the files that were asked for, and says which gates failed.
+  ExitStatus deliver(const Results& results, Progress& progress) const;
 
  private:
-  Path json_;
-  Path html_;
-  Path csv_;
+  std::list<std::pair<Path, Content>> files_;
+  const Path* csv_ = nullptr;
   std::string table_;
 };
 
-/// Prints why each gate failed.
-ExitStatus statusAfter(const std::vector<std::string>& failedGates);
-
 /// Throws if `output` is one of `inputs`, or lies in no folder.
 void checkOutputPath(const Path& output, const std::vector<Path>& inputs);
+
+/// For a command that cannot go on without any part of its request.
+Opened openWhole(const Request& request, Progress& progress);
 
 }  // namespace ql

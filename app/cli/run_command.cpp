@@ -1,11 +1,10 @@
 #include <iostream>
 
-#include "app/cli/model_arguments.h"
 #include "app/cli/report_files.h"
-#include "core/base/memory.h"
+#include "app/cli/request_arguments.h"
+#include "app/cli/terminal_progress.h"
 #include "core/formats/samples/array_file.h"
 #include "core/formats/samples/run_inputs.h"
-#include "core/lowering/lower_model.h"
 #include "core/report/escape.h"
 #include "core/request/source_files.h"
 #include "core/runtime/execution.h"
@@ -32,25 +31,26 @@ Slots allTensorsOf(const Plan& plan) {
 class RunCommand : public Command {
  public:
   void declare(Arguments& arguments) override {
-    arguments.required("model", model_, "The model to run");
+    arguments.required("model", arguments_.given.models.quantized, "The model to run");
     arguments.required("--inputs", inputs_,
                        "An .npz keyed by input name, an .npy, or a folder of input_N.pb");
     arguments.required("--output", output_, "The .npz to write, keyed by tensor name");
     arguments.flag("--all-tensors", allTensors_, "Write every tensor, not only the outputs");
-    models_.declare(arguments);
-    arguments.byteSize("--max-memory", maxMemory_, "The most memory that tensors may take, such as 2G");
+    arguments_.declareChoices(arguments);
+    arguments_.declareMemory(arguments);
   }
 
-  ExitStatus run(const std::string& /*commandLine*/, Progress& /*progress*/) override {
-    if (maxMemory_ > 0) setMemoryLimit(maxMemory_);
-    checkOutputPath(output_, {model_, inputs_});
-    const auto model = models_.read({model_})[0];
-    checkOutputPath(output_, filesOf(*model));
-    const Graph& graph = *model->graph;
-    const auto plan = lowerModel(*model);
+  ExitStatus run(Progress& progress) override {
+    const Request request = arguments_.request();
+    checkOutputPath(output_, {request.models.quantized, inputs_});
+    const Opened opened = openWhole(request, progress);
+    checkOutputPath(output_, opened.paths());
+    clearTerminalProgress();
+    const Graph& graph = opened.mainModel()->graph();
+    const auto& plan = opened.mainModel()->plan;
     const Tensors inputs = readRunInputs(inputs_, graph);
     const Slots wanted = allTensors_ ? allTensorsOf(*plan) : slotsOf(graph.outputs);
-    Tensors results = inContext(model_, [&] { return runPlan(*plan, inputs, wanted); });
+    Tensors results = inContext(request.models.quantized, [&] { return runPlan(*plan, inputs, wanted); });
 
     std::vector<NamedTensor> named;
     for (std::size_t index = 0; index < wanted.size(); ++index) {
@@ -63,12 +63,10 @@ class RunCommand : public Command {
   }
 
  private:
-  Path model_;
-  ModelArguments models_;
+  RequestArguments arguments_{Purpose::Inspect};
   Path inputs_;
   Path output_;
   bool allTensors_ = false;
-  std::int64_t maxMemory_ = 0;
 };
 
 }  // namespace

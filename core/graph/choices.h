@@ -10,6 +10,8 @@ struct Choices {
   std::vector<std::string> outputs;
   /// Inputs to turn into constants, such as PocketFlow's bit lists. The number fills every element.
   std::map<std::string, std::int64_t> inputValues;
+
+  bool operator==(const Choices&) const = default;
 };
 
 /// Applies each choice to those of the models that have its tensor. Throws if none has.

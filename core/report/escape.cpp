@@ -30,10 +30,4 @@ std::string csvNumber(double number) { return std::isfinite(number) ? fmt::forma
 
 std::string csvRow(const std::vector<std::string>& cells) { return join(cells, ",") + "\r\n"; }
 
-std::string quoteForShell(std::string_view argument) {
-  static const QRegularExpression plain(R"(\A[A-Za-z0-9_./:=,+@%-]+\z)");
-  QString word = decoded(argument);
-  return word.contains(plain) ? word.toStdString() : '\'' + word.replace("'", R"('\'')").toStdString() + '\'';
-}
-
 }  // namespace ql

@@ -17,7 +17,4 @@ std::string csvNumber(double number);
 /// Joins cells made by the two above.
 std::string csvRow(const std::vector<std::string>& cells);
 
-/// One argument for a POSIX shell.
-std::string quoteForShell(std::string_view argument);
-
 }  // namespace ql

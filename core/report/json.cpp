@@ -1,62 +1,240 @@
-#include <nlohmann/json.hpp>
+// The JSON report. Results that a saved comparison holds too are spelled in core/request/spelling, and flat
+// lists by their tables. NaN and infinity are written as null.
 
-#include "core/report/json_sections.h"
+#include "core/analysis/checkpoint/checkpoint_check.h"
+#include "core/analysis/coverage/coverage.h"
+#include "core/analysis/model/scheme.h"
+#include "core/analysis/names/name_origins.h"
+#include "core/layout/difference.h"
+#include "core/report/report.h"
+#include "core/report/tables/tables.h"
+#include "core/report/tables/writing.h"
+#include "core/request/saved/baseline.h"
+#include "core/request/saved/reopen.h"
+#include "core/request/spelling/spelling.h"
 
 namespace ql {
+namespace {
 
-std::string toJson(const Report& report) {
-  Json root{{"schema", 1}, {"version", productVersion()}, {"command", report.command}};
-  if (report.model) addModel(root, *report.model);
-  if (report.model) addFindings(root, report.model->findings);
-  if (report.comparison) addComparison(root, *report.comparison);
-  if (lacksModels(report)) {
-    root.erase("models");
-  } else if (report.model || report.comparison) {
-    addNamesAndQuantizers(root, report);
-  }
-  if (report.reopened) addReopened(root, *report.reopened);
-  if (report.baseline) addBaseline(root, *report.baseline);
-  if (report.sensitivity) addSensitivity(root, *report.sensitivity, *report.comparison);
-  if (report.coverage) addCoverage(root, *report.coverage);
-  if (report.checkpoint) addCheckpoint(root, *report.checkpoint);
-  // A name in a model need not be valid UTF-8.
-  return root.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
+/// A name in a model need not be valid UTF-8.
+template <class Document>
+std::string fileOf(const Document& document, int indent = 1) {
+  return document.dump(indent, ' ', false, Document::error_handler_t::replace) + '\n';
 }
 
-Json jsonOf(const Graph& graph, const std::vector<Refusal>& refusals) {
+Json rowsOnSide(const Table& table, Side side) {
+  return jsonOf(table.where([&](int item) { return table.placeOf(item).side == side; }));
+}
+
+Json declarationsOf(const Graph& graph, const std::vector<ValueId>& ids) {
   Json list = Json::array();
-  for (const auto& [node, reason] : refusals) {
-    list.push_back({{"node", graph.labelOf(node)}, {"op", graph.nodes[node].op}, {"reason", reason}});
+  for (const ValueId id : ids) {
+    const Value& value = graph.values[id];
+    Json shape = value.shape ? Json::array() : Json();
+    for (const auto& [length, name] : value.shape.value_or(DeclaredShape()))
+      shape.push_back(length >= 0 ? Json(length) : Json(name.empty() ? "?" : name));
+    list.push_back(
+        {{"name", value.name}, {"type", value.type ? Json(nameOf(*value.type)) : Json()}, {"shape", shape}});
   }
   return list;
 }
 
-void addModel(Json& object, const OpenModel& model) {
-  const Graph& graph = model.graph();
-  const auto describeAll = [&](const std::vector<ValueId>& ids) {
-    Json list = Json::array();
-    for (const ValueId id : ids) {
-      const Value& value = graph.values[id];
-      Json shape = value.shape ? Json::array() : Json();
-      for (const auto& [length, name] : value.shape.value_or(DeclaredShape())) {
-        shape.push_back(length >= 0 ? Json(length) : Json(name.empty() ? "?" : name));
-      }
-      list.push_back({{"name", value.name},
-                      {"type", value.type ? Json(nameOf(*value.type)) : Json()},
-                      {"shape", shape}});
-    }
-    return list;
-  };
-  object["file"] = model.file->path;
-  object["format"] = nameOf(model.file->format);
-  object["producer"] = model.file->producer;
-  object["bytes"] = model.file->fileBytes;
-  object["opsets"] = model.file->opsets;
-  object["inputs"] = describeAll(graph.inputs);
-  object["outputs"] = describeAll(graph.outputs);
+void addModel(Json& object, const ModelPtr& model, Side side) {
+  const Graph& graph = model->graph();
+  object["file"] = model->file->path;
+  object["format"] = nameOf(model->file->format);
+  object["producer"] = model->file->producer;
+  object["bytes"] = model->file->fileBytes;
+  object["opsets"] = model->file->opsets;
+  object["inputs"] = declarationsOf(graph, graph.inputs);
+  object["outputs"] = declarationsOf(graph, graph.outputs);
   object["nodes"] = graph.nodes.size();
   object["operator_counts"] = countOperators(graph);
-  object["unsupported"] = jsonOf(graph, model.plan->refusals());
+  Sided<ModelPtr> models;
+  Sided<std::vector<Refusal>> refusals;
+  models[side] = model;
+  refusals[side] = model->plan->refusals();
+  object["unsupported"] = jsonOf(refusalTable(models, refusals));
+}
+
+void addModelAlone(Json& root, const ModelPtr& model) {
+  addModel(root, model, Side::Quantized);
+  std::vector<Finding> findings = model->findings;
+  Archive(root, Archive::Way::Report)["findings"].list(
+      findings, [](const Archive& item, Finding& finding) { spellFinding(item, finding, 0, 0); });
+}
+
+void addPair(Json& root, const Results& results) {
+  Comparison comparison = *results.comparison;
+  std::vector<LayerQuantizers> unused;
+  const Archive io(root, Archive::Way::Report);
+  spellComparison(io, comparison, unused);
+  for (const Side side : kSides) {
+    if (!results.lacksModels()) addModel(root["models"][keyOf(side)], comparison.models[side], side);
+    root["unsupported"][keyOf(side)] = rowsOnSide(refusalTable(comparison.models, comparison.refusals), side);
+    root["unmatched"][keyOf(side)] = rowsOnSide(unmatchedTable(results.comparison), side);
+  }
+  if (results.difference) {
+    root["difference"] = {{"summary", results.difference->summary},
+                          {"nodes", jsonOf(differenceTable(results.comparison, *results.difference))}};
+  }
+  if (results.sensitivity) {
+    Sensitivity sensitivity = *results.sensitivity;
+    spellSensitivity(io["sensitivity"], sensitivity, comparison);
+  }
+  if (const WhatIf* whatIf = results.whatIf.get()) {
+    root["what_if"] = {{"name", whatIf->name},
+                       {"reference", comparison.nameOf(comparison.layers[whatIf->layer], Side::Reference)},
+                       {"samples", whatIf->samples},
+                       {"schemes", jsonOf(whatIfTable(results.whatIf))}};
+  }
+}
+
+Json originsOf(const NameOrigins& names, NodeId node) {
+  const Graph& graph = names.model->graph();
+  Json origins = Json::array();
+  for (const Origin& origin : names.nodes[node].origins) {
+    Json entry{{"name", origin.name}, {"kind", nameOf(origin.kind)}};
+    if (origin.elsewhere != kNone) entry["node"] = graph.labelOf(origin.elsewhere);
+    if (origin.referenceNode != kNone)
+      entry["reference"] = names.reference->graph().labelOf(origin.referenceNode);
+    origins.push_back(std::move(entry));
+  }
+  Json marks = Json::array();
+  for (const auto& [text, tool, meaning] : names.nodes[node].marks)
+    marks.push_back({{"text", text}, {"tool", tool}, {"meaning", tr(meaning)}});
+  return {{"node", graph.labelOf(node)},
+          {"name", names.model->names.ofNode(node)},
+          {"op", graph.nodes[node].op},
+          {"origins", origins},
+          {"marks", marks}};
+}
+
+template <class T>
+Json orNull(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+void addDescriptions(Json& root, const Results& results) {
+  const QuantizationScheme& scheme = *results.scheme;
+  root["scheme"] = {{"sentence", scheme.sentence},
+                    {"reference_bytes", orNull(scheme.referenceFileBytes)},
+                    {"bytes", scheme.fileBytes},
+                    {"weight_bytes_as_float", scheme.weightBytesAsFloat},
+                    {"weight_bytes", scheme.weightBytes},
+                    {"float_layers", jsonOf(floatLayerTable(results.mainModel(), results.scheme))}};
+  root["quantizers"] = jsonOf(quantizerTable(results.mainModel()));
+  Json names = Json::array();
+  for (const NodeId node : results.names->nodes.ids()) names.push_back(originsOf(*results.names, node));
+  root["names"] = std::move(names);
+}
+
+Json summaryOf(const TargetCoverage& result) {
+  const auto tallied = [](const Tally& tally) -> Json {
+    return {{"supported", wholeCount(tally.supported)},
+            {"unknown", wholeCount(tally.unknown)},
+            {"unsupported", wholeCount(tally.unsupported)}};
+  };
+  const Target& target = *result.target;
+  return {{"target", target.name},
+          {"version", target.version},
+          {"source", target.source},
+          {"checked", target.wasRun ? "run" : "read"},
+          {"verdict", nameOf(result.verdict)},
+          {"types", tallied(result.types)},
+          {"nodes", tallied(result.nodes)},
+          {"multiply_accumulates", tallied(result.work)},
+          {"partition_count", result.partitions.size()}};
+}
+
+void addCoverage(Json& root, const CoveragePtr& coverage) {
+  root["operators"] = jsonOf(coveredOperatorTable(coverage));
+  Json all = summaryOf(coverage->chosen());
+  all["file"] = coverage->model->file->path;
+  all["headline"] = coverage->chosen().headline;
+  all["notes"] = coverage->notes;
+  all["blockers"] = jsonOf(blockerTable(coverage));
+  all["partitions"] = jsonOf(partitionTable(coverage));
+  for (const TargetCoverage& each : coverage->matrix) all["targets"].push_back(summaryOf(each));
+  all["slowdowns"] = jsonOf(slowdownTable(coverage));
+  root["coverage"] = std::move(all);
+}
+
+void addCheckpoint(Json& root, const std::shared_ptr<const CheckpointCheck>& check) {
+  root["checkpoint"] = {{"source", check->source},
+                        {"path", check->checkpoint},
+                        {"format", check->checkpointFormat},
+                        {"section", check->section},
+                        {"serious", check->serious},
+                        {"headline", check->headline},
+                        {"cause", check->cause},
+                        {"advice", check->advice},
+                        {"fix", check->fix},
+                        {"notes", check->notes},
+                        {"variables", check->wanted},
+                        {"variables_loaded", check->loaded},
+                        {"share_loaded", orNull(check->shareLoaded)},
+                        {"share_loaded_after_renames", orNull(check->shareLoadedAfterRenames)},
+                        {"initial_ranges", check->initialRanges}};
+  const Table variables = variableTable(check);
+  for (const Problem problem : {Problem::Missing, Problem::Unused, Problem::Mismatched})
+    root[keyOf(problem)] =
+        jsonOf(variables.where([&](int item) { return check->problems[item].problem == problem; }));
+  root["renames"] = jsonOf(renameTable(check));
+}
+
+void addBaseline(Json& root, const std::shared_ptr<const BaselineChanges>& changes) {
+  root["baseline"] = {{"file", changes->baseline},
+                      {"tolerance_db", changes->toleranceDb},
+                      {"cautions", changes->cautions},
+                      {"outputs", jsonOf(baselineTable(changes, Changed::Outputs))},
+                      {"layers", jsonOf(baselineTable(changes, Changed::Layers))},
+                      {"findings", jsonOf(baselineTable(changes, Changed::Findings))}};
+}
+
+void addReopened(Json& root, const Reopened& reopened) {
+  constexpr std::array kStates{"same", "moved", "changed", "missing"};
+  Json object{{"file", reopened.path},
+              {"time", reopened.saved.time},
+              {"release", reopened.saved.release},
+              {"with_models", reopened.withModels},
+              {"notices", Json::array()}};
+  for (const Notice& notice : reopened.notices) object["notices"].push_back(notice.text);
+  for (const Side side : kSides) {
+    const SavedFile& file = reopened.saved.models[side];
+    object[keyOf(side)] = {{"file", file.path},
+                           {"state", kStates.at(static_cast<std::size_t>(reopened.models[side].state))},
+                           {"sha256", file.content.sha256}};
+  }
+  root["saved"] = std::move(object);
+}
+
+}  // namespace
+
+std::string toJson(const Results& results) {
+  Json root{{"schema", 1}, {"version", productVersion()}, {"command", results.command}};
+  // An ordered object copies its values when it grows, and the layers are large.
+  constexpr std::size_t kMostKeys = 64;
+  root.get_ref<Json::object_t&>().reserve(kMostKeys);
+  if (results.model) addModelAlone(root, results.model);
+  if (results.comparison) addPair(root, results);
+  if (results.scheme) addDescriptions(root, results);
+  if (results.reopened) addReopened(root, *results.reopened);
+  if (results.baseline) addBaseline(root, results.baseline);
+  if (results.coverage) addCoverage(root, results.coverage);
+  if (results.checkpoint) addCheckpoint(root, results.checkpoint);
+  return fileOf(root);
+}
+
+std::string overridesJson(const PrecisionPlan& plan) { return fileOf(overridesOf(plan), 2); }
+
+std::string renameMapOf(const std::shared_ptr<const CheckpointCheck>& check) {
+  std::map<std::string, std::string> names;
+  for (const VariableProblem& each : check->problems) {
+    if (each.problem == Problem::Missing && !each.partner.empty()) names[each.name] = each.partner;
+  }
+  // An ordered object looks through all its keys for each new one.
+  return fileOf(nlohmann::json{{"schema", 1}, {"renames", jsonOf(renameTable(check))}, {"names", names}});
 }
 
 }  // namespace ql

@@ -1,43 +1,28 @@
 #pragma once
 
-#include "core/analysis/pair/comparison.h"
+#include "core/request/results.h"
 
+/// Results as files. Each writer gives a section to each part that is present, and computes nothing.
 namespace ql {
 
-struct Coverage;
-struct Sensitivity;
-struct CheckpointCheck;
-struct BaselineChanges;
-struct Reopened;
+struct PrecisionPlan;
 
-/// The results that one report tells of. Each writer gives a section to each part that is present.
-struct Report {
-  ModelPtr model;  ///< A model that is described alone; a comparison brings its own two.
-  std::shared_ptr<const Comparison> comparison;
-  std::shared_ptr<const Sensitivity> sensitivity;  ///< Of the comparison.
-  std::shared_ptr<const Coverage> coverage;
-  std::shared_ptr<const CheckpointCheck> checkpoint;
-  std::string command;                       ///< The command line that reproduces it.
-  Path inputs;                               ///< Of the comparison, where they came from a file.
-  std::shared_ptr<const Reopened> reopened;  ///< Where the comparison comes from, if it was saved.
-  std::shared_ptr<const BaselineChanges> baseline;
-  Path labels;
-  std::string target;              ///< As it was given: a name, or a file.
-  std::vector<Path> changedFiles;  ///< Those that are no longer what was read.
-};
-
-/// True for a saved comparison whose models changed or are gone: it has their names, and no more.
-bool lacksModels(const Report& report);
-
-std::string toJson(const Report& report);
-/// One of csvTableNames() or, by default, the report's main table. Throws if it has no such table.
-std::string toCsv(const Report& report, const std::string& table = {});
-std::vector<std::string> csvTableNames();
-/// Those that this report has.
-std::vector<std::string> csvTablesOf(const Report& report);
+std::string toJson(const Results& results);
 /// A short answer for a terminal.
-std::string toText(const Report& report);
-/// One self-contained page. It tells of a model's coverage even where the report has none.
-std::string toHtml(const Report& report);
+std::string toText(const Results& results);
+/// One self-contained page.
+std::string toHtml(const Results& results);
+
+/// One of csvTableNames() or, by default, the main table. Throws if the results have no such table.
+/// They must have their descriptions.
+std::string toCsv(const Results& results, const std::string& table = {});
+std::vector<std::string> csvTableNames();
+/// Those that these results have.
+std::vector<std::string> csvTablesOf(const Results& results);
+
+/// The file of --overrides.
+std::string overridesJson(const PrecisionPlan& plan);
+/// The file of --renames: the rules, and the checkpoint's key for each variable that they find.
+std::string renameMapOf(const std::shared_ptr<const CheckpointCheck>& check);
 
 }  // namespace ql

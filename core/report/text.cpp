@@ -1,163 +1,156 @@
+// The short answer for a terminal.
+
 #include <algorithm>
 #include <cmath>
 
-#include "core/report/checkpoint_sections.h"
-#include "core/report/saved_report.h"
-#include "core/report/sensitivity_report.h"
-#include "core/report/text_sections.h"
+#include "core/analysis/checkpoint/checkpoint_check.h"
+#include "core/analysis/coverage/coverage.h"
+#include "core/analysis/model/scheme.h"
+#include "core/analysis/tuning/sensitivity.h"
+#include "core/report/report.h"
+#include "core/report/tables/tables.h"
+#include "core/report/tables/writing.h"
+#include "core/request/saved/baseline.h"
+#include "core/request/saved/reopen.h"
 
 namespace ql {
 namespace {
 
-using Rows = std::vector<std::vector<std::string>>;
+constexpr std::size_t kFewRows = 5;
+constexpr std::size_t kManyRows = 40;
 
-constexpr std::size_t kWorstLayersShown = 5;
-constexpr std::size_t kWorstSamplesShown = 3;
-
-std::size_t lettersIn(const std::string& text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
+/// One to a line, without those that are empty.
+std::string lines(const std::vector<std::string>& sentences, const std::string& indent = {}) {
+  std::string text;
+  for (const std::string& sentence : sentences) {
+    if (!sentence.empty()) text += indent + sentence + '\n';
+  }
+  return text;
 }
 
-std::string refusalsText(const OpenModel& model, const std::vector<Refusal>& refusals) {
-  Rows rows;
-  for (const auto& [node, reason] : refusals)
-    rows.push_back({model.graph().nodes[node].op, model.names.ofNode(node), reason});
-  return textTable(tr("Nodes of {} that cannot run", fileNameOf(model.file->path)), rows);
+std::string findingsText(const std::vector<Finding>& findings) {
+  std::string text;
+  for (const Finding& finding : findings) {
+    text += fmt::format("\n{} [{}] {}\n", tr(nameOf(finding.severity)), nameOf(finding.kind), finding.title) +
+            lines({finding.evidence, finding.proof ? finding.proof->sentence : "", finding.advice}, "  ");
+  }
+  return text;
 }
 
-Rows valueRows(const Graph& graph, const std::vector<ValueId>& ids) {
-  Rows rows;
-  for (const ValueId id : ids) {
-    const Value& value = graph.values[id];
-    rows.push_back({value.type ? std::string(nameOf(*value.type)) : "?",
-                    value.shape ? formatShape(*value.shape) : "?", value.name});
+std::string modelText(const Results& results) {
+  const ModelPtr& model = results.model;
+  const Model& file = *model->file;
+  std::string text = lines({tr("{}: {}, {} nodes, {}", fileNameOf(file.path), nameOf(file.format),
+                               file.graph->nodes.size(), formatBytes(file.fileBytes)),
+                            file.producer.empty() ? "" : tr("Written by {}", file.producer)}) +
+                     textOf(interfaceTable(model), kManyRows) + textOf(operatorTable(model), kManyRows) +
+                     textOf(refusalTable({.quantized = model}, {.quantized = model->plan->refusals()}));
+  if (results.scheme) {
+    text += '\n' + lines({results.scheme->sentence, results.scheme->size}) +
+            textOf(quantizerTable(model), kManyRows) +
+            textOf(floatLayerTable(model, results.scheme), kManyRows) +
+            textOf(layerNameTable(results.names), kManyRows);
   }
-  return rows;
+  return text + findingsText(model->findings);
 }
 
-Rows outputRows(const Comparison& comparison) {
-  Rows rows;
-  for (const OutputResult& output : comparison.outputs) {
-    std::string remark = output.whyNotMeasured;
-    if (!std::isnan(output.top1Agreement)) remark = tr("top-1 agreement {:.1f}%", 100 * output.top1Agreement);
-    if (!std::isnan(output.accuracy.reference)) {
-      remark =
-          tr("top-1 agreement {:.1f}%, accuracy {:.1f}% against the reference's {:.1f}%",
-             100 * output.top1Agreement, 100 * output.accuracy.quantized, 100 * output.accuracy.reference);
-    }
-    rows.push_back(
-        {comparison.models.reference->names.ofValue(output.values.reference), output.error.text(), remark});
-  }
-  return rows;
+/// Those whose answer changed or, if none did, the worst.
+std::string samplesText(const ComparisonPtr& comparison) {
+  constexpr std::size_t kShown = 3;
+  if (comparison->inputsGenerated || comparison->samples.size() < 2) return {};
+  const std::vector<SampleResult>& samples = comparison->samples;
+  Table all = sampleTable(comparison).where([&](int item) { return !std::isnan(samples[item].sqnrDb); });
+  Table changed =
+      all.where([&](int item) { return samples[item].answer.reference != samples[item].answer.quantized; });
+  if (!changed.items.empty())
+    return textOf(std::move(changed).titled(tr("Samples whose answer changed")), kShown);
+  all.items.resize(std::min(all.items.size(), kShown));
+  return textOf(std::move(all).titled(tr("Worst samples")));
 }
 
-/// Worst first: those whose answer changed or, if none did, all.
-std::string samplesText(const Comparison& comparison) {
-  if (comparison.inputsGenerated || comparison.samples.size() < 2) return "";
-  const auto changed = [](const SampleResult* sample) {
-    return sample->answer.reference != sample->answer.quantized;
-  };
-  std::vector<const SampleResult*> samples;
-  for (const SampleResult& sample : comparison.samples) {
-    if (!std::isnan(sample.sqnrDb)) samples.push_back(&sample);
+std::string comparisonText(const ComparisonPtr& comparison) {
+  return lines({comparison->verdict.headline, comparison->verdict.detail}) +
+         findingsText(comparison->findings) +
+         textOf(outputTable(comparison).titled(tr("Outputs, on {}", comparison->inputsDescription))) +
+         textOf(layerTable(comparison)
+                    .only(worstLayers(*comparison, kFewRows))
+                    .titled(tr("Largest own errors, of {} layers", comparison->layers.size()))) +
+         samplesText(comparison) + textOf(unmatchedTable(comparison), kFewRows) +
+         textOf(refusalTable(comparison->models, comparison->refusals));
+}
+
+std::string sensitivityText(const SensitivityPtr& sensitivity, const ComparisonPtr& comparison) {
+  const int layers = static_cast<int>(sensitivity->layers.size());
+  Table table = sensitivityTable(sensitivity);
+  std::ranges::stable_sort(table.items, {}, [&](int item) {
+    const double alone = sensitivity->entry(item).aloneDb;
+    return std::isnan(alone) ? HUGE_VAL : alone;
+  });
+  std::string text =
+      textOf(table.where([&](int item) { return item < layers; }), kFewRows) +
+      textOf(table.where([&](int item) { return item >= layers; }).titled(tr("By group")), kFewRows);
+  const auto& plan = sensitivity->plan;
+  if (!plan) return text;
+  if (plan->layers.empty()) return text + '\n' + plan->sentence + '\n';
+  return text + textOf(layerTable(comparison).only(plan->layers).titled(plan->sentence));
+}
+
+std::string coverageText(const CoveragePtr& coverage) {
+  const TargetCoverage& result = coverage->chosen();
+  std::string text =
+      lines({result.headline, result.detail,
+             tr("Supported: {} of operator types, {} of nodes, {} of multiply-accumulates ({}).",
+                result.types.percent(), result.nodes.percent(), result.work.percent(),
+                formatWork(result.work.total()))});
+  for (const BlockerGroup& group : groupBlockers(*coverage)) {
+    text += fmt::format("\n{} × {} [{}] {}\n", group.nodes.size(), join(group.ops, ", "),
+                        tr(nameOf(group.support)), group.rule) +
+            lines({group.values.empty() ? "" : tr("Found: {}", join(group.values, "; ")),
+                   tr("Nodes: {}", listNodes(*coverage->model, group.nodes)), group.fix},
+                  "  ");
   }
-  const bool anyChanged = std::ranges::any_of(samples, changed);
-  if (anyChanged) std::erase_if(samples, std::not_fn(changed));
-  std::ranges::stable_sort(samples, {}, &SampleResult::sqnrDb);
-  if (!anyChanged) samples.resize(std::min(samples.size(), kWorstSamplesShown));
-  Rows rows;
-  for (const SampleResult* sample : samples) {
-    rows.push_back(
-        {sample->name, formatDecibels(sample->sqnrDb),
-         anyChanged ? tr("class {} became {}", sample->answer.reference, sample->answer.quantized) : ""});
-  }
-  return textTable(anyChanged ? tr("Samples whose answer changed") : tr("Worst samples"), rows,
-                   kWorstSamplesShown);
+  return text + textOf(targetTable(coverage), kManyRows) +
+         textOf(slowdownTable(coverage), 2 * kFewRows, Detail::Full) + '\n' + join(coverage->notes, " ") +
+         '\n';
+}
+
+std::string checkpointText(const std::shared_ptr<const CheckpointCheck>& check) {
+  std::string text = lines({check->headline, check->cause, check->advice});
+  if (!check->fix.empty()) text += '\n' + check->fix + '\n';
+  const std::string figures =
+      lines({check->fromLog ? "" : tr("Variables that load: {} of {}.", check->loaded, check->wanted),
+             check->shareSentence()}) +
+      lines(check->notes);
+  if (!figures.empty()) text += '\n' + figures;
+  return text + textOf(renameTable(check)) + textOf(variableGroupTable(check), kManyRows);
+}
+
+std::string baselineText(const std::shared_ptr<const BaselineChanges>& changes) {
+  constexpr std::size_t kShown = 15;
+  std::string text = '\n' + changes->title() + "\n  " + changes->headline + '\n';
+  for (const std::string& caution : changes->cautions) text += "  " + tr("Caution: {}", caution) + '\n';
+  for (const Table& table : baselineSummary(changes)) text += textOf(table, kShown);
+  return text;
+}
+
+std::string reopenedText(const Reopened& reopened) {
+  std::string text = reopened.origin() + '\n';
+  for (const auto& [severity, notice] : reopened.notices) text += tr(nameOf(severity)) + ": " + notice + '\n';
+  return text + '\n';
 }
 
 }  // namespace
 
-std::string textTable(const std::string& heading, const Rows& rows, std::size_t mostRows) {
-  if (rows.empty()) return "";
-  const std::span shown(rows.data(), std::min(rows.size(), mostRows));
-  std::vector<std::size_t> widths;
-  for (const auto& row : shown) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t column = 0; column < row.size(); ++column)
-      widths[column] = std::max(widths[column], lettersIn(row[column]));
-  }
-  std::string text = "\n" + heading + "\n";
-  for (const auto& row : shown) {
-    for (std::size_t column = 0; column < row.size(); ++column)
-      text += "  " + row[column] + std::string(widths[column] - lettersIn(row[column]), ' ');
-    text.erase(text.find_last_not_of(' ') + 1);
-    text += '\n';
-  }
-  if (shown.size() < rows.size()) text += "  " + tr("and {} more", rows.size() - shown.size()) + '\n';
-  return text;
-}
-
-std::string textOf(const OpenModel& model) {
-  const Model& file = *model.file;
-  const Graph& graph = model.graph();
-  std::string text = tr("{}: {}, {} nodes, {}", fileNameOf(file.path), nameOf(file.format),
-                        graph.nodes.size(), formatBytes(file.fileBytes)) +
-                     '\n';
-  if (!file.producer.empty()) text += tr("Written by {}", file.producer) + '\n';
-  Rows operators;
-  for (const auto& [op, count] : countOperators(graph)) operators.push_back({std::to_string(count), op});
-  return text + textTable(tr("Inputs"), valueRows(graph, graph.inputs)) +
-         textTable(tr("Outputs"), valueRows(graph, graph.outputs)) +
-         textTable(tr("Operators"), operators, 40) + refusalsText(model, model.plan->refusals());
-}
-
-std::string textOf(const std::vector<Finding>& findings) {
+std::string toText(const Results& results) {
   std::string text;
-  for (const Finding& finding : findings) {
-    text += fmt::format("\n{} [{}] {}\n", tr(nameOf(finding.severity)), finding.kind, finding.title);
-    for (const std::string& line :
-         {finding.evidence, finding.proof ? finding.proof->sentence : "", finding.advice}) {
-      if (!line.empty()) text += "  " + line + '\n';
-    }
-  }
-  return text;
-}
-
-std::string textOf(const Comparison& comparison) {
-  std::string text =
-      comparison.verdict.headline + '\n' + comparison.verdict.detail + '\n' + textOf(comparison.findings);
-  text += textTable(tr("Outputs, on {}", comparison.inputsDescription), outputRows(comparison));
-  Rows worst{{tr("own"), tr("accumulated"), tr("operator"), tr("layer")}};
-  for (const int index : worstLayers(comparison, kWorstLayersShown)) {
-    const LayerResult& layer = comparison.layers[index];
-    const std::string& name = comparison.shortNameOf(layer);
-    worst.push_back({layer.own.text(), layer.accumulated.text(), layer.op,
-                     layer.doubtful ? tr("{} (doubtful match)", name) : name});
-  }
-  if (worst.size() > 1)
-    text += textTable(tr("Largest own errors, of {} layers", comparison.layers.size()), worst);
-  text += samplesText(comparison);
-  for (const Side side : kSides) {
-    const OpenModel& model = *comparison.models[side];
-    Rows unmatched;
-    for (const Unmatched& entry : comparison.unmatched[side])
-      unmatched.push_back({model.graph().nodes[entry.node].op, model.names.ofNode(entry.node)});
-    text += textTable(tr("Nodes of {} without a partner", fileNameOf(model.file->path)), unmatched, 5);
-    text += refusalsText(model, comparison.refusals[side]);
-  }
-  return text;
-}
-
-std::string toText(const Report& report) {
-  std::string text;
-  if (report.reopened) text += textOf(*report.reopened);
-  if (report.model)
-    text += textOf(*report.model) + namesAndQuantizersText(report.model) + textOf(report.model->findings);
-  if (report.comparison) text += textOf(*report.comparison);
-  if (report.sensitivity) text += textOf(*report.sensitivity, *report.comparison);
-  if (report.coverage) text += (text.empty() ? "" : "\n") + textOf(*report.coverage);
-  if (report.checkpoint) text += textOf(*report.checkpoint);
-  if (report.baseline) text += textOf(*report.baseline);
+  if (results.reopened) text += reopenedText(*results.reopened);
+  if (results.model) text += modelText(results);
+  if (results.comparison) text += comparisonText(results.comparison);
+  if (results.sensitivity) text += sensitivityText(results.sensitivity, results.comparison);
+  if (results.whatIf) text += textOf(whatIfTable(results.whatIf), kManyRows);
+  if (results.coverage) text += (text.empty() ? "" : "\n") + coverageText(results.coverage);
+  if (results.checkpoint) text += (text.empty() ? "" : "\n") + checkpointText(results.checkpoint);
+  if (results.baseline) text += baselineText(results.baseline);
   return text;
 }
 

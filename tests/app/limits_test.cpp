@@ -9,7 +9,7 @@
 #include "tests/app/cli_call.h"
 #include "tests/fuzz/seeds.h"
 
-/// Each limit of docs/robustness.md, met by the real program while the system caps its memory and time.
+/// Each limit of docs/contributing/robustness.md, met by the real program while the system caps its memory and time.
 namespace ql {
 namespace {
 

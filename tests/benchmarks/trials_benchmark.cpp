@@ -1,11 +1,10 @@
-// What trial repairs add to the time of a sound pair of 32 samples. See docs/performance.md.
+// What trial repairs add to the time of a sound pair of 32 samples. See docs/contributing/performance.md.
 // Arguments, if any, are threes of REFERENCE QUANTIZED INPUTS.
 
 #include <chrono>
 
 #include "core/analysis/pair/compare.h"
 #include "core/analysis/pair/pair_samples.h"
-#include "core/request/saved/pair_settings.h"
 #include "tests/support/support.h"
 
 namespace ql {

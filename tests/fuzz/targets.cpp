@@ -12,7 +12,6 @@
 #include "core/formats/samples/run_inputs.h"
 #include "core/graph/choices.h"
 #include "core/report/report.h"
-#include "core/report/saved_report.h"
 #include "core/request/saved/baseline.h"
 #include "core/request/saved/reopen.h"
 #include "core/runtime/execution.h"
@@ -51,10 +50,11 @@ class Attempts {
   std::exception_ptr first_;
 };
 
-void writeReports(const Report& report, bool withHtml) {
+void writeReports(const Results& results, bool withHtml) {
+  const Results report = withDescriptions(results);
   toText(report);
   toJson(report);
-  toCsv(report);
+  for (const std::string& table : csvTablesOf(report)) toCsv(report, table);
   if (withHtml) toHtml(report);
 }
 
@@ -82,7 +82,7 @@ void comparePair(const CaseFolder& folder, Progress& progress) {
   const Sided<ModelPtr> models{openModel(folder.find("reference")), openModel(folder.find("model"))};
   Attempts attempt;
   attempt([&] { writeReports({.model = models.quantized}, false); });
-  Report report;
+  Results report;
   attempt([&] { report.coverage = checkCoverage(models.quantized, openTarget({}), progress); });
   attempt([&] {
     const CompareOptions options{.threads = 1};
@@ -141,7 +141,7 @@ void showSaved(const CaseFolder& folder, Progress& progress) {
         saved.inputs, saved.labels, saved.checkpoint, saved.targetFile}) {
     if (!staysInCase(file)) return;
   }
-  Report report = reportOf(reopenComparison(path, {}, progress));
+  Results report = resultsOf(reopenComparison(path, {}, progress));
   report.baseline = compareWithBaseline(saved, saved, path, kDefaultToleranceDb);
   writeReports(report, true);
 }

@@ -62,7 +62,7 @@ ModelPtr openTransformer(int layers, bool quantized) {
 
 std::shared_ptr<const Comparison> compareOnce(const Sided<ModelPtr>& models, Progress* progress) {
   Progress unwatched;
-  return compareModels(models, *openSamples({}, models), {.maxSamples = 1, .threads = 1},
+  return compareModels(models, *openSamples({.generatedCount = 1}, models), {.threads = 1},
                        progress ? *progress : unwatched);
 }
 

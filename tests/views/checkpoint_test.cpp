@@ -107,7 +107,8 @@ class CheckpointTest : public QObject {
     QVERIFY(driver.settle());
     QVERIFY(driver.documents().comparison());
     // Both models have the range, and it is told once.
-    QCOMPARE(std::ranges::count(driver.documents().comparison()->findings, "initial-range", &Finding::kind),
+    QCOMPARE(std::ranges::count(driver.documents().comparison()->findings, FindingKind::InitialRange,
+                                &Finding::kind),
              1);
   }
 };

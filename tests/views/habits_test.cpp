@@ -18,7 +18,7 @@
 #include "views/charts/chart.h"
 #include "views/shell/page_stack.h"
 #include "views/widgets/parts.h"
-#include "views/widgets/table.h"
+#include "views/widgets/table_view.h"
 
 namespace ql::test {
 namespace {
@@ -308,11 +308,12 @@ class HabitsTest : public QObject {
   void tablesSortNamesNaturallyAndKeepThemText() {
     const QStringList names{"conv10", "=cmd()", "conv2", "<b>x</b>"};
     const std::vector<double> figures{-1, NAN, 3, INFINITY};
-    Table table("Names");
-    table.setContent(4, {{"Name", [&](int row) { return Cell{.text = names[row]}; }},
-                         {"Figure", [&](int row) {
-                            return Cell{.text = QString::number(figures[row]), .number = figures[row]};
-                          }}});
+    TableView table("Names");
+    table.setContent(
+        {.items = {0, 1, 2, 3},
+         .columns = {
+             {"name", "Name", Unit::Text, Detail::Brief, [&](int row) { return names[row].toStdString(); }},
+             {"figure", "Figure", Unit::Number, Detail::Brief, [&](int row) { return figures[row]; }}}});
     QVERIFY(table.model()->index(3, 0).data(Qt::ToolTipRole).toString().contains("&lt;b&gt;"));
     table.sortByColumn(0, Qt::AscendingOrder);
     QVERIFY(table.content().positionOf(2) < table.content().positionOf(0));
@@ -320,7 +321,7 @@ class HabitsTest : public QObject {
     table.selectAll();
     table.copy();
     QCOMPARE(QApplication::clipboard()->text(),
-             "Name\tFigure\n<b>x</b>\tinf\nconv2\t3\nconv10\t-1\n'=cmd()\tnan");
+             "Name\tFigure\n<b>x</b>\tinf\nconv2\t3\nconv10\t-1\n'=cmd()\t–");
   }
 
   void anEmptyBinDrawsNoBar() {

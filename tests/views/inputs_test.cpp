@@ -11,7 +11,7 @@
 #include "core/graph/graph_builder.h"
 #include "tests/views/driver/driver.h"
 #include "views/widgets/parts.h"
-#include "views/widgets/table.h"
+#include "views/widgets/table_view.h"
 
 namespace ql::test {
 namespace {
@@ -37,7 +37,8 @@ ModelPtr modelWithFreeLength(const std::string& dimension) {
   builder.addInput(input);
   builder.addNode({.op = "Tanh", .inputs = {input}, .outputs = {builder.valueNamed("y")}});
   builder.addOutput(builder.valueNamed("y"));
-  return openModel(std::make_shared<Model>(Model{.opsets = {{"", 17}}, .graph = builder.finish()}));
+  return openModel(
+      std::make_shared<Model>(Model{.path = "free", .opsets = {{"", 17}}, .graph = builder.finish()}));
 }
 
 void retype(QWidget* field, const QString& text) {
@@ -58,7 +59,7 @@ class InputsTest : public QObject {
     const Driver driver;
     QVERIFY(driver.openExample() && driver.showPage("Samples"));
     const auto whole = driver.documents().comparison();
-    auto* table = driver.find<Table>("sampleTable");
+    auto* table = driver.find<TableView>("sampleTable");
     QCOMPARE(table->model()->rowCount(), 200);
     QVERIFY(driver.click("Only changed answers"));
     QCOMPARE(table->model()->rowCount(), 63);  // ONNX Runtime's top-1 agreement is 68.5%.

@@ -13,7 +13,7 @@
 #include "views/graph/graph_pane.h"
 #include "views/shell/page_stack.h"
 #include "views/widgets/parts.h"
-#include "views/widgets/table.h"
+#include "views/widgets/table_view.h"
 
 namespace ql::test {
 namespace {
@@ -58,6 +58,9 @@ Work writing(const QStringList& entry, const QString& name) {
 const std::map<QString, Work>& allWork() {
   const auto compared = [](const Driver& app) { return app.documents().comparison() != nullptr; };
   const auto opening = [](const Driver& app) { return app.workspace().jobs.running(&app.documents()); };
+  const auto analysing = [](const Driver& app) {
+    return app.workspace().jobs.running(&app.workspace().analyses);
+  };
   const auto complete = [](const Driver& app) { return app.click("Complete it"); };
   const auto reopen = [](const Driver& app) {
     app.drop({fixture("saved/version1.quantlens")});
@@ -66,7 +69,7 @@ const std::map<QString, Work>& allWork() {
   const auto measure = [](const Driver& app) { return app.click("Measure sensitivity"); };
   const auto tryOthers = [](const Driver& app) {
     if (!app.showPage("Layers")) return false;
-    clickCell(app.find<Table>("layerTable"), 1);
+    clickCell(app.find<TableView>("layerTable"), 1);
     return app.click("What if…");
   };
   static const std::map<QString, Work> kWork{
@@ -88,20 +91,19 @@ const std::map<QString, Work>& allWork() {
         complete}},
       {"sensitivity",
        {[=](const Driver& app) { return openPair(app) && app.showPage("Sensitivity") && measure(app); },
-        ownedByPage("sensitivity"),
-        [](const Driver& app) { return app.find("Accuracy against size") != nullptr; }, measure}},
+        analysing, [](const Driver& app) { return app.find("Accuracy against size") != nullptr; }, measure}},
       {"what-if",
-       {[=](const Driver& app) { return openPair(app) && tryOthers(app); }, ownedByPage("what-if"),
+       {[=](const Driver& app) { return openPair(app) && tryOthers(app); }, analysing,
         [](const Driver& app) { return hasRows(app, "Schemes"); }, tryOthers}},
       {"coverage",
-       {[](const Driver& app) { return openPair(app) && app.showPage("Coverage"); }, ownedByPage("coverage"),
+       {[](const Driver& app) { return openPair(app) && app.showPage("Coverage"); }, analysing,
         [](const Driver& app) { return app.visibleText().contains("of operator types"); }, complete}},
       {"checkpoint",
        {[](const Driver& app) {
           app.drop({fixture("checkpoints/prefix.log")});
           return true;
         },
-        ownedByPage("checkpoint"), [](const Driver& app) { return hasRows(app, "variables"); }, complete}},
+        analysing, [](const Driver& app) { return hasRows(app, "variables"); }, complete}},
       {"export", writing({"File", "Export", "HTML report…"}, "report.html")},
       {"save", writing({"File", "Save comparison…"}, "run.quantlens")},
   };

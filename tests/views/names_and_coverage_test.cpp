@@ -8,7 +8,7 @@
 #include "tests/views/driver/driver.h"
 #include "views/graph/graph_view.h"
 #include "views/widgets/parts.h"
-#include "views/widgets/table.h"
+#include "views/widgets/table_view.h"
 
 namespace ql::test {
 namespace {
@@ -38,12 +38,12 @@ class NamesAndCoverageTest : public QObject {
     const Driver driver;
     driver.drop({"quantized.onnx"});
     QVERIFY(driver.settle() && driver.showPage("Names") && driver.settle());
-    auto* table = driver.find<Table>("nameTable");
+    auto* table = driver.find<TableView>("nameTable");
     const int layers = table->model()->rowCount();
     QVERIFY(layers > 1);
     clickCell(table, 1);
     const NodeId picked = driver.workspace().selection.place().node;
-    QCOMPARE(cellText(table, 1, "Name"), qs(driver.documents().model(Side::Quantized)->names.ofNode(picked)));
+    QCOMPARE(cellText(table, 1, "Node"), qs(driver.documents().model(Side::Quantized)->names.ofNode(picked)));
     QVERIFY(driver.click("Quantizers and constants too") && driver.settle());
     QVERIFY(table->model()->rowCount() > layers);
   }
@@ -58,7 +58,8 @@ class NamesAndCoverageTest : public QObject {
     QVERIFY(driver.settle());
     QCOMPARE(driver.find<Banner>("nameAnswer")->message(),
              "m/bn_3/FusedBatchNormV3 was fused into conv/Conv2D.");
-    QCOMPARE(cellText(driver.find<Table>("nameTable"), 0, "Fuses"), "Conv2D + BiasAdd + BatchNorm + Relu");
+    QCOMPARE(cellText(driver.find<TableView>("nameTable"), 0, "Fuses"),
+             "Conv2D + BiasAdd + BatchNorm + Relu");
     QTRY_VERIFY(driver.visibleText(driver.find("nameDetails")).contains("Not part of this layer"));
     QVERIFY(driver.click("Copy the full name"));
     QCOMPARE(QGuiApplication::clipboard()->text(), qs(kFused));
@@ -72,11 +73,11 @@ class NamesAndCoverageTest : public QObject {
     driver.drop({"quantized.onnx"});
     QVERIFY(driver.settle() && driver.showPage("Coverage") && driver.settle());
     QTRY_VERIFY(driver.visibleText().contains("QuantLens supports every node."));
-    QCOMPARE(driver.find<Table>("Targets")->model()->rowCount(), 8);
+    QCOMPARE(driver.find<TableView>("Targets")->model()->rowCount(), 8);
     QTest::keyClick(driver.find<QComboBox>("Target"), Qt::Key_Down);
     QVERIFY(driver.settle());
     QTRY_VERIFY(driver.visibleText().contains("Aidge (C++ export) does not support"));
-    auto* blockers = driver.find<Table>("Blockers");
+    auto* blockers = driver.find<TableView>("Blockers");
     QCOMPARE(cellText(blockers, 1, "Operator"), "DequantizeLinear");
     clickCell(blockers, 1);
     QTRY_VERIFY(driver.visibleText().contains("Way out: Import the float model"));
@@ -87,7 +88,7 @@ class NamesAndCoverageTest : public QObject {
     QCOMPARE(graph->hitOf(graph->highlights().current).node, node);
     auto* lists = driver.find<QTabBar>("List");
     QTest::mouseClick(lists, Qt::LeftButton, {}, lists->tabRect(1).center());
-    QCOMPARE(cellText(driver.find<Table>("Operators"), 0, "Operator"), "DequantizeLinear");
+    QCOMPARE(cellText(driver.find<TableView>("Operators"), 0, "Operator"), "DequantizeLinear");
     QVERIFY(!driver.window().grab().isNull());
   }
 
@@ -111,7 +112,7 @@ class NamesAndCoverageTest : public QObject {
     driver.write("mine.json", targetThatRequires("kernel < 1"));
     QVERIFY(driver.click("Open a target file…") && driver.answerFileDialog("mine.json") && driver.settle());
     QCOMPARE(driver.find<QComboBox>("Target")->currentText(), "mine");
-    QCOMPARE(cellText(driver.find<Table>("Blockers"), 0, "Rule"), "<b>Narrow</b>");
+    QCOMPARE(cellText(driver.find<TableView>("Blockers"), 0, "Rule"), "<b>Narrow</b>");
     QVERIFY(!driver.find<Banner>("targetProblem"));
   }
 };

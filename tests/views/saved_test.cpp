@@ -9,7 +9,7 @@
 #include "tests/support/support.h"
 #include "tests/views/driver/driver.h"
 #include "views/widgets/parts.h"
-#include "views/widgets/table.h"
+#include "views/widgets/table_view.h"
 
 namespace ql::test {
 namespace {
@@ -58,7 +58,8 @@ class SavedTest : public QObject {
     QJsonObject after = exportedJson(app);
     QVERIFY(after.take("saved").toObject()["with_models"].toBool());
     QVERIFY(after == before);  // The seconds that it took included.
-    QVERIFY(app.showPage("Sensitivity") && app.find<Table>("Sensitivity of layers")->model()->rowCount() > 0);
+    QVERIFY(app.showPage("Sensitivity") &&
+            app.find<TableView>("Sensitivity of layers")->model()->rowCount() > 0);
 
     QVERIFY(app.click("Compare") && app.settle());
     QVERIFY(!app.find("savedNotice") && !exportedJson(app).contains("sensitivity"));
@@ -86,7 +87,7 @@ class SavedTest : public QObject {
     QVERIFY(bannerText(app, "savedNotice").contains("The quantized model has changed"));
     QVERIFY(!app.documents().hasModel() && !app.find("navigation"));
     QCOMPARE(app.find<QLabel>("storedVerdict")->text(), qs(before->verdict.headline));
-    QCOMPARE(cellText(app.find<Table>("Saved layers"), 6, "Own SQNR"), qs(before->layers[6].own.text()));
+    QCOMPARE(cellText(app.find<TableView>("Saved layers"), 6, "Own SQNR"), qs(before->layers[6].own.text()));
     QCOMPARE(exportedJson(app).value("saved")["quantized"]["state"].toString(), "changed");
 
     QVERIFY(app.click("Compare the files as they are now") && app.settle());

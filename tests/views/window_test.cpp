@@ -17,7 +17,7 @@
 #include "views/charts/chart.h"
 #include "views/shell/page_stack.h"
 #include "views/widgets/parts.h"
-#include "views/widgets/table.h"
+#include "views/widgets/table_view.h"
 
 namespace ql::test {
 namespace {
@@ -51,7 +51,7 @@ class WindowTest : public QObject {
     QVERIFY(!app.find("generated"));
 
     QVERIFY(app.showPage("Layers"));
-    clickCell(app.find<Table>("layerTable"), kBadLayer);
+    clickCell(app.find<TableView>("layerTable"), kBadLayer);
     const LayerResult& layer = comparison.layers[kBadLayer];
     QCOMPARE(app.workspace().selection.layer(), kBadLayer);
     QCOMPARE(app.find("partner")->accessibleName(), qs(comparison.shortNameOf(layer, Side::Quantized)));
@@ -107,7 +107,7 @@ class WindowTest : public QObject {
     app.drop({"float.onnx"}, app.find("Reference model"));
     QVERIFY(app.settle() && app.showPage("Layers"));
     QVERIFY(app.find("generated"));
-    clickCell(app.find<Table>("layerTable"), 1);
+    clickCell(app.find<TableView>("layerTable"), 1);
     QVERIFY(app.visibleText(app.find("inspector")).contains("generated"));
 
     app.drop({"inputs.npz"}, app.find("search"));  // A text field must not take the drop for typing.
@@ -157,7 +157,7 @@ class WindowTest : public QObject {
   void sortsFiltersAndCopiesLayers() {
     const Driver app;
     QVERIFY(app.openExample() && app.showPage("Layers"));
-    auto* table = app.find<Table>("layerTable");
+    auto* table = app.find<TableView>("layerTable");
     const QString badName = cellText(table, kBadLayer, "Layer");
     clickCell(table, kBadLayer);
     QHeaderView* header = table->horizontalHeader();
@@ -184,7 +184,7 @@ class WindowTest : public QObject {
   void showsAttributesAndWeightsAndSavesATensor() {
     const Driver app;
     QVERIFY(app.openExample() && app.showPage("Layers"));
-    clickCell(app.find<Table>("layerTable"), 1);
+    clickCell(app.find<TableView>("layerTable"), 1);
     clickTab(app.find<QTabBar>("Kind of details"), 1);
     QVERIFY(app.visibleText(app.find("inspector")).contains("kernel_shape"));
 
@@ -195,8 +195,8 @@ class WindowTest : public QObject {
     QVERIFY(app.settle());
     QVERIFY(app.visibleText(app.find("tensorFacts")).contains(qs(formatShape(weights.shape()))));
     QVERIFY(app.find("tensorHistogram"));
-    QCOMPARE(cellText(app.find<Table>("tensorValues"), 4, "Index"), "[0, 0, 1, 1]");
-    QCOMPARE(cellText(app.find<Table>("tensorValues"), 4, "Value").toFloat(), weights.values<float>()[4]);
+    QCOMPARE(cellText(app.find<TableView>("tensorValues"), 4, "Index"), "[0, 0, 1, 1]");
+    QCOMPARE(cellText(app.find<TableView>("tensorValues"), 4, "Value").toFloat(), weights.values<float>()[4]);
     QVERIFY(app.click("Save as .npy…") && app.answerFileDialog("weights"));
     QCOMPARE(app.read("weights.npy").toStdString(), encodeNpy(weights));
   }
@@ -204,7 +204,7 @@ class WindowTest : public QObject {
   void theChartAndTheSummaryLeadToLayers() {
     const Driver app;
     QVERIFY(app.openExample());
-    clickCell(app.find<Card>("Layers that add the most error")->findChild<Table*>(), 0);
+    clickCell(app.find<Card>("Layers that add the most error")->findChild<TableView*>(), 0);
     QCOMPARE(app.workspace().selection.layer(), kBadLayer);
     QCOMPARE(app.window().pages().currentKey(), "graphs");
 
@@ -213,7 +213,7 @@ class WindowTest : public QObject {
     QCOMPARE(chart->marked(), kBadLayer);
     QTest::mouseClick(chart, Qt::LeftButton, {}, chart->positionOf(2));
     QTest::keyClick(chart, Qt::Key_Right);
-    QCOMPARE(app.find<Table>("layerTable")->currentIndex().row(), 3);
+    QCOMPARE(app.find<TableView>("layerTable")->currentIndex().row(), 3);
   }
 
   void listsQuantizers() {
@@ -221,7 +221,7 @@ class WindowTest : public QObject {
     app.drop({"quantized.onnx"});
     QVERIFY(app.settle() && app.showPage("Quantizers"));
     const OpenModel& model = *app.documents().model(Side::Quantized);
-    auto* table = app.find<Table>("quantizerTable");
+    auto* table = app.find<TableView>("quantizerTable");
     QCOMPARE(table->model()->rowCount(), model.quantizers.size());
     QVERIFY(app.find<QLabel>("scheme")->text().contains("int8"));
     const int last = table->model()->rowCount() - 1;
@@ -252,7 +252,7 @@ class WindowTest : public QObject {
   void measuresSensitivityAndExportsOverrides() {
     const Driver app;
     QVERIFY(app.openExample() && app.showPage("Sensitivity"));
-    auto* table = app.find<Table>("Sensitivity of layers");
+    auto* table = app.find<TableView>("Sensitivity of layers");
     int updates = 0;
     const QObject counting;
     connect(table->model(), &QAbstractItemModel::modelReset, &counting, [&] { ++updates; });
@@ -274,9 +274,9 @@ class WindowTest : public QObject {
   void triesOtherSchemes() {
     const Driver app;
     QVERIFY(app.openExample() && app.showPage("Layers"));
-    clickCell(app.find<Table>("layerTable"), 1);
+    clickCell(app.find<TableView>("layerTable"), 1);
     QVERIFY(app.click("What if…") && app.settle());
-    auto* table = app.find<Table>("Schemes");
+    auto* table = app.find<TableView>("Schemes");
     QVERIFY(table);
     const int usual = table->model()->rowCount();
     QVERIFY(usual > 5 && cellText(table, table->currentIndex().row(), "Remark").contains("best"));

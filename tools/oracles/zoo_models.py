@@ -119,7 +119,7 @@ def minilm(folder: Path) -> Iterator[Pair]:
     repository = "Xenova/all-MiniLM-L6-v2"
     inputs = saved_inputs(folder, lambda: tokens(repository))
     files = Path(snapshot_download(repository, allow_patterns="onnx/model*.onnx")) / "onnx"
-    halves = set(files.glob("*f*16.onnx"))  # ONNX Runtime is no oracle for these: see docs/zoo.md.
+    halves = set(files.glob("*f*16.onnx"))  # ONNX Runtime is no oracle for these: see docs/contributing/zoo.md.
     for variant in sorted(set(files.glob("model_*.onnx")) - halves):
         yield Pair(f"minilm {variant.stem.removeprefix('model_')}", files / "model.onnx", variant, inputs)
     yield from variants(folder, files / "model.onnx", inputs, four_bits)

@@ -39,8 +39,8 @@ Plot histogramPlot(const QString& title, const std::vector<NamedHistogram>& hist
     plot.series.push_back(std::move(series));
   }
   plot.describe = [bars = plot.series.front()](int bin) {
-    return qtr("From {} to {}: {}", formatNumber(bars.x[bin] - bars.width / 2),
-               formatNumber(bars.x[bin] + bars.width / 2), formatCount(std::llround(bars.y[bin])));
+    return qtr("From {} to {}: {}", qs(formatNumber(bars.x[bin] - bars.width / 2)),
+               qs(formatNumber(bars.x[bin] + bars.width / 2)), qs(formatCount(std::llround(bars.y[bin]))));
   };
   return plot;
 }
@@ -94,7 +94,7 @@ Plot plotOf(const Picture& picture) {
     plot.series = {bars};
     plot.wholeX = true;
     plot.describe = [values = picture.bars](int bar) {
-      return qtr("{}: {}", bar, formatNumber(values[bar]));
+      return qtr("{}: {}", bar, qs(formatNumber(values[bar])));
     };
   }
   plot.title = qs(picture.title);

@@ -33,13 +33,14 @@ Facts* figuresOf(const QStringList& titles, const std::vector<ErrorFigures>& all
     add(name, [&](const ErrorFigures& error) { return hasLargest(error) ? text(error.largest) : "–"; });
   };
   add(qtr("SQNR"), [](const ErrorFigures& error) { return qs(error.text()); });
-  add(qtr("Relative L2"), [](const ErrorFigures& error) { return formatNumber(error.relativeL2); });
-  add(qtr("Cosine"), [](const ErrorFigures& error) { return formatCosine(error.cosine); });
-  add(qtr("Mean error"), [](const ErrorFigures& error) { return formatNumber(error.meanError); });
-  add(qtr("Largest error"), [](const ErrorFigures& error) { return formatNumber(error.largest.size); });
+  add(qtr("Relative L2"), [](const ErrorFigures& error) { return qs(formatNumber(error.relativeL2)); });
+  add(qtr("Cosine"), [](const ErrorFigures& error) { return qs(formatCosine(error.cosine)); });
+  add(qtr("Mean error"), [](const ErrorFigures& error) { return qs(formatNumber(error.meanError)); });
+  add(qtr("Largest error"), [](const ErrorFigures& error) { return qs(formatNumber(error.largest.size)); });
   addOfLargest(qtr("Its reference"),
-               [](const LargestError& largest) { return formatNumber(largest.reference); });
-  addOfLargest(qtr("Its actual"), [](const LargestError& largest) { return formatNumber(largest.actual); });
+               [](const LargestError& largest) { return qs(formatNumber(largest.reference)); });
+  addOfLargest(qtr("Its actual"),
+               [](const LargestError& largest) { return qs(formatNumber(largest.actual)); });
   if (sampled != nullptr) {
     addOfLargest(qtr("Its sample"), [&](const LargestError& largest) {
       return largest.sample < sampled->samples.size() ? qs(sampled->samples[largest.sample].name)
@@ -51,11 +52,11 @@ Facts* figuresOf(const QStringList& titles, const std::vector<ErrorFigures>& all
         return error.nonFiniteActual + error.nonFiniteReference > 0;
       })) {
     add(qtr("Not finite"), [](const ErrorFigures& error) {
-      return qtr("{}, and {} in the reference", formatCount(error.nonFiniteActual),
-                 formatCount(error.nonFiniteReference));
+      return qtr("{}, and {} in the reference", qs(formatCount(error.nonFiniteActual)),
+                 qs(formatCount(error.nonFiniteReference)));
     });
   }
-  add(qtr("Values"), [](const ErrorFigures& error) { return formatCount(error.count); });
+  add(qtr("Values"), [](const ErrorFigures& error) { return qs(formatCount(error.count)); });
   return facts;
 }
 
@@ -131,7 +132,7 @@ void addErrors(QVBoxLayout* body, Workspace& workspace) {
   addHeading(body, qtr("All figures"));
   body->addWidget(figuresOf({qtr("Accumulated"), qtr("Own")}, {layer.accumulated, layer.own}, &comparison));
   auto* facts = new Facts;
-  facts->add(qtr("Samples"), formatCount(layer.samples));
+  facts->add(qtr("Samples"), qs(formatCount(layer.samples)));
   facts->add(qtr("Shape"), qs(formatShape(layer.shape)));
   facts->add(qtr("Operator"), qs(layer.op));
   facts->add(qtr("Kernel"), qs(layer.kernel));

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 
+#include "core/report/tables/tables.h"
 #include "views/inspector/sections.h"
 #include "views/widgets/drop_target.h"
 
@@ -95,7 +96,7 @@ void Inspector::addIdentity() {
   QString kind = place.node != kNone ? qs(graph.nodes[place.node].op) : qtr("Input");
   if (place.node == kNone && graph.values[place.value].constant) kind = qtr("Constant");
   header_->addLayout(
-      row({pill(titleOf(place.side), Tone::Note), new ElidedLabel(kind, TextRole::Muted), nullptr}));
+      row({pill(qs(titleOf(place.side)), Tone::Note), new ElidedLabel(kind, TextRole::Muted), nullptr}));
   const auto& comparison = workspace_.documents.comparison();
   const QString refusal =
       reasonFor(comparison ? comparison->refusals[place.side] : model.plan->refusals(), place.node);
@@ -157,7 +158,7 @@ void Inspector::addOverview() {
     const ModelPtr& model = workspace_.documents.model(side);
     if (!model) continue;
     body_->addSpacing(6);
-    body_->addLayout(row({pill(titleOf(side), Tone::Note),
+    body_->addLayout(row({pill(qs(titleOf(side)), Tone::Note),
                           new ElidedLabel(qs(fileNameOf(model->file->path)), TextRole::Strong), nullptr}));
     body_->addWidget(modelFacts(*model));
   }

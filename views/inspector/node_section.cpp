@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/report/tables/tables.h"
 #include "views/inspector/sections.h"
-#include "views/models/quantizer_text.h"
 #include "views/theme/figures.h"
 
 namespace ql {
@@ -93,8 +93,8 @@ QWidget* modelFacts(const OpenModel& model) {
   facts->add(qtr("Format"), qs(nameOf(model.file->format)));
   facts->add(qtr("Written by"), qs(model.file->producer));
   facts->add(qtr("Size"), qs(formatBytes(model.file->fileBytes)));
-  facts->add(qtr("Nodes"), formatCount(std::ssize(graph.nodes)));
-  facts->add(qtr("Quantizers"), formatCount(std::ssize(model.quantizers)));
+  facts->add(qtr("Nodes"), qs(formatCount(std::ssize(graph.nodes))));
+  facts->add(qtr("Quantizers"), qs(formatCount(std::ssize(model.quantizers))));
   for (const auto& [title, ends] :
        {std::pair(qtr("Input"), &graph.inputs), std::pair(qtr("Output"), &graph.outputs)}) {
     for (const ValueId end : std::span(*ends).first(std::min(ends->size(), kMostEnds))) {
@@ -138,15 +138,15 @@ void addQuantizer(QVBoxLayout* body, Workspace& workspace) {
   formula->setObjectName("formula");
   body->addWidget(formula);
   auto* facts = new Facts;
-  if (quantizer.quantization.scale) facts->add(qtr("Range"), rangeText(quantizer));
+  if (quantizer.quantization.scale) facts->add(qtr("Range"), qs(rangeText(quantizer)));
   if (workspace.selection.layer() != kNone) {
     const LayerResult& layer = workspace.documents.comparison()->layers[workspace.selection.layer()];
     const bool measured = side == Side::Quantized && layer.quantizer == index;
     if (measured && !std::isnan(layer.saturatedShare))
-      facts->add(qtr("Saturated"), formatShare(layer.saturatedShare));
+      facts->add(qtr("Saturated"), qs(formatShare(layer.saturatedShare)));
     if (measured && layer.levels > 0) {
       facts->add(qtr("Levels used"),
-                 qtr("{} of {}", formatCount(layer.levelsUsed), formatCount(layer.levels)));
+                 qtr("{} of {}", qs(formatCount(layer.levelsUsed)), qs(formatCount(layer.levels))));
     }
   }
   body->addWidget(facts);

@@ -2,6 +2,7 @@
 #include <QPushButton>
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/formats/samples/npy.h"
 #include "core/stats/tensor_summary.h"
@@ -9,7 +10,7 @@
 #include "views/inspector/sections.h"
 #include "views/theme/figures.h"
 #include "views/widgets/file_dialogs.h"
-#include "views/widgets/table.h"
+#include "views/widgets/table_view.h"
 
 namespace ql {
 namespace {
@@ -24,13 +25,22 @@ QString exactText(const Tensor& tensor, std::int64_t offset) {
   return QString::number(tensor.at(offset), 'g', wide ? 16 : 7);
 }
 
-Table* valuesOf(const Tensor& tensor) {
-  const auto index = [tensor](int row) { return numberCell(row, formatIndex(indexAt(row, tensor.shape()))); };
-  const auto value = [tensor](int row) { return numberCell(tensor.at(row), exactText(tensor, row)); };
-  auto* table = new Table(qtr("Values"));
+TableView* valuesOf(const Tensor& tensor) {
+  const auto index = [tensor](int row) {
+    Cell cell(formatIndex(indexAt(row, tensor.shape())).toStdString());
+    cell.order = row;
+    return cell;
+  };
+  const auto value = [tensor](int row) {
+    return Cell(tensor.at(row)).shownAs(exactText(tensor, row).toStdString());
+  };
+  Table values{.items = std::vector<int>(std::min(tensor.size(), kMostValuesListed)),
+               .columns = {{"index", tr("Index"), Unit::Name, Detail::Brief, index},
+                           {"value", tr("Value"), Unit::Number, Detail::Brief, value}}};
+  std::iota(values.items.begin(), values.items.end(), 0);
+  auto* table = new TableView(qtr("Values"));
   table->setObjectName("tensorValues");
-  table->setContent(static_cast<int>(std::min(tensor.size(), kMostValuesListed)),
-                    {{qtr("Index"), index, Column::Kind::Wide}, {qtr("Value"), value, Column::Kind::Number}});
+  table->setContent(std::move(values));
   table->fitHeightTo(10);
   return table;
 }
@@ -83,11 +93,12 @@ class TensorView : public QWidget {
     facts->add(qtr("Shape"), qs(formatShape(tensor.shape())));
     if (!value.constant && value.producer != kNone)
       facts->add(qtr("Computed by"), qs(model_->graph().nodes[value.producer].op));
-    facts->add(qtr("Range"), qtr("{} to {}", formatNumber(summary.lowest), formatNumber(summary.highest)));
-    facts->add(qtr("Mean"), formatNumber(summary.mean));
-    facts->add(qtr("Deviation"), formatNumber(summary.deviation));
-    facts->add(qtr("Zeros"), qtr("{} of {}", formatCount(summary.zeros), formatCount(tensor.size())));
-    if (summary.nonFinite > 0) facts->add(qtr("Not finite"), formatCount(summary.nonFinite));
+    facts->add(qtr("Range"),
+               qtr("{} to {}", qs(formatNumber(summary.lowest)), qs(formatNumber(summary.highest))));
+    facts->add(qtr("Mean"), qs(formatNumber(summary.mean)));
+    facts->add(qtr("Deviation"), qs(formatNumber(summary.deviation)));
+    facts->add(qtr("Zeros"), qtr("{} of {}", qs(formatCount(summary.zeros)), qs(formatCount(tensor.size()))));
+    if (summary.nonFinite > 0) facts->add(qtr("Not finite"), qs(formatCount(summary.nonFinite)));
     body_->addWidget(facts);
     for (const Quantizer& quantizer : model_->quantizers) {
       if (quantizer.tensor == constants_[choice_->currentIndex()])
@@ -106,7 +117,7 @@ class TensorView : public QWidget {
         row({shortLabel(qtr("Values"), TextRole::Strong), nullptr, linkButton(qtr("Save as .npy…"), save)}));
     if (tensor.size() > kMostValuesListed) {
       body_->addWidget(plainLabel(
-          qtr("The first {} are listed. Save the tensor to get all.", formatCount(kMostValuesListed)),
+          qtr("The first {} are listed. Save the tensor to get all.", qs(formatCount(kMostValuesListed))),
           TextRole::Caption));
     }
     body_->addWidget(valuesOf(tensor));

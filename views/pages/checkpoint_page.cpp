@@ -11,8 +11,6 @@
 #include <QScrollArea>
 #include <QTreeView>
 
-#include "core/formats/checkpoint/tensor_bundle.h"
-#include "core/report/report.h"
 #include "views/widgets/checkpoint_card.h"
 #include "views/widgets/file_dialogs.h"
 #include "views/widgets/parts.h"
@@ -20,14 +18,8 @@
 namespace ql {
 namespace {
 
-constexpr const char* kChecking = "check";
 constexpr const char* kListing = "list";
 constexpr std::size_t kRowsOpenedAtOnce = 60;
-
-Path sourceOf(const Documents& documents) {
-  const ModelPtr& model = documents.model(documents.mainSide());
-  return documents.log().empty() && model ? model->file->path : documents.log();
-}
 
 class VariableTree : public QTreeView {
  public:
@@ -77,15 +69,13 @@ CheckpointPage::CheckpointPage(Workspace& workspace)
   area->setAccessibleName(qtr("Checkpoint"));
   setLayout(column({area}));
 
-  workspace.resumeWith(this, [this] { check(); });
   Documents& documents = workspace.documents;
-  for (const auto signal : {&Documents::modelsChanged, &Documents::checkpointChanged, &Documents::opened})
-    connect(&documents, signal, this, &CheckpointPage::check);
+  connect(&workspace.analyses, &Analyses::checkpointChanged, this, &CheckpointPage::showCheck);
   connect(&documents, &Documents::checkpointChanged, this, [this, &documents] {
     const bool given = !documents.log().empty() || (!documents.checkpoint().empty() && !documents.hasPair());
     if (given) workspace_.showPage("checkpoint");
   });
-  check();
+  showCheck();
 }
 
 QWidget* CheckpointPage::makeList() {
@@ -119,37 +109,18 @@ QWidget* CheckpointPage::makeList() {
   return card;
 }
 
-void CheckpointPage::addTo(Report& report) const { report.checkpoint = check_; }
-
-void CheckpointPage::check() {
-  check_ = nullptr;
+void CheckpointPage::showCheck() {
+  const Analyses& analyses = workspace_.analyses;
+  check_ = analyses.checkpoint();
   clearLayout(verdict_);
   files_->clear();
   fillTree();
-  workspace_.jobs.cancel(this, kChecking);
-  const Documents& documents = workspace_.documents;
-  const Path source = sourceOf(documents);
-  const ModelPtr& model = documents.model(documents.mainSide());
-  const bool mayHaveOwn = model && model->file->format == Format::TensorFlow;
-  if (source.empty() || (documents.checkpoint().empty() && documents.log().empty() && !mayHaveOwn))
-    return askForWhatIsLacking();
-  const auto work = [source, checkpoint = documents.checkpoint(),
-                     isLog = !documents.log().empty()](Job& job) {
-    const Progress::Scope scope(job);
-    const bool complete = isLog || !checkpoint.empty() || TensorBundle::prefixesAt(source).size() == 1;
-    return complete ? std::make_shared<const CheckpointCheck>(checkCheckpoint(source, checkpoint)) : nullptr;
-  };
-  const auto show = [this](const std::shared_ptr<const CheckpointCheck>& result) {
-    if (!result) return askForWhatIsLacking();
-    check_ = result;
-    files_->setText(check_->checkpoint.empty()
-                        ? qs(fileNameOf(check_->source))
-                        : qtr("{} against {}", fileNameOf(check_->source), fileNameOf(check_->checkpoint)));
-    verdict_->addWidget(checkpointCard(workspace_, check_));
-    fillTree();
-  };
-  workspace_.jobs.start(this, kChecking, qtr("Checking the checkpoint"), work, show,
-                        [this](const QString& message) { askForWhatIsLacking(message); });
+  if (analyses.checkingCheckpoint()) return;
+  if (!check_) return askForWhatIsLacking(analyses.checkpointFailure());
+  files_->setText(check_->checkpoint.empty()
+                      ? qs(fileNameOf(check_->source))
+                      : qtr("{} against {}", fileNameOf(check_->source), fileNameOf(check_->checkpoint)));
+  verdict_->addWidget(checkpointCard(workspace_, check_));
 }
 
 void CheckpointPage::askForWhatIsLacking(const QString& failure) {

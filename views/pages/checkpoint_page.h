@@ -15,13 +15,12 @@ namespace ql {
 class CheckpointPage : public Page {
  public:
   explicit CheckpointPage(Workspace& workspace);
-  void addTo(Report& report) const override;
 
   static bool isAvailable(const Documents& documents);
 
  private:
   QWidget* makeList();
-  void check();
+  void showCheck();
   void askForWhatIsLacking(const QString& failure = {});
   void fillTree();
   Place placeOf(const QModelIndex& index) const;

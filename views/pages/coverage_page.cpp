@@ -5,18 +5,14 @@
 #include <QPushButton>
 #include <QTabBar>
 
-#include "core/report/model_tables.h"
+#include "core/analysis/coverage/coverage.h"
+#include "core/report/tables/tables.h"
 #include "views/pages/partition_graph.h"
 #include "views/widgets/parts.h"
-#include "views/widgets/table.h"
+#include "views/widgets/table_view.h"
 
 namespace ql {
 namespace {
-
-struct Checked {
-  CoveragePtr coverage;
-  std::string problem;  ///< Why it is the default target's, and not that of the one asked for.
-};
 
 QLayout* figure(const Tally& tally, const QString& caption) {
   const QString help = qtr("{} supported, {} unknown, {} unsupported", formatWork(tally.supported),
@@ -39,8 +35,8 @@ CoveragePage::CoveragePage(Workspace& workspace)
       problem_(new Banner),
       verdict_(row({}, 2 * kGap)),
       lists_(new QTabBar),
-      tables_{new Table(qtr("Blockers")), new Table(qtr("Operators")), new Table(qtr("Targets")),
-              new Table(qtr("Slowdowns"))},
+      tables_{new TableView(qtr("Blockers")), new TableView(qtr("Operators")), new TableView(qtr("Targets")),
+              new TableView(qtr("Slowdowns"))},
       advice_(column({}, 4)),
       graph_(new PartitionGraph(workspace)) {
   target_->setAccessibleName(qtr("Target"));
@@ -65,12 +61,7 @@ CoveragePage::CoveragePage(Workspace& workspace)
 
   connect(target_, &QComboBox::activated, this,
           [this] { workspace_.documents.setTarget(target_->currentData().toString().toStdString()); });
-  workspace.resumeWith(this, [this] { check(); });
-  connect(&workspace.documents, &Documents::targetChanged, this, &CoveragePage::check);
-  connect(&workspace.documents, &Documents::modelsChanged, this, [this] {
-    adopt(nullptr);
-    check();
-  });
+  connect(&workspace.analyses, &Analyses::coverageChanged, this, &CoveragePage::showCoverage);
   connect(&workspace.selection, &Selection::changed, this, &CoveragePage::followSelection);
 }
 
@@ -89,43 +80,38 @@ QWidget* CoveragePage::makeListCard() {
   card->setObjectName("coverageLists");
   card->body()->setContentsMargins(4, 4, 4, 4);
   QVBoxLayout* layout = column({lists_}, 0);
-  for (Table* table : tables_) {
+  for (TableView* table : tables_) {
     lists_->addTab(table->accessibleName());
     layout->addWidget(table, 1);
     table->hide();
-    connect(table, &Table::picked, this, &CoveragePage::explain);
+    connect(table, &TableView::picked, this, &CoveragePage::explain);
   }
   auto* adviceCard = new Card;
   adviceCard->body()->addLayout(advice_);
   layout->addSpacing(4);
   layout->addWidget(adviceCard);
   card->body()->addLayout(layout);
-  constexpr int kBarColumn = 5;
-  tables_[kOperators]->setItemDelegateForColumn(kBarColumn, operatorBars([this] { return coverage_; }, this));
-
   const auto place = [this](NodeId node) {
     return Place{.side = workspace_.documents.mainSide(), .node = node};
   };
-  connect(tables_[kBlockers], &Table::picked, this, [this, place](int row) {
+  connect(tables_[kBlockers], &TableView::picked, this, [this, place](int row) {
     workspace_.selection.select(place(coverage_->chosen().blockers[row].node));
   });
-  connect(tables_[kBlockers], &Table::opened, this,
+  connect(tables_[kBlockers], &TableView::opened, this,
           [this, place](int row) { workspace_.reveal(place(coverage_->chosen().blockers[row].node)); });
-  connect(tables_[kSlowdowns], &Table::picked, this, [this, place](int row) {
+  connect(tables_[kSlowdowns], &TableView::picked, this, [this, place](int row) {
     workspace_.selection.select(place(coverage_->slowdowns[row].nodes.front()));
   });
-  connect(tables_[kTargets], &Table::opened, this, [this](int row) {
+  connect(tables_[kTargets], &TableView::opened, this, [this](int row) {
     workspace_.documents.setTarget(target_->itemData(row).toString().toStdString());
   });
   connect(lists_, &QTabBar::currentChanged, this, &CoveragePage::showList);
   return card;
 }
 
-void CoveragePage::addTo(Report& report) const { report.coverage = coverage_; }
+void CoveragePage::showEvent(QShowEvent* /*event*/) { workspace_.analyses.wantCoverage(true); }
 
-void CoveragePage::showEvent(QShowEvent* /*event*/) {
-  if (stale_) check();
-}
+void CoveragePage::hideEvent(QHideEvent* /*event*/) { workspace_.analyses.wantCoverage(false); }
 
 void CoveragePage::chooseFile() {
   auto* dialog =
@@ -134,41 +120,22 @@ void CoveragePage::chooseFile() {
   dialog->setFileMode(QFileDialog::ExistingFile);
   connect(dialog, &QFileDialog::fileSelected, this, [this](const QString& path) {
     workspace_.documents.setTarget(path.toStdString());
-    check();  // It may be the same file, edited.
+    workspace_.analyses.checkCoverage();  // It may be the same file, edited.
   });
   dialog->open();
 }
 
-void CoveragePage::check() {
-  const Documents& documents = workspace_.documents;
-  const ModelPtr model = documents.model(documents.mainSide());
-  workspace_.jobs.cancel(this, "coverage");
-  // It costs a run of the model, so it waits until someone looks or names a target.
-  stale_ = model != nullptr;
-  if (!model || (!isVisible() && documents.target().empty())) return;
-  const auto work = [model, target = documents.target(), earlier = coverage_](Job& job) -> Checked {
-    try {
-      return {checkCoverage(model, openTarget(target), job, earlier.get())};
-    } catch (const Error& error) {
-      return {checkCoverage(model, openTarget(kOwnTarget), job, earlier.get()), error.what()};
-    }
-  };
-  workspace_.jobs.start(this, "coverage", qtr("Checking coverage"), work, [this](const Checked& checked) {
-    stale_ = false;
-    adopt(checked.coverage);
-    if (!checked.problem.empty()) problem_->say(Tone::Danger, qs(checked.problem));
-  });
-}
-
-void CoveragePage::adopt(CoveragePtr coverage) {
-  for (Table* table : tables_) table->setContent(0, {});
-  coverage_ = std::move(coverage);
+void CoveragePage::showCoverage() {
+  for (TableView* table : tables_) table->setContent({});
+  coverage_ = workspace_.analyses.coverage();
   problem_->hide();
   target_->clear();
   clearLayout(verdict_);
   clearLayout(advice_);
   graph_->setCoverage(coverage_);
   if (!coverage_) return;
+  if (const std::string& problem = workspace_.analyses.coverageProblem(); !problem.empty())
+    problem_->say(Tone::Danger, qs(problem));
   const TargetCoverage& result = coverage_->chosen();
   for (const TargetCoverage& each : coverage_->matrix) {
     const bool shipped = std::ranges::count(shippedTargets(), each.target) > 0;
@@ -177,10 +144,10 @@ void CoveragePage::adopt(CoveragePtr coverage) {
   }
   target_->setCurrentIndex(coverage_->chosenIndex);
   showVerdict();
-  tables_[kBlockers]->setContent(static_cast<int>(result.blockers.size()), blockerColumns(coverage_));
-  tables_[kOperators]->setContent(static_cast<int>(result.operators.size()), operatorColumns(coverage_));
-  tables_[kTargets]->setContent(static_cast<int>(coverage_->matrix.size()), targetColumns(coverage_));
-  tables_[kSlowdowns]->setContent(static_cast<int>(coverage_->slowdowns.size()), slowdownColumns(coverage_));
+  tables_[kBlockers]->setContent(blockerTable(coverage_));
+  tables_[kOperators]->setContent(coveredOperatorTable(coverage_));
+  tables_[kTargets]->setContent(targetTable(coverage_));
+  tables_[kSlowdowns]->setContent(slowdownTable(coverage_));
   lists_->setTabText(kBlockers, qtr("Blockers ({})", result.blockers.size()));
   lists_->setTabText(kTargets, qtr("All targets"));
   lists_->setTabText(kSlowdowns, qtr("Slowdowns ({})", coverage_->slowdowns.size()));
@@ -243,7 +210,7 @@ void CoveragePage::followSelection() {
   const NodeId node =
       place.side == workspace_.documents.mainSide() ? place.node : workspace_.selection.partner().node;
   const auto& blockers = coverage_->chosen().blockers;
-  Table& table = *tables_[kBlockers];
+  TableView& table = *tables_[kBlockers];
   // A node may break several rules, and the user's own choice among those must stay.
   if (table.currentIndex().isValid() &&
       blockers[table.content().rowAt(table.currentIndex().row())].node == node)

@@ -14,24 +14,23 @@ namespace ql {
 
 class Banner;
 class PartitionGraph;
-class Table;
+class TableView;
 struct Coverage;
 
 /// Whether a target takes the model: every blocker, the partitions, all other targets, and what is slow.
 class CoveragePage : public Page {
  public:
   explicit CoveragePage(Workspace& workspace);
-  void addTo(Report& report) const override;
 
  private:
   enum List : std::uint8_t { kBlockers, kOperators, kTargets, kSlowdowns };
 
   void showEvent(QShowEvent* event) override;
+  void hideEvent(QHideEvent* event) override;
   QWidget* makeVerdictCard();
   QWidget* makeListCard();
   void chooseFile();
-  void check();
-  void adopt(std::shared_ptr<const Coverage> coverage);
+  void showCoverage();
   void showVerdict();
   void showList();
   void explain(int index);
@@ -42,11 +41,10 @@ class CoveragePage : public Page {
   Banner* problem_;
   QHBoxLayout* verdict_;
   QTabBar* lists_;
-  std::array<Table*, 4> tables_;
+  std::array<TableView*, 4> tables_;
   QVBoxLayout* advice_;
   PartitionGraph* graph_;
   std::shared_ptr<const Coverage> coverage_;
-  bool stale_ = false;
 };
 
 }  // namespace ql

@@ -3,19 +3,17 @@
 #include <QCheckBox>
 #include <QLineEdit>
 
-#include <numeric>
-
+#include "core/report/tables/tables.h"
 #include "views/charts/sqnr_chart.h"
-#include "views/models/layer_columns.h"
 #include "views/widgets/comparison_gate.h"
 #include "views/widgets/parts.h"
-#include "views/widgets/table.h"
+#include "views/widgets/table_view.h"
 
 namespace ql {
 
 LayersPage::LayersPage(Workspace& workspace)
     : workspace_(workspace),
-      table_(new Table(qtr("Layers"))),
+      table_(new TableView(qtr("Layers"))),
       allFigures_(new QCheckBox(qtr("All figures"))),
       count_(shortLabel({}, TextRole::Muted)) {
   table_->setObjectName("layerTable");
@@ -40,9 +38,9 @@ LayersPage::LayersPage(Workspace& workspace)
     showCount();
   });
   connect(allFigures_, &QCheckBox::toggled, this, &LayersPage::refresh);
-  connect(table_, &Table::picked, this,
+  connect(table_, &TableView::picked, this,
           [this](int layer) { workspace_.selection.selectLayer(layer, Side::Reference); });
-  connect(table_, &Table::opened, &workspace, &Workspace::revealLayer);
+  connect(table_, &TableView::opened, &workspace, &Workspace::revealLayer);
   connect(&workspace.documents, &Documents::modelsChanged, this, &LayersPage::refresh);
   connect(&workspace.documents, &Documents::comparisonChanged, this, &LayersPage::refresh);
   connect(&workspace.selection, &Selection::changed, this,
@@ -52,13 +50,10 @@ LayersPage::LayersPage(Workspace& workspace)
 void LayersPage::refresh() {
   const auto& comparison = workspace_.documents.comparison();
   if (!comparison) {
-    table_->setContent(0, {});
+    table_->setContent({});
     return;
   }
-  std::vector<int> layers(comparison->layers.size());
-  std::iota(layers.begin(), layers.end(), 0);
-  const LayerDetail detail = allFigures_->isChecked() ? LayerDetail::Full : LayerDetail::Usual;
-  table_->setContent(static_cast<int>(layers.size()), layerColumns(comparison, layers, detail));
+  table_->setContent(layerTable(comparison), allFigures_->isChecked() ? Detail::Full : Detail::Usual);
   table_->revealRow(workspace_.selection.layer());
   showCount();
 }

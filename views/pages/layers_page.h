@@ -7,7 +7,7 @@ class QLabel;
 
 namespace ql {
 
-class Table;
+class TableView;
 
 /// Every layer's figures in a table, above the SQNR chart.
 class LayersPage : public Page {
@@ -19,7 +19,7 @@ class LayersPage : public Page {
   void showCount();
 
   Workspace& workspace_;
-  Table* table_;
+  TableView* table_;
   QCheckBox* allFigures_;
   QLabel* count_;
 };

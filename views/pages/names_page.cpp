@@ -10,9 +10,10 @@
 #include <QToolButton>
 
 #include "core/analysis/names/name_origins.h"
+#include "core/report/tables/tables.h"
 #include "views/widgets/drop_target.h"
 #include "views/widgets/parts.h"
-#include "views/widgets/table.h"
+#include "views/widgets/table_view.h"
 
 namespace ql {
 namespace {
@@ -20,24 +21,6 @@ namespace {
 constexpr std::size_t kMostEntries = 64;
 
 using Names = std::shared_ptr<const NameOrigins>;
-
-std::vector<Column> columnsOf(const Names& names, const std::vector<NodeId>& listed) {
-  const auto nodes = std::make_shared<const std::vector<NodeId>>(listed);
-  const auto name = [names, nodes](int row) {
-    const NodeId node = (*nodes)[row];
-    return Cell{.text = qs(names->model->names.ofNode(node)),
-                .tooltip = qs(names->model->graph().labelOf(node))};
-  };
-  const auto op = [names, nodes](int row) {
-    return Cell{.text = qs(names->model->graph().nodes[(*nodes)[row]].op)};
-  };
-  const auto fusion = [names, nodes](int row) {
-    return Cell{.text = qs(names->nodes[(*nodes)[row]].fusion)};
-  };
-  return {{qtr("Name"), name, Column::Kind::Wide},
-          {qtr("Operator"), op},
-          {qtr("Fuses"), fusion, Column::Kind::Wide}};
-}
 
 /// Lets a long name wrap at its separators, and a fused one show a part to a line.
 QString wrappable(const std::string& name) {
@@ -53,10 +36,10 @@ NamesPage::NamesPage(Workspace& workspace)
       helpers_(new QCheckBox(qtr("Quantizers and constants too"))),
       query_(searchField(qtr("Where did an original name go?"))),
       answer_(new Banner),
-      table_(new Table(qtr("Names"))),
+      table_(new TableView(qtr("Names"))),
       details_(column({}, kGap)) {
   side_->setAccessibleName(qtr("Model"));
-  for (const Side side : kSides) side_->addItem(titleOf(side));
+  for (const Side side : kSides) side_->addItem(qs(titleOf(side)));
   query_->setFixedWidth(280);
   answer_->setObjectName("nameAnswer");
   table_->setObjectName("nameTable");
@@ -84,10 +67,10 @@ NamesPage::NamesPage(Workspace& workspace)
   connect(query_, &QLineEdit::textChanged, this, &NamesPage::search);
   connect(helpers_, &QCheckBox::toggled, this, &NamesPage::search);
   connect(side_, &QComboBox::activated, this, &NamesPage::trace);
-  connect(table_, &Table::picked, this,
-          [this](int row) { workspace_.selection.selectNode(side(), listed_[row]); });
-  connect(table_, &Table::opened, this,
-          [this](int row) { workspace_.reveal({.side = side(), .node = listed_[row]}); });
+  connect(table_, &TableView::picked, this,
+          [this](int row) { workspace_.selection.selectNode(side(), NodeId(row)); });
+  connect(table_, &TableView::opened, this,
+          [this](int row) { workspace_.reveal({.side = side(), .node = NodeId(row)}); });
   connect(&workspace.selection, &Selection::changed, this, &NamesPage::followSelection);
   workspace.resumeWith(this, [this] { trace(); });
   connect(&workspace.documents, &Documents::modelsChanged, this, [this] {
@@ -141,22 +124,23 @@ void NamesPage::search() {
   });
 }
 
-void NamesPage::list(std::vector<NodeId> nodes) {
-  listed_ = std::move(nodes);
-  table_->setContent(static_cast<int>(listed_.size()), columnsOf(names_, listed_));
+void NamesPage::list(const std::vector<NodeId>& nodes) {
+  std::vector<int> rows(nodes.size());
+  std::ranges::transform(nodes, rows.begin(), &NodeId::index);
+  table_->setContent(names_ ? nameTable(names_).only(std::move(rows)) : Table());
+  firstListed_ = nodes.empty() ? kNone : nodes.front();
   // The answer to a search is its best match, whatever was selected before.
-  if (listed_.empty() || query_->text().trimmed().isEmpty()) return followSelection();
-  table_->revealRow(0);
-  explain(listed_.front());
+  if (nodes.empty() || query_->text().trimmed().isEmpty()) return followSelection();
+  table_->revealRow(firstListed_.index());
+  explain(firstListed_);
 }
 
 void NamesPage::followSelection() {
   if (!names_) return explain(kNone);
   const Place& place = workspace_.selection.place();
   NodeId node = place.side == side() ? place.node : workspace_.selection.partner().node;
-  if (node == kNone && !listed_.empty()) node = listed_.front();
-  const auto row = std::ranges::find(listed_, node);
-  table_->revealRow(row == listed_.end() ? -1 : static_cast<int>(row - listed_.begin()));
+  if (node == kNone) node = firstListed_;
+  table_->revealRow(node.index());
   explain(node);
 }
 

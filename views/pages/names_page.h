@@ -10,7 +10,7 @@ class QVBoxLayout;
 namespace ql {
 
 class Banner;
-class Table;
+class TableView;
 struct NameOrigins;
 struct Origin;
 
@@ -23,7 +23,7 @@ class NamesPage : public Page {
   Side side() const;
   void trace();
   void search();
-  void list(std::vector<NodeId> nodes);
+  void list(const std::vector<NodeId>& nodes);
   void followSelection();
   void explain(NodeId node);
   QLayout* entryFor(const Origin& origin);
@@ -33,10 +33,10 @@ class NamesPage : public Page {
   QCheckBox* helpers_;
   QLineEdit* query_;
   Banner* answer_;
-  Table* table_;
+  TableView* table_;
   QVBoxLayout* details_;
   std::shared_ptr<const NameOrigins> names_;
-  std::vector<NodeId> listed_;
+  NodeId firstListed_;
 };
 
 }  // namespace ql

@@ -6,15 +6,9 @@
 
 namespace ql {
 
-struct Report;
-
 /// A page is made once, with the window and before anything is open, and then follows the workspace.
 /// Put kPageMargin around its content, and build it from views/widgets.
-class Page : public QWidget {
- public:
-  /// Adds what this page worked out to a report that is being exported.
-  virtual void addTo(Report& /*report*/) const {}
-};
+using Page = QWidget;
 
 struct PageEntry {
   const char* key;  ///< For --page, and the name of its icon and of its widget.

@@ -1,5 +1,6 @@
 #include "views/pages/partition_graph.h"
 
+#include "core/analysis/coverage/coverage.h"
 #include "views/widgets/parts.h"
 
 namespace ql {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/report/tables/tables.h"
 #include "views/graph/graph_view.h"
-#include "views/models/coverage_columns.h"
 #include "views/state/workspace.h"
 
 namespace ql {

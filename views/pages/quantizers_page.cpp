@@ -5,36 +5,19 @@
 #include <QTabBar>
 
 #include "core/analysis/model/scheme.h"
+#include "core/report/tables/tables.h"
 #include "views/inspector/sections.h"
-#include "views/models/quantizer_text.h"
 #include "views/widgets/drop_target.h"
-#include "views/widgets/table.h"
+#include "views/widgets/table_view.h"
 
 namespace ql {
 
 struct SchemeOnShow {
   Side side = Side::Quantized;
   ModelPtr model;
-  QuantizationScheme scheme;
+  std::shared_ptr<const QuantizationScheme> scheme;
+  Table quantizers;
 };
-
-namespace {
-
-std::vector<Column> floatLayerColumns(const std::shared_ptr<const SchemeOnShow>& shown) {
-  const auto name = [shown](int row) {
-    const NodeId node = shown->scheme.floatLayers[row].node;
-    return Cell{.text = qs(shown->model->names.ofNode(node)),
-                .tooltip = qs(shown->model->graph().labelOf(node))};
-  };
-  const auto op = [shown](int row) {
-    return Cell{.text = qs(shown->model->graph().nodes[shown->scheme.floatLayers[row].node].op)};
-  };
-  const auto why = [shown](int row) { return Cell{.text = qs(shown->scheme.floatLayers[row].reason)}; };
-  return {
-      {qtr("Node"), name, Column::Kind::Wide}, {qtr("Operator"), op}, {qtr("Why"), why, Column::Kind::Wide}};
-}
-
-}  // namespace
 
 QuantizersPage::QuantizersPage(Workspace& workspace)
     : workspace_(workspace),
@@ -42,9 +25,9 @@ QuantizersPage::QuantizersPage(Workspace& workspace)
       sentence_(plainLabel({}, TextRole::Strong)),
       size_(plainLabel({}, TextRole::Muted)),
       lists_(new QTabBar),
-      table_(new Table(qtr("Quantizers"))) {
+      table_(new TableView(qtr("Quantizers"))) {
   side_->setAccessibleName(qtr("Model"));
-  for (const Side side : kSides) side_->addItem(titleOf(side));
+  for (const Side side : kSides) side_->addItem(qs(titleOf(side)));
   sentence_->setObjectName("scheme");
   table_->setObjectName("quantizerTable");
   lists_->setAccessibleName(qtr("List"));
@@ -66,11 +49,11 @@ QuantizersPage::QuantizersPage(Workspace& workspace)
   layout->setContentsMargins(kPageMargin, kPageMargin, kPageMargin, kPageMargin);
   setLayout(layout);
 
-  connect(filter, &QLineEdit::textChanged, table_, &Table::setFilter);
+  connect(filter, &QLineEdit::textChanged, table_, &TableView::setFilter);
   connect(side_, &QComboBox::activated, this, &QuantizersPage::describe);
   connect(lists_, &QTabBar::currentChanged, this, &QuantizersPage::fillTable);
-  connect(table_, &Table::picked, this, [this](int row) { workspace_.selection.select(placeOf(row)); });
-  connect(table_, &Table::opened, this, [this](int row) { workspace_.reveal(placeOf(row)); });
+  connect(table_, &TableView::picked, this, [this](int row) { workspace_.selection.select(placeOf(row)); });
+  connect(table_, &TableView::opened, this, [this](int row) { workspace_.reveal(placeOf(row)); });
   connect(&workspace.selection, &Selection::changed, this, &QuantizersPage::followSelection);
   workspace.resumeWith(this, [this] { describe(); });
   connect(&workspace.documents, &Documents::modelsChanged, this, [this] {
@@ -94,11 +77,13 @@ void QuantizersPage::describe() {
   const auto work = [models, side = side()](Job& /*job*/) {
     const OpenModel* reference = side == Side::Quantized ? models.reference.get() : nullptr;
     return std::make_shared<const SchemeOnShow>(
-        SchemeOnShow{side, models[side], describeScheme(*models[side], reference)});
+        SchemeOnShow{side, models[side],
+                     std::make_shared<const QuantizationScheme>(describeScheme(*models[side], reference)),
+                     quantizerTable(models[side])});
   };
   workspace_.jobs.start(this, "scheme", qtr("Reading the quantizers"), work, [this](const auto& result) {
     shown_ = result;
-    const auto& scheme = shown_->scheme;
+    const auto& scheme = *shown_->scheme;
     sentence_->setText(qs(scheme.sentence));
     size_->setText(qs(scheme.size));
     lists_->setTabText(kAll, qtr("All quantizers ({})", shown_->model->quantizers.size()));
@@ -113,28 +98,22 @@ void QuantizersPage::describe() {
 
 void QuantizersPage::fillTable() {
   if (!shown_) {
-    table_->setContent(0, {});
+    table_->setContent({});
   } else if (lists_->currentIndex() == kLeftInFloat) {
-    table_->setContent(static_cast<int>(shown_->scheme.floatLayers.size()), floatLayerColumns(shown_));
-  } else if (lists_->currentIndex() == kIdle) {
-    std::vector<Column> columns = quantizerColumns(shown_->model);
-    for (Column& column : columns) {
-      column.cell = [cell = column.cell, shown = shown_](int row) {
-        return cell(shown->scheme.idleQuantizers[row]);
-      };
-    }
-    table_->setContent(static_cast<int>(shown_->scheme.idleQuantizers.size()), columns);
+    table_->setContent(floatLayerTable(shown_->model, shown_->scheme));
   } else {
-    table_->setContent(static_cast<int>(shown_->model->quantizers.size()), quantizerColumns(shown_->model));
+    table_->setContent(lists_->currentIndex() == kIdle
+                           ? shown_->quantizers.only(shown_->scheme->idleQuantizers)
+                           : shown_->quantizers);
   }
   followSelection();
 }
 
 Place QuantizersPage::placeOf(int row) const {
   if (lists_->currentIndex() == kLeftInFloat)
-    return {.side = shown_->side, .node = shown_->scheme.floatLayers[row].node};
-  const int index = lists_->currentIndex() == kIdle ? shown_->scheme.idleQuantizers[row] : row;
-  return {.side = shown_->side, .value = shown_->model->quantizers[index].tensor};
+    return {.side = shown_->side, .node = shown_->scheme->floatLayers[row].node};
+
+  return {.side = shown_->side, .value = shown_->model->quantizers[row].tensor};
 }
 
 void QuantizersPage::followSelection() {
@@ -149,10 +128,9 @@ void QuantizersPage::followSelection() {
   const auto rowOf = [](const auto& all, auto found) {
     return found == all.end() ? -1 : static_cast<int>(found - all.begin());
   };
-  const auto& scheme = shown_->scheme;
+  const auto& scheme = *shown_->scheme;
   int row = side == shown_->side ? quantizer : -1;
-  if (lists_->currentIndex() == kIdle)
-    row = rowOf(scheme.idleQuantizers, std::ranges::find(scheme.idleQuantizers, row));
+
   if (lists_->currentIndex() == kLeftInFloat) {
     const NodeId node = place.side == shown_->side ? place.node : workspace_.selection.partner().node;
     row = rowOf(scheme.floatLayers, std::ranges::find(scheme.floatLayers, node, &FloatLayer::node));

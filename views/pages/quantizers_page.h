@@ -8,7 +8,7 @@ class QTabBar;
 
 namespace ql {
 
-class Table;
+class TableView;
 struct SchemeOnShow;
 
 /// The scheme in a sentence, every quantizer, the layers left in float and the quantizers that do nothing.
@@ -30,7 +30,7 @@ class QuantizersPage : public Page {
   QLabel* sentence_;
   QLabel* size_;
   QTabBar* lists_;
-  Table* table_;
+  TableView* table_;
   std::shared_ptr<const SchemeOnShow> shown_;
 };
 

@@ -11,70 +11,21 @@
 #include "views/theme/figures.h"
 #include "views/widgets/comparison_gate.h"
 #include "views/widgets/facts.h"
-#include "views/widgets/table.h"
+#include "views/widgets/table_view.h"
 
 namespace ql {
 namespace {
 
 bool hasAnswer(const SampleResult& sample) { return sample.answer.reference >= 0; }
-bool hasLabel(const SampleResult& sample) { return hasAnswer(sample) && sample.label >= 0; }
+
 bool changed(const SampleResult& sample) { return sample.answer.reference != sample.answer.quantized; }
-bool isRight(const SampleResult& sample, Side side) {
-  return hasLabel(sample) && sample.answer[side] == sample.label;
-}
-
-Cell classCell(std::int64_t number) {
-  return number >= 0 ? numberCell(static_cast<double>(number), QString::number(number))
-                     : numberCell(kUndefined, "–");
-}
-
-Cell outcomeCell(const SampleResult& sample) {
-  if (!changed(sample)) {
-    return {.text = hasLabel(sample) && !isRight(sample, Side::Reference) ? qtr("Both wrong") : qtr("Same"),
-            .tone = Tone::Plain};
-  }
-  if (isRight(sample, Side::Reference)) return {.text = qtr("Now wrong"), .tone = Tone::Danger};
-  if (isRight(sample, Side::Quantized)) return {.text = qtr("Now right"), .tone = Tone::Good};
-  return {.text = qtr("Changed"), .tone = Tone::Warning};
-}
-
-std::vector<Column> sampleColumns(const std::shared_ptr<const Comparison>& comparison,
-                                  const std::vector<int>& rows) {
-  const auto samples = std::make_shared<const std::vector<int>>(rows);
-  std::vector<Column> columns;
-  const auto add = [&](const QString& title, Column::Kind kind, Cell (*cell)(const SampleResult&),
-                       const QString& help = {}) {
-    columns.push_back(
-        {title, [comparison, samples, cell](int row) { return cell(comparison->samples[(*samples)[row]]); },
-         kind, help});
-  };
-  using enum Column::Kind;
-  const bool classifies = std::ranges::any_of(comparison->samples, hasAnswer);
-  add(qtr("Sample"), classifies ? Text : Wide,
-      [](const SampleResult& sample) { return Cell{.text = qs(sample.name)}; });
-  add(
-      qtr("Output SQNR"), Number, [](const SampleResult& sample) { return sqnrCell(sample.sqnrDb); },
-      qtr("Of the first output, on this sample alone"));
-  if (!classifies) return columns;
-  if (std::ranges::any_of(comparison->samples, hasLabel)) {
-    add(qtr("Label"), Number, [](const SampleResult& sample) { return classCell(sample.label); });
-  }
-  add(
-      qtr("Reference"), Number, [](const SampleResult& sample) { return classCell(sample.answer.reference); },
-      qtr("The class with the highest score"));
-  add(
-      qtr("Quantized"), Number, [](const SampleResult& sample) { return classCell(sample.answer.quantized); },
-      qtr("The class with the highest score"));
-  add(qtr("Answer"), Wide, outcomeCell);
-  return columns;
-}
 
 }  // namespace
 
 SamplesPage::SamplesPage(Workspace& workspace)
     : workspace_(workspace),
       figures_(row({}, kGap)),
-      table_(new Table(qtr("Samples"))),
+      table_(new TableView(qtr("Samples"))),
       onlyChanged_(new QCheckBox(qtr("Only changed answers"))),
       examine_(button(qtr("Examine alone"), [this] { examinePicked(); })) {
   table_->setObjectName("sampleTable");
@@ -96,10 +47,10 @@ SamplesPage::SamplesPage(Workspace& workspace)
   content->setContentsMargins(kPageMargin, kPageMargin, kPageMargin, kPageMargin);
   setLayout(column({behindComparison(workspace, content)}));
 
-  connect(filter, &QLineEdit::textChanged, table_, &Table::setFilter);
+  connect(filter, &QLineEdit::textChanged, table_, &TableView::setFilter);
   connect(onlyChanged_, &QCheckBox::toggled, this, &SamplesPage::showRows);
-  connect(table_, &Table::picked, this, &SamplesPage::pick);
-  connect(table_, &Table::opened, this, [this](int row) {
+  connect(table_, &TableView::picked, this, &SamplesPage::pick);
+  connect(table_, &TableView::opened, this, [this](int row) {
     pick(row);
     examinePicked();
   });
@@ -127,33 +78,28 @@ void SamplesPage::showFigures() {
     onlyChanged_->setChecked(false);
     return;
   }
-  figures_->addWidget(figureTile(qtr("Changed answers"), formatCount(std::ranges::count_if(samples, changed)),
-                                 qtr("samples with another top class")),
-                      1);
+  figures_->addWidget(
+      figureTile(qtr("Changed answers"), qs(formatCount(std::ranges::count_if(samples, changed))),
+                 qtr("samples with another top class")),
+      1);
   const auto scored = std::ranges::find_if(
       shown_->outputs, [](const OutputResult& output) { return !std::isnan(output.accuracy.reference); });
   if (scored == shown_->outputs.end()) return;
-  figures_->addWidget(figureTile(qtr("Accuracy"), formatShare(scored->accuracy.quantized),
+  figures_->addWidget(figureTile(qtr("Accuracy"), qs(formatShare(scored->accuracy.quantized)),
                                  qtr("the reference reaches {}", formatShare(scored->accuracy.reference))),
                       1);
 }
 
 void SamplesPage::showRows() {
-  samples_.clear();
-  for (int sample = 0; shown_ && sample < shown_->samples.size(); ++sample) {
-    if (!onlyChanged_->isChecked() || changed(shown_->samples[sample])) samples_.push_back(sample);
-  }
-  std::ranges::stable_sort(samples_, {}, [this](int sample) {
-    const double sqnrDb = shown_->samples[sample].sqnrDb;
-    return std::isnan(sqnrDb) ? std::pair(1, 0.0) : std::pair(0, sqnrDb);
-  });
-  table_->setContent(static_cast<int>(samples_.size()),
-                     shown_ ? sampleColumns(shown_, samples_) : std::vector<Column>());
+  const auto isListed = [this](int sample) {
+    return !onlyChanged_->isChecked() || changed(shown_->samples[sample]);
+  };
+  table_->setContent(shown_ ? sampleTable(shown_).where(isListed) : Table());
   pick(kNone);
 }
 
 void SamplesPage::pick(int row) {
-  picked_ = row >= 0 ? samples_[row] : kNone;
+  picked_ = row;
   examine_->setEnabled(picked_ != kNone);
 }
 

@@ -9,7 +9,7 @@ class QPushButton;
 
 namespace ql {
 
-class Table;
+class TableView;
 
 /// The samples, worst first, with each model's answer. One can be examined alone.
 class SamplesPage : public Page {
@@ -25,10 +25,10 @@ class SamplesPage : public Page {
 
   Workspace& workspace_;
   std::shared_ptr<const Comparison> shown_;
-  std::vector<int> samples_;  ///< By row.
+
   int picked_ = kNone;
   QHBoxLayout* figures_;
-  Table* table_;
+  TableView* table_;
   QCheckBox* onlyChanged_;
   QPushButton* examine_;
 };

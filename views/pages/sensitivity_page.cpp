@@ -3,49 +3,16 @@
 #include <QDoubleSpinBox>
 #include <QPushButton>
 
+#include "core/analysis/tuning/sensitivity.h"
 #include "core/report/report.h"
-#include "core/report/sensitivity_report.h"
 #include "views/charts/chart.h"
 #include "views/theme/figures.h"
 #include "views/widgets/comparison_gate.h"
 #include "views/widgets/file_dialogs.h"
-#include "views/widgets/table.h"
+#include "views/widgets/table_view.h"
 
 namespace ql {
 namespace {
-
-constexpr const char* kSensitivityLane = "sensitivity";
-
-/// The table lists the layers, then the groups.
-const SensitivityEntry& entryAt(const Sensitivity& all, int row) {
-  return row < all.layers.size() ? all.layers[row] : all.groups[row - all.layers.size()];
-}
-
-std::vector<Column> columnsOf(const SensitivityPtr& all) {
-  const auto kind = [all](int row) {
-    const std::vector<int>& layers = entryAt(*all, row).layers;
-    if (row >= all->layers.size())
-      return Cell{.text = qtr("group of {}", layers.size()), .tone = Tone::Plain};
-    const bool kept = all->plan && std::ranges::count(all->plan->layers, layers.front()) > 0;
-    return kept ? Cell{.text = qtr("keep precise"), .tone = Tone::Note} : Cell();
-  };
-  const auto inFloat = [all](int row) {
-    const double figure = entryAt(*all, row).inFloatDb;
-    return numberCell(figure, qs(formatDecibels(figure)));
-  };
-  const auto bytes = [all](int row) {
-    const std::int64_t extra = entryAt(*all, row).extraBytes;
-    return numberCell(static_cast<double>(extra), qs(formatBytes(extra)));
-  };
-  using enum Column::Kind;
-  return {{qtr("Layer or group"), [all](int row) { return Cell{.text = qs(entryAt(*all, row).name)}; }, Wide},
-          {qtr("Remark"), kind},
-          {qtr("Only this in float"), inFloat, Number,
-           qtr("The worst output's SQNR with only this left in float.")},
-          {qtr("Only this quantized"), [all](int row) { return sqnrCell(entryAt(*all, row).aloneDb); },
-           Number, qtr("The worst output's SQNR with only this quantized.")},
-          {qtr("Added size"), bytes, Number, qtr("What its weights would add to the file as float32.")}};
-}
 
 Plot curveOf(const PrecisionPlan& plan) {
   Series line{.kind = Series::Kind::Line};
@@ -75,9 +42,13 @@ Plot curveOf(const PrecisionPlan& plan) {
 SensitivityPage::SensitivityPage(Workspace& workspace)
     : workspace_(workspace),
       target_(new QDoubleSpinBox),
-      start_(primaryButton(qtr("Measure sensitivity"), [this] { start(); })),
+      start_(primaryButton(qtr("Measure sensitivity"),
+                           [this] {
+                             workspace_.analyses.measureSensitivity(
+                                 target_->value() > 0 ? std::optional(target_->value()) : std::nullopt);
+                           })),
       sentence_(plainLabel()),
-      table_(new Table(qtr("Sensitivity of layers"))),
+      table_(new TableView(qtr("Sensitivity of layers"))),
       curve_(new Chart) {
   target_->setAccessibleName(qtr("Target SQNR"));
   target_->setRange(0, 150);
@@ -87,7 +58,7 @@ SensitivityPage::SensitivityPage(Workspace& workspace)
   target_->setMinimumWidth(120);
   export_ = button(qtr("Export overrides…"), [this] {
     askToSave(workspace_, this, qtr("Export overrides"), "overrides.json",
-              [all = finished_] { return overridesJson(*all->plan); });
+              [all = shown_] { return overridesJson(*all->plan); });
   });
   auto* planCard = new Card;
   planCard->body()->addWidget(sentence_);
@@ -104,52 +75,29 @@ SensitivityPage::SensitivityPage(Workspace& workspace)
   content->setContentsMargins(kPageMargin, kPageMargin, kPageMargin, kPageMargin);
   setLayout(column({behindComparison(workspace, content)}));
 
-  connect(table_, &Table::picked, this, [this](int row) {
+  connect(table_, &TableView::picked, this, [this](int row) {
     if (row < shown_->layers.size()) workspace_.selection.selectLayer(shown_->layers[row].layers.front());
   });
-  connect(table_, &Table::opened, this,
-          [this](int row) { workspace_.revealLayer(entryAt(*shown_, row).layers.front()); });
+  connect(table_, &TableView::opened, this,
+          [this](int row) { workspace_.revealLayer(shown_->entry(row).layers.front()); });
   connect(&workspace.selection, &Selection::changed, this, &SensitivityPage::followSelection);
   connect(&workspace.jobs, &Jobs::changed, this,
-          [this] { start_->setEnabled(!workspace_.jobs.running(this, kSensitivityLane)); });
-  connect(&workspace.documents, &Documents::comparisonChanged, this, [this] {
-    if (comparison_ == workspace_.documents.comparison()) return;
-    comparison_ = workspace_.documents.comparison();
-    workspace_.jobs.cancel(this, kSensitivityLane);
-    present(finished_ = workspace_.documents.savedSensitivity());
-  });
-  present(nullptr);
+          [this] { start_->setEnabled(!workspace_.analyses.measuringSensitivity()); });
+  connect(&workspace.analyses, &Analyses::sensitivityChanged, this, &SensitivityPage::present);
+  present();
 }
 
-void SensitivityPage::addTo(Report& report) const { report.sensitivity = finished_; }
-
-void SensitivityPage::start() {
-  SensitivityOptions options{.known = finished_};
-  if (target_->value() > 0) options.targetDb = target_->value();
-  const auto work = [this, options, comparison = comparison_,
-                     samples = workspace_.documents.samples()](Job& job) {
-    return analyseSensitivity(
-        *comparison, *samples, options, job,
-        [this, &job](const SensitivityPtr& partial) { job.post([this, partial] { present(partial); }); });
-  };
-  workspace_.jobs.start(this, kSensitivityLane, qtr("Measuring sensitivity"), work,
-                        [this](const SensitivityPtr& result) { present(finished_ = result); });
-}
-
-void SensitivityPage::present(SensitivityPtr result) {
-  shown_ = std::move(result);
-  if (shown_) {
-    table_->setContent(static_cast<int>(shown_->layers.size() + shown_->groups.size()), columnsOf(shown_));
-  } else {
-    table_->setContent(0, columnsOf(std::make_shared<const Sensitivity>()));
-  }
+void SensitivityPage::present() {
+  shown_ = workspace_.analyses.sensitivity();
+  table_->setContent(sensitivityTable(shown_ ? shown_ : std::make_shared<const Sensitivity>()));
   followSelection();
   presentPlan();
 }
 
 void SensitivityPage::presentPlan() {
   const bool planned = shown_ && shown_->plan;
-  export_->setEnabled(planned && shown_ == finished_ && !shown_->plan->layers.empty());
+  export_->setEnabled(planned && workspace_.analyses.sensitivityIsFinished() &&
+                      !shown_->plan->layers.empty());
   curve_->setVisible(planned);
   if (planned) curve_->setPlot(curveOf(*shown_->plan));
   if (!shown_) {

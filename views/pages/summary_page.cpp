@@ -7,19 +7,16 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/report/tables/tables.h"
 #include "views/inspector/sections.h"
-#include "views/models/layer_columns.h"
 #include "views/theme/figures.h"
 #include "views/widgets/comparison_gate.h"
 #include "views/widgets/drop_target.h"
 #include "views/widgets/finding_card.h"
-#include "views/widgets/table.h"
+#include "views/widgets/table_view.h"
 
 namespace ql {
 namespace {
-
-using Kind = Column::Kind;
-using ComparisonPtr = std::shared_ptr<const Comparison>;
 
 constexpr int kRankedRows = 5;
 constexpr int kFindingsAtOnce = 6;
@@ -37,22 +34,39 @@ QScrollArea* centred(QVBoxLayout* content) {
   return area;
 }
 
-/// A click or Enter on a row calls `open`.
-Card* tableCard(const QString& title, int rows, std::vector<Column> columns,
-                const std::function<void(int)>& open = {}) {
-  auto* table = new Table(title);
-  table->setContent(rows, std::move(columns));
+/// A click or Enter on a row leads to its place. Nothing for no rows.
+void addTableCard(QBoxLayout* body, Workspace& workspace, const Table& content, Detail detail,
+                  int stretch = 0) {
+  if (content.items.empty()) return;
+  auto* table = new TableView(qs(content.title));
+  table->setContent(content, detail);
   table->fitHeightTo(kRankedRows);
-  if (open) {
+  if (content.placeOf || content.layerOf) {
+    const auto open = [&workspace, content](int row) {
+      content.placeOf ? workspace.reveal(content.placeOf(row)) : workspace.revealLayer(content.layerOf(row));
+    };
     table->viewport()->setCursor(Qt::PointingHandCursor);
-    QObject::connect(table, &Table::opened, table, open);
-    QObject::connect(table, &Table::clicked, table,
+    QObject::connect(table, &TableView::opened, table, open);
+    QObject::connect(table, &TableView::clicked, table,
                      [table, open](const QModelIndex& index) { open(table->content().rowAt(index.row())); });
   }
-  auto* card = new Card(title);
+  auto* card = new Card(qs(content.title));
   card->body()->addWidget(table);
   card->body()->addStretch(1);
-  return card;
+  body->addWidget(card, stretch);
+}
+
+Table counted(Table table) {
+  table.title = tr("{} ({})", table.title, table.items.size());
+  return table;
+}
+
+/// Empty where it would have nothing to say.
+Table worstSamples(const ComparisonPtr& all) {
+  Table worst = sampleTable(all).where([&](int sample) { return all->samples[sample].sqnrDb < INFINITY; });
+  if (worst.items.size() < 2 || all->inputsGenerated) return {};
+  worst.items.resize(std::min<std::size_t>(worst.items.size(), kRankedRows));
+  return std::move(worst).titled(tr("Worst samples"));
 }
 
 Tone toneOf(const Verdict& verdict) {
@@ -62,15 +76,15 @@ Tone toneOf(const Verdict& verdict) {
 
 QHBoxLayout* keyFigures(const Comparison& comparison) {
   QHBoxLayout* tiles = row({}, 24);
-  const auto add = [&](const QString& name, const QString& figure, const QString& remark) {
-    tiles->addWidget(figureTile(name, figure, remark), 1);
+  const auto add = [&](const QString& name, const std::string& figure, const QString& remark) {
+    tiles->addWidget(figureTile(name, qs(figure), remark), 1);
   };
   if (!comparison.outputs.empty()) {
     const auto worst = std::ranges::min_element(comparison.outputs, {}, [](const OutputResult& output) {
       return std::isnan(output.error.rank()) ? std::pair(true, 0.0) : std::pair(false, output.error.rank());
     });
-    add(comparison.outputs.size() == 1 ? qtr("Output SQNR") : qtr("Worst output's SQNR"),
-        qs(worst->error.text()), qs(comparison.inputsDescription));
+    add(comparison.outputs.size() == 1 ? qtr("Output SQNR") : qtr("Worst output's SQNR"), worst->error.text(),
+        qs(comparison.inputsDescription));
     const auto scored = std::ranges::find_if(
         comparison.outputs, [](const OutputResult& output) { return !std::isnan(output.top1Agreement); });
     const OutputResult& first = scored == comparison.outputs.end() ? *worst : *scored;
@@ -85,7 +99,7 @@ QHBoxLayout* keyFigures(const Comparison& comparison) {
   }
   add(qtr("Layers matched"), formatCount(std::ssize(comparison.layers)),
       qtr("compared in {:.1f} s", comparison.seconds));
-  add(qtr("File size"), qs(formatBytes(comparison.models.quantized->file->fileBytes)),
+  add(qtr("File size"), formatBytes(comparison.models.quantized->file->fileBytes),
       qtr("reference: {}", formatBytes(comparison.models.reference->file->fileBytes)));
   return tiles;
 }
@@ -121,92 +135,6 @@ void addFindings(QVBoxLayout* body, Workspace& workspace, const std::vector<Find
   }));
 }
 
-Card* outputsCard(Workspace& workspace, const ComparisonPtr& all) {
-  const auto name = [all](int row) {
-    const OpenModel& model = *all->models.reference;
-    const ValueId value = all->outputs[row].values.reference;
-    return Cell{.text = qs(model.names.ofValue(value)), .tooltip = qs(model.graph().values[value].name)};
-  };
-  std::vector<Column> columns{
-      {qtr("Output"), name, Kind::Wide},
-      {qtr("SQNR"), [all](int row) { return sqnrCell(all->outputs[row].error); }, Kind::Number},
-      {qtr("Cosine"),
-       [all](int row) {
-         return numberCell(all->outputs[row].error.cosine, formatCosine(all->outputs[row].error.cosine));
-       },
-       Kind::Number},
-      {qtr("Largest error"),
-       [all](int row) {
-         return numberCell(all->outputs[row].error.largest.size,
-                           formatNumber(all->outputs[row].error.largest.size));
-       },
-       Kind::Number}};
-  if (std::ranges::any_of(all->outputs,
-                          [](const OutputResult& output) { return !output.whyNotMeasured.empty(); })) {
-    columns.push_back({qtr("Why not measured"),
-                       [all](int row) { return Cell{.text = qs(all->outputs[row].whyNotMeasured)}; },
-                       Kind::Wide});
-  }
-  return tableCard(qtr("Outputs"), static_cast<int>(all->outputs.size()), columns,
-                   [all, &workspace](int row) {
-                     workspace.reveal({.side = Side::Reference, .value = all->outputs[row].values.reference});
-                   });
-}
-
-/// Null where it would have nothing to say.
-Card* samplesCard(const ComparisonPtr& all) {
-  std::vector<SampleResult> worst = all->samples;
-  std::erase_if(worst, [](const SampleResult& sample) { return !(sample.sqnrDb < INFINITY); });
-  if (worst.size() < 2 || all->inputsGenerated) return nullptr;
-  std::ranges::stable_sort(worst, {}, &SampleResult::sqnrDb);
-  worst.resize(std::min<std::size_t>(worst.size(), kRankedRows));
-  std::vector<Column> columns{
-      {qtr("Sample"), [worst](int row) { return Cell{.text = qs(worst[row].name)}; }, Kind::Wide},
-      {qtr("Output SQNR"), [worst](int row) { return sqnrCell(worst[row].sqnrDb); }, Kind::Number}};
-  if (worst.front().answer.reference >= 0) {
-    columns.push_back({qtr("Top class"),
-                       [worst](int row) {
-                         const auto [before, after] = worst[row].answer;
-                         if (before == after) return Cell{.text = QString::number(before)};
-                         return Cell{.text = qtr("{} → {}", before, after), .tone = Tone::Danger};
-                       },
-                       Kind::Number});
-  }
-  if (worst.front().label >= 0) {
-    columns.push_back({qtr("Label"),
-                       [worst](int row) { return Cell{.text = QString::number(worst[row].label)}; },
-                       Kind::Number});
-  }
-  return tableCard(qtr("Worst samples"), static_cast<int>(worst.size()), columns);
-}
-
-/// For Unmatched and Refusal alike.
-template <class Entry>
-void addNodeList(QVBoxLayout* body, Workspace& workspace, const QString& title,
-                 const Sided<std::vector<Entry>>& lists) {
-  auto entries = std::make_shared<std::vector<std::pair<Side, Entry>>>();
-  for (const Side side : kSides) {
-    for (const Entry& entry : lists[side]) entries->emplace_back(side, entry);
-  }
-  if (entries->empty()) return;
-  const auto nodeCell = [entries, models = workspace.documents.models()](int row, bool asOperator) {
-    const auto& [side, entry] = (*entries)[row];
-    if (asOperator) return Cell{.text = qs(models[side]->graph().nodes[entry.node].op)};
-    return Cell{.text = qs(models[side]->names.ofNode(entry.node)),
-                .tooltip = qs(models[side]->graph().labelOf(entry.node))};
-  };
-  body->addWidget(
-      tableCard(qtr("{} ({})", title, entries->size()), static_cast<int>(entries->size()),
-                {{qtr("Model"), [entries](int row) { return Cell{.text = titleOf((*entries)[row].first)}; }},
-                 {qtr("Node"), [nodeCell](int row) { return nodeCell(row, false); }, Kind::Wide},
-                 {qtr("Operator"), [nodeCell](int row) { return nodeCell(row, true); }},
-                 {qtr("Why"), [entries](int row) { return Cell{.text = qs((*entries)[row].second.reason)}; },
-                  Kind::Wide}},
-                [entries, &workspace](int row) {
-                  workspace.reveal({.side = (*entries)[row].first, .node = (*entries)[row].second.node});
-                }));
-}
-
 }  // namespace
 
 SummaryPage::SummaryPage(Workspace& workspace)
@@ -230,20 +158,18 @@ void SummaryPage::describePair() {
   const ComparisonPtr& comparison = workspace_.documents.comparison();
   pair_->addWidget(verdictCard(*comparison));
   addFindings(pair_, workspace_, comparison->findings);
-  addNodeList(pair_, workspace_, qtr("Nodes that cannot run"), comparison->refusals);
-
+  addTableCard(pair_, workspace_, counted(refusalTable(comparison->models, comparison->refusals)),
+               Detail::Usual);
   QHBoxLayout* ranked = row({}, kGap);
-  const std::vector<int> worst = worstLayers(*comparison, kRankedRows);
-  if (!worst.empty()) {
-    ranked->addWidget(tableCard(qtr("Layers that add the most error"), static_cast<int>(worst.size()),
-                                layerColumns(comparison, worst, LayerDetail::Brief),
-                                [this, worst](int row) { workspace_.revealLayer(worst[row]); }),
-                      3);
-  }
-  if (Card* samples = samplesCard(comparison)) ranked->addWidget(samples, 2);
+  addTableCard(ranked, workspace_,
+               layerTable(comparison)
+                   .only(worstLayers(*comparison, kRankedRows))
+                   .titled(ql::tr("Layers that add the most error")),
+               Detail::Brief, 3);
+  addTableCard(ranked, workspace_, worstSamples(comparison), Detail::Brief, 2);
   pair_->addLayout(ranked);
-  pair_->addWidget(outputsCard(workspace_, comparison));
-  addNodeList(pair_, workspace_, qtr("Nodes without a partner"), comparison->unmatched);
+  addTableCard(pair_, workspace_, outputTable(comparison), Detail::Usual);
+  addTableCard(pair_, workspace_, counted(unmatchedTable(comparison)), Detail::Usual);
   pair_->addStretch(1);
 }
 
@@ -265,7 +191,8 @@ void SummaryPage::describeModel() {
   addFindings(alone_, workspace_, model.findings);
   Sided<std::vector<Refusal>> refusals;
   refusals[side] = model.plan->refusals();
-  addNodeList(alone_, workspace_, qtr("Nodes that cannot run"), refusals);
+  addTableCard(alone_, workspace_, counted(refusalTable(workspace_.documents.models(), refusals)),
+               Detail::Usual);
   alone_->addStretch(1);
 }
 

@@ -10,34 +10,14 @@
 #include "views/inspector/sections.h"
 #include "views/theme/figures.h"
 #include "views/widgets/comparison_gate.h"
-#include "views/widgets/table.h"
+#include "views/widgets/table_view.h"
 
 namespace ql {
 namespace {
 
-constexpr const char* kWhatIfLane = "what if";
-
 /// Row 0 is the present scheme.
 const AlternativeResult& resultAt(const WhatIf& all, int row) {
   return row == 0 ? all.present : all.tried[row - 1];
-}
-
-std::vector<Column> columnsOf(const std::shared_ptr<const WhatIf>& all) {
-  const auto remark = [all](int row) {
-    if (row == 0)
-      return Cell{.text = all->best == kNone ? qtr("present, best") : qtr("present"), .tone = Tone::Plain};
-    return row - 1 == all->best ? Cell{.text = qtr("best"), .tone = Tone::Good} : Cell();
-  };
-  const auto range = [all](int row) {
-    const Range& span = resultAt(*all, row).range;
-    return numberCell(span.width(), qtr("{} to {}", formatNumber(span.lowest), formatNumber(span.highest)));
-  };
-  using enum Column::Kind;
-  return {{qtr("Scheme"), [all](int row) { return Cell{.text = qs(resultAt(*all, row).label)}; }, Wide},
-          {qtr("Remark"), remark, Text, qtr("The best has the least own error at no more bits than now.")},
-          {qtr("Range"), range, Number},
-          {qtr("Own SQNR"), [all](int row) { return sqnrCell(resultAt(*all, row).own); }, Number},
-          {qtr("Output SQNR"), [all](int row) { return sqnrCell(resultAt(*all, row).outputDb); }, Number}};
 }
 
 QSpinBox* bitsField(const QString& name, const QString& prefix, int fewest, int most) {
@@ -54,9 +34,10 @@ QSpinBox* bitsField(const QString& name, const QString& prefix, int fewest, int 
 WhatIfPage::WhatIfPage(Workspace& workspace)
     : workspace_(workspace),
       subject_(new QComboBox),
+      reported_(new QCheckBox(qtr("Include in reports"))),
       status_(plainLabel({}, TextRole::Muted)),
       results_(new QWidget),
-      table_(new Table(qtr("Schemes"))),
+      table_(new TableView(qtr("Schemes"))),
       errors_(new Chart),
       values_(new Chart) {
   subject_->setAccessibleName(qtr("Quantizer"));
@@ -72,7 +53,7 @@ WhatIfPage::WhatIfPage(Workspace& workspace)
   results->addWidget(charts, 2);
   results_->setLayout(results);
   QVBoxLayout* content = column({}, kGap);
-  content->addLayout(row({shortLabel(qtr("What if"), TextRole::Title), nullptr, subject_}));
+  content->addLayout(row({shortLabel(qtr("What if"), TextRole::Title), nullptr, reported_, subject_}, kGap));
   content->addWidget(status_);
   content->addWidget(results_, 1);
   content->addStretch(0);
@@ -84,7 +65,9 @@ WhatIfPage::WhatIfPage(Workspace& workspace)
         Side::Quantized, comparison_->models.quantized->quantizers[subject_->currentData().toInt()].tensor);
     followSelection();
   });
-  connect(table_, &Table::picked, this, &WhatIfPage::compareWith);
+  connect(reported_, &QCheckBox::clicked, &workspace.analyses, &Analyses::reportWhatIf);
+  connect(&workspace.analyses, &Analyses::whatIfChanged, this, &WhatIfPage::present);
+  connect(table_, &TableView::picked, this, &WhatIfPage::compareWith);
   connect(&workspace.selection, &Selection::changed, this, &WhatIfPage::followSelection);
   connect(&workspace.documents, &Documents::comparisonChanged, this, &WhatIfPage::followSelection);
   connect(&workspace.jobs, &Jobs::cancelled, this, [this] {
@@ -107,9 +90,10 @@ QWidget* WhatIfPage::makeForm() {
   sharedGridBits_ =
       bitsField(qtr("Bits of the grid that the operands share; 0 for none"), qtr("Shared grid:"), 0, 24);
   auto* form = new QWidget;
-  form->setLayout(row({bits_, symmetric_, powerOfTwo_, perChannel_, range_, multiplierBits_, sharedGridBits_,
-                       primaryButton(qtr("Try"), [this] { run({fromForm()}); }), nullptr},
-                      kGap));
+  form->setLayout(
+      row({bits_, symmetric_, powerOfTwo_, perChannel_, range_, multiplierBits_, sharedGridBits_,
+           primaryButton(qtr("Try"), [this] { workspace_.analyses.tryScheme(fromForm()); }), nullptr},
+          kGap));
   return form;
 }
 
@@ -158,45 +142,33 @@ void WhatIfPage::followSelection() {
   }
   const auto [side, index] = comparison_ ? selectedQuantizer(workspace_) : SelectedQuantizer();
   const int wanted = side == Side::Quantized ? index : kNone;
-  if (sameComparison && wanted == quantizer_ && (shown_ || workspace_.jobs.running(this, kWhatIfLane)))
-    return;
+  Analyses& analyses = workspace_.analyses;
+  if (sameComparison && wanted == quantizer_ && (shown_ || analyses.tryingSchemes())) return;
+  // What goes into reports stays until the user chooses another on this page.
+  if (analyses.reportsWhatIf() && !(isVisible() && subject_->currentData() == wanted)) return;
   quantizer_ = wanted;
-  shown_ = nullptr;
-  workspace_.jobs.cancel(this, kWhatIfLane);
-  results_->hide();
   subject_->setCurrentIndex(subject_->findData(quantizer_));
-  status_->setText(quantizer_ == kNone ? qtr("Choose a quantizer here, or select one on another page.")
-                                       : qtr("Trying other schemes…"));
-  if (quantizer_ != kNone && isVisible()) run({});
+  analyses.trySchemes(isVisible() ? quantizer_ : kNone);
 }
 
-void WhatIfPage::run(const std::vector<Alternative>& own) {
-  std::vector<Alternative> alternatives;
-  if (shown_) {
-    for (const AlternativeResult& earlier : shown_->tried) alternatives.push_back(earlier.alternative);
+void WhatIfPage::present() {
+  const Analyses& analyses = workspace_.analyses;
+  const auto before = std::exchange(shown_, analyses.whatIf());
+  results_->setVisible(shown_ != nullptr);
+  reported_->setEnabled(shown_ != nullptr);
+  reported_->setChecked(analyses.reportsWhatIf());
+  if (!analyses.whatIfFailure().isEmpty()) return status_->setText(analyses.whatIfFailure());
+  if (!shown_) {
+    return status_->setText(quantizer_ == kNone
+                                ? qtr("Choose a quantizer here, or select one on another page.")
+                                : qtr("Trying other schemes…"));
   }
-  alternatives.insert(alternatives.end(), own.begin(), own.end());
-  const auto work = [alternatives, comparison = comparison_, samples = workspace_.documents.samples(),
-                     quantizer = quantizer_](Job& job) {
-    const WhatIfChoices choices = whatIfChoices(*comparison, quantizer);
-    return std::pair(choices, tryAlternatives(*comparison, *samples, {}, quantizer,
-                                              alternatives.empty() ? choices.usual : alternatives, job));
-  };
-  const auto done = [this, isOwn = !own.empty()](const auto& result) {
-    shown_ = result.second;
-    if (!isOwn) fillForm(result.first);
-    present(isOwn ? static_cast<int>(shown_->tried.size()) : shown_->best + 1);
-  };
-  workspace_.jobs.start(this, kWhatIfLane, qtr("Trying other schemes"), work, done,
-                        [this](const QString& message) { status_->setText(message); });
-}
-
-void WhatIfPage::present(int row) {
   status_->setText(
       qtr("Each scheme was run on {} samples, with the rest of the model as it is. The files never change.",
           shown_->samples));
-  results_->show();
-  table_->setContent(static_cast<int>(shown_->tried.size()) + 1, columnsOf(shown_));
+  if (!before) fillForm(whatIfChoices(*comparison_, shown_->quantizer));
+  const int row = before ? static_cast<int>(shown_->tried.size()) : shown_->best + 1;
+  table_->setContent(whatIfTable(shown_));
   table_->revealRow(row);
   compareWith(row);
 }

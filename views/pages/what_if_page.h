@@ -10,7 +10,7 @@ class QSpinBox;
 namespace ql {
 
 class Chart;
-class Table;
+class TableView;
 struct Alternative;
 struct WhatIf;
 struct WhatIfChoices;
@@ -27,12 +27,12 @@ class WhatIfPage : public Page {
   Alternative fromForm() const;
   void listQuantizers();
   void followSelection();
-  void run(const std::vector<Alternative>& own);
-  void present(int row);
+  void present();
   void compareWith(int row);
 
   Workspace& workspace_;
   QComboBox* subject_;
+  QCheckBox* reported_;
   QLabel* status_;
   QWidget* results_;
   QSpinBox* bits_ = nullptr;
@@ -42,7 +42,7 @@ class WhatIfPage : public Page {
   QComboBox* range_ = nullptr;
   QSpinBox* multiplierBits_ = nullptr;
   QSpinBox* sharedGridBits_ = nullptr;
-  Table* table_;
+  TableView* table_;
   Chart* errors_;
   Chart* values_;
   std::shared_ptr<const Comparison> comparison_;

@@ -13,7 +13,6 @@ namespace ql {
 class Banner;
 class PageStack;
 class StartPage;
-struct Report;
 
 class MainWindow : public QMainWindow {
  public:
@@ -48,9 +47,10 @@ class MainWindow : public QMainWindow {
                       const std::function<void()>& run, const std::function<bool()>& enabled = {});
 
   // In exporting.cpp.
-  Report currentReport() const;
+  void copyCommand();
   void saveComparison();
-  void exportReport(const QString& suffix, const std::function<std::string(const Report&)>& write);
+  void exportReport(const QString& suffix,
+                    const std::function<std::string(const Results&, Progress&)>& write);
 
   QString settingsPath_;
   Settings settings_;

@@ -84,26 +84,39 @@ void MainWindow::addFileMenu() {
       menu, qtr("&Save comparison…"), QKeySequence::Save, [this] { saveComparison(); },
       [&documents] { return documents.comparison() || documents.stored(); });
   const auto hasResults = [&documents] {
+    if (documents.hasPair()) return documents.comparison() != nullptr;
     return documents.hasModel() || !documents.log().empty() || documents.stored();
   };
   exportMenu_ = menu->addMenu(qtr("&Export"));
   addCommand(
-      exportMenu_, qtr("&HTML report…"), {"Ctrl+E"}, [this] { exportReport("html", toHtml); }, hasResults);
-  addCommand(exportMenu_, qtr("&JSON…"), {}, [this] { exportReport("json", toJson); }, hasResults);
+      exportMenu_, qtr("&HTML report…"), {"Ctrl+E"},
+      [this] {
+        exportReport("html", [](const Results& results, Progress& progress) {
+          return toHtml(withOwnCoverage(results, progress));
+        });
+      },
+      hasResults);
+  addCommand(
+      exportMenu_, qtr("&JSON…"), {},
+      [this] { exportReport("json", [](const Results& results, Progress&) { return toJson(results); }); },
+      hasResults);
   addCommand(
       exportMenu_, qtr("&CSV table…"), {},
-      [this] { exportReport("csv", [](const Report& report) { return toCsv(report); }); }, hasResults);
+      [this] { exportReport("csv", [](const Results& results, Progress&) { return toCsv(results); }); },
+      hasResults);
   QMenu* tables = exportMenu_->addMenu(qtr("&Other CSV tables"));
   connect(exportMenu_, &QMenu::aboutToShow, this, [this, tables, hasResults] {
     tables->clear();
     // They go by the names that --table takes.
-    for (const std::string& name : hasResults() ? csvTablesOf(currentReport()) : std::vector<std::string>()) {
+    for (const std::string& name :
+         hasResults() ? csvTablesOf(workspace_.analyses.asked()) : std::vector<std::string>()) {
       tables->addAction(qs(name) + "…", this, [this, name] {
-        exportReport("csv", [name](const Report& report) { return toCsv(report, name); });
+        exportReport("csv", [name](const Results& results, Progress&) { return toCsv(results, name); });
       });
     }
     tables->setEnabled(!tables->isEmpty());
   });
+  addCommand(menu, qtr("Copy the co&mmand"), {"Ctrl+Shift+C"}, [this] { copyCommand(); }, hasResults);
   menu->addSeparator();
   addCommand(menu, qtr("&Close"), {"Ctrl+W"}, [&documents] { documents.closeAll(); }, hasFiles);
   addCommand(menu, qtr("&Quit"), {"Ctrl+Q"}, [this] { close(); })->setMenuRole(QAction::QuitRole);

@@ -19,7 +19,6 @@ class PageStack : public QWidget {
   bool showPage(const QString& key);
   QString currentKey() const;
   QWidget* currentPage() const;
-  const std::vector<Page*>& pages() const { return pages_; }
 
   void setInspectorShown(bool shown);
   int inspectorWidth() const { return inspectorWidth_; }

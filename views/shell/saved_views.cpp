@@ -3,15 +3,14 @@
 #include <QScrollArea>
 
 #include <cmath>
-#include <numeric>
 
+#include "core/report/tables/tables.h"
 #include "core/request/saved/reopen.h"
-#include "views/models/layer_columns.h"
 #include "views/theme/figures.h"
 #include "views/widgets/facts.h"
 #include "views/widgets/file_dialogs.h"
 #include "views/widgets/finding_card.h"
-#include "views/widgets/table.h"
+#include "views/widgets/table_view.h"
 
 namespace ql {
 namespace {
@@ -70,13 +69,8 @@ Card* storedVerdict(const Reopened& stored) {
 }
 
 Card* storedLayers(const std::shared_ptr<const Comparison>& comparison) {
-  std::vector<int> layers(comparison->layers.size());
-  std::iota(layers.begin(), layers.end(), 0);
-  std::vector<Column> columns = layerColumns(comparison, layers, LayerDetail::Usual);
-  // Without the model there are no quantizers, and every layer would pass for float.
-  std::erase_if(columns, [](const Column& column) { return column.title == qtr("Type"); });
-  auto* table = new Table(qtr("Saved layers"));
-  table->setContent(static_cast<int>(layers.size()), std::move(columns));
+  auto* table = new TableView(qtr("Saved layers"));
+  table->setContent(layerTable(comparison));
   table->fitHeightTo(kStoredRowsShown);
   auto* card = new Card(qtr("Layers"));
   card->body()->addWidget(table);

@@ -7,6 +7,7 @@
 
 #include <cmath>
 
+#include "core/report/tables/tables.h"
 #include "views/widgets/drop_target.h"
 #include "views/widgets/file_dialogs.h"
 #include "views/widgets/parts.h"
@@ -112,7 +113,7 @@ FileButton* TopBar::makeModelButton(Side side) {
   QAction* close = menu->addAction(qtr("Close"), this, [this, side] { workspace_.documents.close(side); });
   connect(menu, &QMenu::aboutToShow, this,
           [this, side, close] { close->setEnabled(workspace_.documents.model(side) != nullptr); });
-  auto* made = new FileButton(titleOf(side), menu);
+  auto* made = new FileButton(qs(titleOf(side)), menu);
   takeDropsFor(side, made);
   return made;
 }

@@ -1,11 +1,9 @@
 #include "views/state/documents.h"
 
-#include "core/analysis/pair/compare.h"
-#include "core/analysis/pair/pair_samples.h"
 #include "core/formats/samples/single_sample.h"
+#include "core/request/results.h"
 #include "core/request/saved/reopen.h"
 #include "views/state/jobs.h"
-#include "views/state/opening.h"
 #include "views/theme/text.h"
 
 namespace ql {
@@ -15,29 +13,6 @@ constexpr const char* kOpening = "open";
 constexpr const char* kComparing = "compare";
 
 }  // namespace
-
-OpenRequest exampleRequest() {
-  return {.models = {":/example/float.onnx", ":/example/quantized.onnx"},
-          .inputs = InputOptions{.path = ":/example/inputs.npz"},
-          .replaceAll = true};
-}
-
-OpenRequest rerunRequest(const Reopened& reopened) {
-  const SavedComparison& saved = reopened.saved;
-  return {.models = {saved.models.reference.path, saved.models.quantized.path},
-          .inputs = saved.settings.inputs,
-          .checkpoint = saved.settings.checkpoint,
-          .preparationChosen = true,
-          .replaceAll = true,
-          .subset = saved.settings.subset,
-          .choices = saved.settings.choices};
-}
-
-InputOptions withPath(InputOptions options, const Path& path) {
-  if (!options.path.empty() && options.path != path) options.labels.clear();
-  options.path = path;
-  return options;
-}
 
 Documents::Documents(Jobs& jobs) : jobs_(jobs) {
   // Pages may start work on comparisonChanged(), so cancelling their own must not bring it about.
@@ -49,32 +24,28 @@ Documents::Documents(Jobs& jobs) : jobs_(jobs) {
 }
 
 std::vector<Path> Documents::paths() const {
-  std::vector<Path> all{inputs().path, inputs().labels, checkpoint(), log()};
+  std::vector<Path> all = opened_.request.paths();
   for (const Side side : kSides) {
-    if (stored()) all.push_back(stored()->saved.models[side].path);
+    if (stored()) all.push_back(reopened_->saved.models[side].path);
     if (!model(side)) continue;
     const Model& file = *model(side)->file;
-    all.push_back(file.path);
     for (const std::string& name : externalDataOf(file)) all.push_back(folderOf(file.path) + '/' + name);
   }
-  std::erase(all, Path());
   return all;
+}
+
+std::shared_ptr<const Reopened> Documents::stored() const {
+  return reopened_ && !reopened_->withModels ? reopened_ : nullptr;
 }
 
 bool Documents::comparing() const { return jobs_.running(this, kComparing); }
 
-PairSettings Documents::comparedSettings() const {
-  return {comparedInputs_, comparedSubset_, choices(), checkpoint(), target_};
-}
-
-Stamps Documents::stamps() const {
-  Stamps all = whole_ ? inputStamps_ : Stamps();
-  for (const auto& [model, stamps] : files_.stamps) all.insert(all.end(), stamps.begin(), stamps.end());
-  return all;
-}
-
-SensitivityPtr Documents::savedSensitivity() const {
-  return reopened_ && comparison_ == reopened_->comparison ? reopened_->saved.sensitivity : nullptr;
+Opened Documents::withSettings(Opened opened) const {
+  if (stored()) return reopened_->opened;
+  opened.request.target = target_;
+  opened.request.checkpoint = checkpoint();
+  opened.request.log = log();
+  return opened;
 }
 
 void Documents::open(OpenRequest request) {
@@ -82,20 +53,22 @@ void Documents::open(OpenRequest request) {
   waiting_.clear();
   jobs_.start(
       this, kOpening, qtr("Opening files"),
-      [request = std::move(request), current = files_](Job& job) { return carryOut(request, current, job); },
-      [this](const Opened& result) { finishOpening(result); },
+      [request = std::move(request), current = OpenFiles{opened_, reopened_}](Job& job) {
+        return carryOut(request, current, job);
+      },
+      [this](const OpenFiles& files) { finishOpening(files); },
       [this](const QString& message) {
         unsaid_ = message;
         openNext(std::exchange(waiting_, {}));
       });
 }
 
-void Documents::finishOpening(const Opened& result) {
+void Documents::finishOpening(const OpenFiles& files) {
   std::vector<OpenRequest> waiting = std::exchange(waiting_, {});
-  adopt(result);
+  adopt(files);
   emit opened();
-  if (result.imagesGuessed) emit imagesGuessed();
-  if (!result.notice.empty()) emit noticed(qs(result.notice));
+  if (files.imagesGuessed) emit imagesGuessed();
+  if (!files.notice.empty()) emit noticed(qs(files.notice));
   openNext(std::move(waiting));
 }
 
@@ -105,81 +78,67 @@ void Documents::openNext(std::vector<OpenRequest> waiting) {
   for (OpenRequest& request : waiting) open(std::move(request));
 }
 
-void Documents::adopt(Opened opened) {
+void Documents::adopt(OpenFiles files) {
   jobs_.cancel(this, kOpening);  // It started from what is being replaced.
-  const OpenFiles before = std::exchange(files_, std::move(opened.files));
-  std::erase_if(files_.stamps, [this](const auto& entry) {
-    return entry.first != model(Side::Reference) && entry.first != model(Side::Quantized);
-  });
-  const bool newModels = files_.models != before.models || files_.stored != before.stored;
+  const Opened before = std::exchange(opened_, std::move(files.opened));
+  opened_.request.target.clear();
+  const bool newModels = models() != before.models() || files.reopened || stored();
   if (newModels) {
     jobs_.cancel(this, kComparing);
-    jobs_.discard(std::make_shared<std::pair<OpenFiles, std::shared_ptr<const Comparison>>>(before, whole_));
-    comparison_ = whole_ = nullptr;
-    samples_ = allSamples_ = nullptr;
-    reopened_ = opened.reopened;
+    jobs_.discard(std::make_shared<std::pair<Opened, Compared>>(before, std::exchange(whole_, {})));
+    shown_ = {};
+    reopened_ = files.reopened;
     failure_.clear();
     emit modelsChanged();
   }
-  if (files_.checkpoint != before.checkpoint || files_.log != before.log) emit checkpointChanged();
-  if (opened.reopened) setTarget(opened.reopened->saved.settings.target);
-  if (opened.reopened && opened.reopened->withModels) {
-    comparison_ = whole_ = reopened_->comparison;
-    samples_ = allSamples_ = reopened_->samples;
-    comparedInputs_ = files_.inputs;
-    comparedSubset_ = files_.subset;
-    inputStamps_.clear();
+  if (checkpoint() != before.request.checkpoint || log() != before.request.log) emit checkpointChanged();
+  if (files.reopened) setTarget(files.reopened->opened.request.target);
+  if (files.reopened && files.reopened->withModels) {
+    shown_ = whole_ = {opened_, reopened_->comparison};
     emit comparisonChanged();
-  } else if (newModels || opened.samples || files_.inputs != before.inputs ||
-             files_.subset != before.subset) {
-    compareOn(std::move(opened.samples));
+  } else if (newModels || files.newInputs) {
+    compareAll(opened_.samples != nullptr);
   }
 }
 
-void Documents::compare() { compareOn(nullptr); }
+void Documents::compare() { compareAll(false); }
 
-void Documents::compareOn(std::shared_ptr<const Samples> samples) {
+void Documents::compareAll(bool inputsAreOpen) {
   failure_.clear();
-  if (hasPair()) {
-    jobs_.start(
-        this, kComparing, qtr("Comparing"),
-        [files = files_, given = std::move(samples)](Job& job) {
-          Stamps stamps;
-          stampInputs(files.inputs, stamps);
-          auto used = subsetOf(given ? given : openSamples(files.inputs, files.models), files.subset);
-          return std::tuple(compareModels(files.models, *used, {}, job), used, stamps);
-        },
-        [this](const auto& result) {
-          std::tie(whole_, allSamples_, inputStamps_) = result;
-          comparison_ = whole_;
-          samples_ = allSamples_;
-          comparedInputs_ = files_.inputs;
-          comparedSubset_ = files_.subset;
-          reopened_ = nullptr;
-          emit comparisonChanged();
-        },
-        [this](const QString& message) {
-          if (!comparison_) failure_ = message;
-          abandonComparison();
-          emit failed(message);
-        });
-  }
-  emit comparisonChanged();
+  if (!hasPair()) return emit comparisonChanged();
+  const auto open = [opened = opened_, inputsAreOpen](Progress& progress) {
+    return inputsAreOpen ? opened : openRequest(opened.request, progress, opened.sources);
+  };
+  startComparing(open, [this](const Compared& result) {
+    shown_ = whole_ = result;
+    reopened_ = nullptr;
+  });
 }
 
 void Documents::examine(std::int64_t sample) {
-  files_.inputs = comparedInputs_;  // This replaces any comparison on newer inputs.
-  files_.subset = comparedSubset_;
-  const auto one = singleSample(allSamples_, sample);
+  opened_.request.inputs = whole_.opened.request.inputs;  // This replaces any comparison on newer inputs.
+  opened_.request.subset = whole_.opened.request.subset;
+  Opened one = whole_.opened;
+  one.request.subset.only = one.samples->nameOf(sample);
+  one.samples = singleSample(one.samples, sample);
+  startComparing([one](Progress& /*progress*/) { return one; },
+                 [this](const Compared& result) { shown_ = result; });
+}
+
+void Documents::startComparing(std::function<Opened(Progress&)> open,
+                               std::function<void(const Compared&)> done) {
   jobs_.start(
       this, kComparing, qtr("Comparing"),
-      [pair = models(), one](Job& job) { return compareModels(pair, *one, {}, job); },
-      [this, one](const auto& result) {
-        comparison_ = result;
-        samples_ = one;
+      [open = std::move(open)](Job& job) {
+        const Opened opened = open(job);
+        return Compared{opened, comparisonFor(opened, job)};
+      },
+      [this, done = std::move(done)](const Compared& result) {
+        done(result);
         emit comparisonChanged();
       },
       [this](const QString& message) {
+        if (!comparison()) failure_ = message;
         abandonComparison();
         emit failed(message);
       });
@@ -187,24 +146,31 @@ void Documents::examine(std::int64_t sample) {
 }
 
 void Documents::showAllSamples() {
-  comparison_ = whole_;
-  samples_ = allSamples_;
+  shown_ = whole_;
   emit comparisonChanged();
 }
 
 void Documents::abandonComparison() {
-  if (comparison_) {
-    files_.inputs = comparedInputs_;
-    files_.subset = comparedSubset_;
+  if (comparison()) {
+    opened_.request.inputs = whole_.opened.request.inputs;
+    opened_.request.subset = whole_.opened.request.subset;
   }
   emit comparisonChanged();
 }
 
 void Documents::setModels(const Sided<ModelPtr>& models) {
-  OpenFiles files = files_;
-  files.models = models;
-  files.stored = nullptr;
-  adopt({std::move(files)});
+  Sided<ModelSource> sources;
+  for (const Side side : kSides) {
+    if (models[side])
+      sources[side] = {.file = models[side]->file, .model = models[side], .choices = choices()};
+  }
+  setSources(sources);
+}
+
+void Documents::setSources(const Sided<ModelSource>& sources) {
+  Request request = requestOn(sources, opened_.request);
+  request.variables.reset();
+  adopt({.opened = {std::move(request), sources}});
 }
 
 void Documents::setTarget(const std::string& target) {
@@ -212,22 +178,23 @@ void Documents::setTarget(const std::string& target) {
 }
 
 void Documents::reload() {
-  if (stored()) return open({.unsorted = {stored()->path}, .replaceAll = true});
-  OpenRequest request{.inputs = inputs(), .checkpoint = checkpoint(), .log = log(), .subset = files_.subset};
-  for (const Side side : kSides) {
-    if (model(side)) request.models[side] = model(side)->file->path;
-  }
-  open(std::move(request));
+  if (stored()) return open({.unsorted = {reopened_->path}, .replaceAll = true});
+  const Request& request = opened_.request;
+  open({.models = request.models,
+        .inputs = inputs(),
+        .checkpoint = checkpoint(),
+        .log = log(),
+        .subset = request.subset});
 }
 
-void Documents::swap() { setModels({model(Side::Quantized), model(Side::Reference)}); }
+void Documents::swap() { setSources({opened_.sources.quantized, opened_.sources.reference}); }
 
 void Documents::close(Side side) {
-  Sided<ModelPtr> rest = models();
-  rest[side] = nullptr;
-  setModels(rest);
+  Sided<ModelSource> rest = opened_.sources;
+  rest[side] = {};
+  setSources(rest);
 }
 
-void Documents::closeAll() { adopt(Opened()); }
+void Documents::closeAll() { adopt({}); }
 
 }  // namespace ql

@@ -3,53 +3,11 @@
 #include <QObject>
 
 #include "core/analysis/pair/comparison.h"
-#include "core/request/saved/pair_settings.h"
-#include "core/request/source_files.h"
+#include "views/state/open_files.h"
 
 namespace ql {
 
 class Jobs;
-struct Opened;
-struct Reopened;
-struct Sensitivity;
-
-/// Files to open. Whatever is left empty stays as it is.
-struct OpenRequest {
-  Sided<Path> models;
-  /// Told apart by content: models, inputs, labels, a checkpoint, a saved comparison.
-  std::vector<Path> unsorted;
-  std::optional<Side> side;  ///< Where the model among those goes, if there is just one.
-  std::optional<InputOptions> inputs;
-  Path checkpoint;
-  Path log;  ///< Or a second checkpoint: what wants the variables, in the model's place.
-  bool preparationChosen = false;  ///< The user has seen how `inputs` prepares images.
-  bool replaceAll = false;         ///< Keep nothing of what is open.
-  SampleSubset subset;             ///< Of `inputs`.
-  std::optional<Choices> choices;
-};
-
-/// The example that is compiled into the program.
-OpenRequest exampleRequest();
-
-/// Compares a saved comparison's files as they are now, with its settings.
-OpenRequest rerunRequest(const Reopened& reopened);
-
-/// Other inputs, prepared the same way. Labels belong to the inputs they were given with, and are left
-/// behind.
-InputOptions withPath(InputOptions options, const Path& path);
-
-/// What is open. A request that fails changes none of it.
-struct OpenFiles {
-  Sided<ModelPtr> models;
-  InputOptions inputs;
-  Path checkpoint;
-  Path log;
-  SampleSubset subset;
-  Choices choices;
-  std::map<ModelPtr, Stamps> stamps;  ///< Of each model's files, from when it was read.
-  /// A saved comparison whose models changed or are gone. Nothing else is open then.
-  std::shared_ptr<const Reopened> stored;
-};
 
 /// Owns the open files and their comparison, which starts by itself once there are two models.
 class Documents : public QObject {
@@ -59,43 +17,43 @@ class Documents : public QObject {
   explicit Documents(Jobs& jobs);
 
   /// Either may be null.
-  const Sided<ModelPtr>& models() const { return files_.models; }
-  const ModelPtr& model(Side side) const { return files_.models[side]; }
+  Sided<ModelPtr> models() const { return opened_.models(); }
+  const ModelPtr& model(Side side) const { return opened_.sources[side].model; }
   bool hasModel() const { return model(Side::Reference) || model(Side::Quantized); }
   bool hasPair() const { return model(Side::Reference) && model(Side::Quantized); }
-  /// The side for a page that tells of one model: the quantized one, if it is open.
-  Side mainSide() const { return model(Side::Quantized) ? Side::Quantized : Side::Reference; }
-  const InputOptions& inputs() const { return files_.inputs; }
-  const Path& checkpoint() const { return files_.checkpoint; }
-  const Path& log() const { return files_.log; }
-  const Choices& choices() const { return files_.choices; }
-  const std::shared_ptr<const Reopened>& stored() const { return files_.stored; }
-  /// Of all the above.
-  std::vector<Path> paths() const;
+  Side mainSide() const { return opened_.request.mainSide(); }
+  const InputOptions& inputs() const { return opened_.request.inputs; }
+  const Path& checkpoint() const { return opened_.request.checkpoint; }
+  const Path& log() const { return opened_.request.log; }
+  const Choices& choices() const { return opened_.request.choices; }
   /// A target's name or file; empty for the default.
   const std::string& target() const { return target_; }
+  /// Of all the files that are open.
+  std::vector<Path> paths() const;
 
-  /// Null until there is one. It always belongs to models() and to samples().
-  const std::shared_ptr<const Comparison>& comparison() const { return comparison_; }
-  const std::shared_ptr<const Samples>& samples() const { return samples_; }
+  /// Null until there is one.
+  const std::shared_ptr<const Comparison>& comparison() const { return shown_.comparison; }
   /// comparison(), or the one on all samples while one is examined alone.
-  const std::shared_ptr<const Comparison>& wholeComparison() const { return whole_; }
-  bool examining() const { return comparison_ != whole_; }
-  /// Those of comparison(). They differ from inputs() while new ones are being compared.
-  const InputOptions& comparedInputs() const { return comparedInputs_; }
-  /// All that wholeComparison() was made with.
-  PairSettings comparedSettings() const;
-  /// Of the models' files and the compared inputs, from when they were read.
-  Stamps stamps() const;
+  const std::shared_ptr<const Comparison>& wholeComparison() const { return whole_.comparison; }
+  bool examining() const { return shown_.comparison != whole_.comparison; }
+  /// The request and the files behind what is on show. While new inputs are being compared, it has the old.
+  Opened shown() const { return withSettings(comparison() ? shown_.opened : opened_); }
+  /// The same for wholeComparison().
+  Opened whole() const { return withSettings(comparison() ? whole_.opened : opened_); }
+  /// Those of comparison().
+  const std::shared_ptr<const Samples>& samples() const { return shown_.opened.samples; }
+
   /// Where wholeComparison() or stored() came from; null if it was run here.
   const std::shared_ptr<const Reopened>& reopened() const { return reopened_; }
-  /// What was saved with comparison(), if anything.
-  std::shared_ptr<const Sensitivity> savedSensitivity() const;
+  /// A saved comparison whose models changed or are gone. Nothing else is open then.
+  std::shared_ptr<const Reopened> stored() const;
+
   bool comparing() const;
   /// Why a pair has no comparison, if it failed.
   const QString& failure() const { return failure_; }
 
-  /// Waits for its turn if files are being opened, unless it replaces them all.
+  /// Waits for its turn if files are being opened, unless it replaces them all. One that fails changes
+  /// nothing.
   void open(OpenRequest request);
   /// For models that are already read.
   void setModels(const Sided<ModelPtr>& models);
@@ -104,6 +62,7 @@ class Documents : public QObject {
   void swap();
   void close(Side side);
   void closeAll();
+
   void compare();
   /// Makes comparison() that of one of wholeComparison()'s samples.
   void examine(std::int64_t sample);
@@ -126,22 +85,26 @@ class Documents : public QObject {
   void failed(const QString& message);
 
  private:
-  void finishOpening(const Opened& result);
+  struct Compared {
+    Opened opened;
+    std::shared_ptr<const Comparison> comparison;
+  };
+
+  /// With what may change without a new comparison.
+  Opened withSettings(Opened opened) const;
+  void finishOpening(const OpenFiles& files);
   void openNext(std::vector<OpenRequest> waiting);
-  void adopt(Opened opened);
-  void compareOn(std::shared_ptr<const Samples> samples);
+  void adopt(OpenFiles files);
+  void setSources(const Sided<ModelSource>& sources);
+  void startComparing(std::function<Opened(Progress&)> open, std::function<void(const Compared&)> done);
+  void compareAll(bool inputsAreOpen);
   void abandonComparison();
 
   Jobs& jobs_;
-  OpenFiles files_;
+  Opened opened_;
   std::string target_;
-  std::shared_ptr<const Comparison> comparison_;
-  std::shared_ptr<const Samples> samples_;
-  std::shared_ptr<const Comparison> whole_;
-  std::shared_ptr<const Samples> allSamples_;
-  InputOptions comparedInputs_;
-  SampleSubset comparedSubset_;
-  Stamps inputStamps_;
+  Compared whole_;
+  Compared shown_;
   std::shared_ptr<const Reopened> reopened_;
   std::vector<OpenRequest> waiting_;
   QString unsaid_;  ///< Why a request failed that had others waiting behind it.

@@ -1,18 +1,9 @@
 #pragma once
 
+#include "core/report/tables/table.h"
 #include "views/state/documents.h"
 
 namespace ql {
-
-/// A place in one model's main graph. A node comes with its first output, and a value with its producer.
-struct Place {
-  Side side = Side::Reference;
-  NodeId node = kNone;
-  ValueId value = kNone;
-
-  explicit operator bool() const { return node != kNone || value != kNone; }
-  bool operator==(const Place&) const = default;
-};
 
 /// The one selection that all pages share. It is cleared when the models change.
 class Selection : public QObject {

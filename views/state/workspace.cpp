@@ -2,6 +2,11 @@
 
 namespace ql {
 
+Workspace::Workspace() {
+  connect(&analyses, &Analyses::leftIncomplete, this, &Workspace::leftIncomplete);
+  connect(this, &Workspace::resumeRequested, &analyses, &Analyses::resume);
+}
+
 void Workspace::resumeWith(QObject* owner, const std::function<void()>& restart) {
   const auto pending = std::make_shared<bool>(false);
   connect(&jobs, &Jobs::interrupted, owner, [this, owner, pending](const QObject* interrupted) {

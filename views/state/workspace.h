@@ -1,5 +1,6 @@
 #pragma once
 
+#include "views/state/analyses.h"
 #include "views/state/documents.h"
 #include "views/state/jobs.h"
 #include "views/state/selection.h"
@@ -11,8 +12,11 @@ class Workspace : public QObject {
   Q_OBJECT
 
  public:
+  Workspace();
+
   Jobs jobs;
   Documents documents{jobs};
+  Analyses analyses{jobs, documents};
   Selection selection{documents};
   QObject saving;  ///< Owns the jobs that write files, which closing the window waits for.
 

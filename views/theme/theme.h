@@ -8,12 +8,11 @@
 
 #include <functional>
 
+#include "core/report/tables/table.h"
+
 namespace ql {
 
 enum class ThemeChoice : std::uint8_t { System, Light, Dark };
-
-/// How good or bad something is.
-enum class Tone : std::uint8_t { Plain, Good, Note, Warning, Danger };
 
 struct Colors {
   bool dark = false;

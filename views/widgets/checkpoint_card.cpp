@@ -6,7 +6,8 @@
 
 #include <algorithm>
 
-#include "core/report/checkpoint_sections.h"
+#include "core/report/report.h"
+#include "core/report/tables/tables.h"
 #include "views/theme/figures.h"
 #include "views/widgets/facts.h"
 #include "views/widgets/file_dialogs.h"
@@ -36,7 +37,7 @@ QHBoxLayout* keyFigures(const CheckpointCheck& check) {
     add(qtr("After renaming"), qs(formatShareLoaded(*check.shareLoadedAfterRenames)),
         qtr("{} of {} variables", check.loaded + recovered, check.wanted));
   }
-  add(qtr("Serious problems"), formatCount(serious),
+  add(qtr("Serious problems"), qs(formatCount(serious)),
       check.renames.empty() ? qtr("among {} variables", check.wanted)
                             : qtr("{} after renaming", seriousLeft));
   return tiles;
@@ -68,10 +69,10 @@ QVBoxLayout* renames(Workspace& workspace, QWidget* card,
   facts->add(qtr("Checkpoint"), new ElidedLabel(qs(example->partner), TextRole::Strong));
   words->addWidget(facts);
   for (const Rename& rename : check->renames)
-    words->addWidget(plainLabel(qs(renameSentence(rename)), TextRole::Muted));
+    words->addWidget(plainLabel(qs(rename.sentence()), TextRole::Muted));
   QPushButton* save = linkButton(qtr("Export the map…"), [&workspace, card, check] {
     askToSave(workspace, card->window(), qtr("Export the map of names"), "renames.json",
-              [check] { return renameMapOf(*check); });
+              [check] { return renameMapOf(check); });
   });
   words->addLayout(row({save, nullptr}));
   words->addStretch(1);

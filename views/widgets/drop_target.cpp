@@ -2,6 +2,7 @@
 
 #include <QPainter>
 
+#include "core/report/tables/tables.h"
 #include "views/widgets/file_dialogs.h"
 #include "views/widgets/parts.h"
 
@@ -11,8 +12,6 @@ namespace {
 constexpr const char* kSideProperty = "dropSide";
 
 }  // namespace
-
-QString titleOf(Side side) { return side == Side::Reference ? qtr("Reference") : qtr("Quantized"); }
 
 void takeDropsFor(Side side, QWidget* widget) { widget->setProperty(kSideProperty, static_cast<int>(side)); }
 

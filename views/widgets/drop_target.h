@@ -6,8 +6,6 @@
 
 namespace ql {
 
-QString titleOf(Side side);
-
 /// Makes a model that is dropped on `widget` go to that side. The window handles all drops.
 void takeDropsFor(Side side, QWidget* widget);
 std::optional<Side> sideTakingDropsAt(const QWidget* widget);

@@ -33,13 +33,13 @@ void askToOpen(QWidget* parent, const QString& title, QFileDialog::FileMode mode
 
 void askToSave(Workspace& workspace, QWidget* parent, const QString& title, const QString& suggestedName,
                std::function<std::string()> content) {
-  askToSave(
-      workspace, parent, title, suggestedName,
-      [content = std::move(content)](const Path&) { return content(); }, [](const Path&) {});
+  askToSave(workspace, parent, title, suggestedName,
+            [content = std::move(content)](const Path&, Progress&) { return content(); });
 }
 
 void askToSave(Workspace& workspace, QWidget* parent, const QString& title, const QString& suggestedName,
-               std::function<std::string(const Path&)> content, std::function<void(const Path&)> onSaved) {
+               std::function<std::string(const Path&, Progress&)> content,
+               std::function<void(const Path&)> onSaved) {
   QFileDialog* dialog = makeDialog(parent, title);
   dialog->setAcceptMode(QFileDialog::AcceptSave);
   dialog->setDefaultSuffix(QFileInfo(suggestedName).suffix());
@@ -49,12 +49,12 @@ void askToSave(Workspace& workspace, QWidget* parent, const QString& title, cons
   QObject::connect(dialog, &QDialog::accepted, dialog,
                    [dialog, &workspace, content = std::move(content), onSaved = std::move(onSaved)] {
                      Path path = dialog->selectedFiles().constFirst().toStdString();
-                     const auto write = [path, content, sources = workspace.documents.paths()](Job& /*job*/) {
+                     const auto write = [path, content, sources = workspace.documents.paths()](Job& job) {
                        for (const Path& source : sources) {
                          require(!wouldOverwrite(path, source),
                                  "{} is open in QuantLens, so it was not overwritten.", path);
                        }
-                       const std::string bytes = content(path);
+                       const std::string bytes = content(path, job);
                        throwIfCancelled();
                        writeFileAtomically(path, bytes);
                        return path;
@@ -62,7 +62,7 @@ void askToSave(Workspace& workspace, QWidget* parent, const QString& title, cons
                      workspace.jobs.start(&workspace.saving, "save " + qs(path),
                                           qtr("Saving {}", fileNameOf(path)), write,
                                           [&workspace, onSaved](const Path& written) {
-                                            onSaved(written);
+                                            if (onSaved) onSaved(written);
                                             emit workspace.succeeded(qtr("Saved {}", written));
                                           });
                    });

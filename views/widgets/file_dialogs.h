@@ -13,9 +13,10 @@ void askToOpen(QWidget* parent, const QString& title, QFileDialog::FileMode mode
 /// Asks where, then runs `content` as a job and writes the file atomically. Never writes over an open file.
 void askToSave(Workspace& workspace, QWidget* parent, const QString& title, const QString& suggestedName,
                std::function<std::string()> content);
-/// For content that depends on where it lies. `onSaved` runs once it is there.
+/// For content that depends on where it lies, or takes long. `onSaved` runs once it is there.
 void askToSave(Workspace& workspace, QWidget* parent, const QString& title, const QString& suggestedName,
-               std::function<std::string(const Path&)> content, std::function<void(const Path&)> onSaved);
+               std::function<std::string(const Path&, Progress&)> content,
+               std::function<void(const Path&)> onSaved = {});
 
 void askForModel(Workspace& workspace, QWidget* parent, Side side);
 /// `mode` is ExistingFile or Directory.

@@ -11,7 +11,7 @@ namespace ql {
 QWidget* findingCard(Workspace& workspace, const Finding& finding) {
   QVBoxLayout* words = column();
   words->addLayout(row({pill(qtr(nameOf(finding.severity)), toneOf(finding.severity)),
-                        shortLabel(qs(finding.kind), TextRole::Caption), nullptr}));
+                        shortLabel(qs(nameOf(finding.kind)), TextRole::Caption), nullptr}));
   words->addWidget(plainLabel(qs(finding.title), TextRole::Heading));
   auto* facts = new Facts;
   facts->add(qtr("Evidence"), plainLabel(qs(finding.evidence)));

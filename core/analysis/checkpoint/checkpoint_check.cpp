@@ -149,6 +149,23 @@ std::string formatShareLoaded(double share) {
   return fmt::format("{:.1f}%", std::clamp(100 * share, 0.1, 99.9));
 }
 
+std::string CheckpointCheck::shareSentence() const {
+  if (!shareLoaded) return {};
+  const std::string now = formatShareLoaded(*shareLoaded);
+  if (renames.empty()) return tr("Parameters that load: {}.", now);
+  return tr("Parameters that load: {}, or {} after renaming.", now,
+            formatShareLoaded(*shareLoadedAfterRenames));
+}
+
+std::string Rename::sentence() const {
+  std::string words = shapesChecked ? tr("{}: recovers {}, with the right shapes.", text(), total())
+                                    : tr("{}: recovers {}, by name alone.", text(), total());
+  if (recoversMidName > 0)
+    words +=
+        ' ' + tr("{} of them repeat the scope mid-name, and need the change there too.", recoversMidName);
+  return words;
+}
+
 CheckpointCheck checkCheckpoint(const Path& source, const Path& checkpoint) {
   const Demand demand = readDemand(source);
   CheckpointCheck check{.source = source,

@@ -48,6 +48,8 @@ struct Rename {
   std::int64_t total() const { return recovers + recoversMidName; }
   /// "Add “module.” in front".
   std::string text() const;
+  /// The same with what it recovers.
+  std::string sentence() const;
 };
 
 /// The problems of one sort, one kind of variable and one harm.
@@ -85,6 +87,9 @@ struct CheckpointCheck {
   std::string advice;
   std::string fix;  ///< Lines of code or settings that carry the advice out.
   std::vector<std::string> notes;
+
+  /// "Parameters that load: 0%, or 99.4% after renaming." Empty where that is not known.
+  std::string shareSentence() const;
 };
 
 /// "0%", "99.9%": never 0 or 100 for a share that is neither.

@@ -147,7 +147,7 @@ std::optional<Finding> initialRangeFinding(const Model& model) {
       std::ranges::find_if(ranges, [&](const auto& range) { return !followsRelu6(graph, range.first); });
   const auto& [node, scope] = suspect != ranges.end() ? *suspect : ranges.front();
   return Finding{
-      .kind = "initial-range",
+      .kind = FindingKind::InitialRange,
       .severity = suspect != ranges.end() ? Severity::Warning : Severity::Note,
       .reference = graph.labelOf(node),
       .node = node,

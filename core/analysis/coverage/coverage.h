@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "core/analysis/coverage/target.h"
 #include "core/analysis/model/open_model.h"
 #include "core/base/progress.h"
@@ -99,6 +101,9 @@ struct BlockerGroup {
   std::vector<NodeId> nodes;
 };
 std::vector<BlockerGroup> groupBlockers(const Coverage& coverage);
+
+/// Counts are whole numbers, and a hostile file's may not fit.
+inline std::int64_t wholeCount(double count) { return static_cast<std::int64_t>(std::min(count, 9e18)); }
 
 /// "12.5 M".
 std::string formatWork(double multiplyAccumulates);

@@ -8,7 +8,7 @@ namespace ql {
 
 class NodeFacts;
 
-/// A condition or value in a target file. docs/targets.md has the language.
+/// A condition or value in a target file. docs/manual/targets.md has the language.
 struct Expression {
   enum class Kind : std::uint8_t { Literal, List, Name, Field, Index, Attribute, Function, Operator };
   Kind kind = Kind::Literal;

@@ -23,7 +23,7 @@ struct TargetRule {
   }
 };
 
-/// What a runtime or chip accepts. docs/targets.md describes the file.
+/// What a runtime or chip accepts. docs/manual/targets.md describes the file.
 struct Target {
   enum class OnMiss : std::uint8_t { Refuse, Fallback, FallbackRest };
 

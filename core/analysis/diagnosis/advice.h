@@ -18,6 +18,6 @@ enum class Toolchain : std::uint8_t {
 Toolchain toolchainOf(const OpenModel& model);
 
 /// What to set in that tool against a kind of finding, or nothing.
-std::string adviceFor(Toolchain toolchain, const std::string& kind);
+std::string adviceFor(Toolchain toolchain, FindingKind kind);
 
 }  // namespace ql

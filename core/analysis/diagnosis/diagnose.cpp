@@ -27,7 +27,7 @@ struct Tried {
   const Suspect* suspect;
   Gain gain;
 
-  bool isLastResort() const { return suspect->finding.kind == "unexplained"; }
+  bool isLastResort() const { return suspect->finding.kind == FindingKind::Unexplained; }
   bool helps() const {
     return gain.decibels >= (suspect->strong && !isLastResort() ? kErrorGainDb : kWarningGainDb);
   }
@@ -217,14 +217,15 @@ class Prosecution {
 /// Those that the comparison has not judged better itself.
 void addModelChecks(const Comparison& comparison, std::vector<Finding>& findings) {
   for (Finding finding : comparison.models.quantized->findings) {
-    if (finding.kind == "bias-scale" || finding.kind == "channel-imbalance") continue;
+    if (finding.kind == FindingKind::BiasScale || finding.kind == FindingKind::ChannelImbalance) continue;
     finding.layer = comparison.layerOfNode.quantized[finding.node];
     if (finding.layer != kNone)
       finding.reference = comparison.nameOf(comparison.layers[finding.layer], Side::Reference);
     findings.push_back(std::move(finding));
   }
   for (Finding finding : comparison.models.reference->findings) {
-    if (finding.kind != "initial-range" || std::ranges::count(findings, finding.title, &Finding::title) > 0)
+    if (finding.kind != FindingKind::InitialRange ||
+        std::ranges::count(findings, finding.title, &Finding::title) > 0)
       continue;
     finding.node = kNone;
     findings.push_back(std::move(finding));
@@ -240,7 +241,7 @@ std::vector<Finding> diagnose(const PreparedPair& pair, const Measurements& meas
                           findActivationRoundings(pair)};
   examinePair(examination);
   std::vector<Finding> findings;
-  if (std::ranges::count(examination.remarks, "different-networks", &Finding::kind) == 0) {
+  if (std::ranges::count(examination.remarks, FindingKind::DifferentNetworks, &Finding::kind) == 0) {
     // Those after examineRanges may replace one of its suspects with the deeper cause.
     for (const auto examine :
          {examineRanges, examineInputRange, examineMixedRanges, examineLostActivations, examineWeights,

@@ -11,11 +11,11 @@ constexpr double kCoarseBiasRatio = 16;
 
 }  // namespace
 
-Finding Examination::findingAt(int layer, std::string kind, std::string title, std::string evidence,
+Finding Examination::findingAt(int layer, FindingKind kind, std::string title, std::string evidence,
                                const std::string& advice) const {
   const LayerResult& result = comparison.layers[layer];
   const std::string specific = adviceFor(toolchain, kind);
-  return {.kind = std::move(kind),
+  return {.kind = kind,
           .reference = comparison.nameOf(result, Side::Reference),
           .layer = layer,
           .node = result.mainNode.quantized,

@@ -7,7 +7,7 @@
 namespace ql {
 
 /// A kind, and whether it depends on the data: weights and activations can both be clipped.
-using SuspectSort = std::pair<std::string, bool>;
+using SuspectSort = std::pair<FindingKind, bool>;
 
 /// A fault that local evidence points to, before a trial has shown whether it matters.
 struct Suspect {
@@ -45,7 +45,7 @@ struct Examination {
   const Histogram& valuesOf(int index) const { return measurements.layers[index].referenceValues(); }
   bool measured(int index) const { return !valuesOf(index).counts.empty(); }
   /// With the place and the toolchain's advice filled in.
-  Finding findingAt(int layer, std::string kind, std::string title, std::string evidence,
+  Finding findingAt(int layer, FindingKind kind, std::string title, std::string evidence,
                     const std::string& advice) const;
   /// Fits the range of each quantizer that `chosen` accepts to the reference's values. Biases whose
   /// scale came from a range that was far too wide are restored, as quantizing again would do.

@@ -15,6 +15,32 @@ enum class Severity : std::uint8_t { Error, Warning, Note };
 /// "error", "warning", "note": the keys of JSON. Pass them through tr() for showing.
 const char* nameOf(Severity severity);
 
+/// Each has a row in kinds.cpp.
+enum class FindingKind : std::uint8_t {
+  Clipping,
+  WideRange,
+  InputRange,
+  MixedRanges,
+  ChannelImbalance,
+  WrongAxis,
+  BiasScale,
+  WeightsDiffer,
+  ActivationLost,
+  NonFinite,
+  Unexplained,
+  RuntimeRisk,
+  ScaleMismatch,
+  InitialRange,
+  DifferentNetworks,
+  SameFile,
+  ReferenceQuantized,
+  Count,
+};
+
+/// "clipping", "wide-range", ...: the keys of JSON.
+const char* nameOf(FindingKind kind);
+std::optional<FindingKind> kindNamed(std::string_view name);
+
 /// The one picture that shows a finding's evidence: a histogram, or one bar for each channel.
 struct Picture {
   std::string title;
@@ -35,7 +61,7 @@ struct Proof {
 };
 
 struct Finding {
-  std::string kind;  ///< "clipping", "wide-range", ...
+  FindingKind kind = FindingKind::Unexplained;
   Severity severity = Severity::Note;
   std::string reference;  ///< The place, by the reference's tensor name; the model's own when it is alone.
   int layer = kNone;      ///< In Comparison::layers.

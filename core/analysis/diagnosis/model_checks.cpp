@@ -24,8 +24,8 @@ class ModelChecker {
       const auto bias =
           biasScalesOf(flow_, step, next != nullptr && flow_.dataInputs(*next).size() == 1 ? *next : step);
       if (const auto ratio = bias ? bias->mismatch() : std::nullopt) {
-        add(step, "bias-scale", fusedBiasTitle(nameOf(step)), fusedBiasEvidence(*ratio), fusedBiasAdvice(),
-            bias->picture());
+        add(step, FindingKind::BiasScale, fusedBiasTitle(nameOf(step)), fusedBiasEvidence(*ratio),
+            fusedBiasAdvice(), bias->picture());
       }
       checkChannels(step);
       checkShifts(step, bias);
@@ -42,7 +42,7 @@ class ModelChecker {
     return &plan_.step(flow_.readers(step.outputs[0])[0]);
   }
 
-  void add(const Step& step, const char* kind, std::string title, std::string evidence, std::string advice,
+  void add(const Step& step, FindingKind kind, std::string title, std::string evidence, std::string advice,
            std::optional<Picture> picture = {}) {
     const std::vector<ValueId>& outputs = plan_.graph().nodes[step.node].outputs;
     if (const std::string specific = adviceFor(toolchainOf(model_), kind); !specific.empty())
@@ -68,7 +68,7 @@ class ModelChecker {
     if (std::abs(read.scale.item() / made.scale.item() - 1) < 0.01 &&
         read.zeroPointAt(0) == made.zeroPointAt(0))
       return;
-    add(step, "scale-mismatch",
+    add(step, FindingKind::ScaleMismatch,
         tr("“{}” reads codes with other parameters than they were made with.", nameOf(step)),
         tr("They were made with scale {:.4g} and zero point {:.0f}, and are read with {:.4g} and {:.0f}.",
            made.scale.item(), made.zeroPointAt(0), read.scale.item(), read.zeroPointAt(0)),
@@ -86,7 +86,7 @@ class ModelChecker {
     // Half the channels all zero may be pruning, which the rounded weights alone cannot tell apart.
     if (typical == 0 || std::ranges::max(largest) < 32 * typical) return;
     const double scale = std::abs(given.scale.item());
-    add(step, "channel-imbalance",
+    add(step, FindingKind::ChannelImbalance,
         tr("One scale serves weight channels of very different size in “{}”.", nameOf(step)),
         tr("Half of its channels use at most {:.0f} of the {:.0f} levels.",
            1 + 2 * std::round(typical / scale), given.grid.highest - given.grid.lowest + 1),
@@ -125,7 +125,7 @@ class ModelChecker {
     const std::string title = tr("The positions of “{}” break the DPU's shift limits.", nameOf(step));
     const int cut = *weights + *input - *output;
     if (cut < 0 || cut > 16) {
-      add(step, "runtime-risk", title,
+      add(step, FindingKind::RuntimeRisk, title,
           tr("shift_cut is weights {} + input {} − output {} = {}, outside 0 to 16.", *weights, *input,
              *output, cut),
           tr("Move the weights' position to {}, or quantize again and let the tool adjust it.",
@@ -137,7 +137,7 @@ class ModelChecker {
     const int shift = *weights + *input - position;
     const int least = std::min(0, cut - 16);
     if (shift >= least && shift <= 16) return;
-    add(step, "runtime-risk", title,
+    add(step, FindingKind::RuntimeRisk, title,
         tr("shift_bias is weights {} + input {} − bias {} = {}, outside {} to 16.", *weights, *input,
            position, shift, least),
         tr("Move the bias's position to {}, or quantize again and let the tool adjust it.",

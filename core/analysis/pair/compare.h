@@ -7,9 +7,7 @@
 namespace ql {
 
 struct CompareOptions {
-  std::int64_t firstSample = 0;
-  std::int64_t maxSamples = 0;  ///< 0: all.
-  int threads = 0;              ///< 0: one for each core.
+  int threads = 0;  ///< 0: one for each core.
 };
 
 /// Matches, measures and diagnoses. `samples` are the reference's. Throws an Error when nothing

@@ -100,6 +100,13 @@ struct Comparison {
   const std::string& nameOf(const LayerResult& layer, Side side) const {
     return models[side]->graph().values[layer.values[side]].name;
   }
+  const std::string& nameOf(const OutputResult& output) const {
+    return models.reference->graph().values[output.values.reference].name;
+  }
+  /// Of the quantized model; null for kNone.
+  const Quantizer* quantizerAt(int index) const {
+    return index == kNone ? nullptr : &models.quantized->quantizers[index];
+  }
   const std::string& shortNameOf(const LayerResult& layer, Side side = Side::Reference) const {
     return models[side]->names.ofValue(layer.values[side]);
   }

@@ -86,7 +86,7 @@ class SampleRun {
   SampleRun(const PreparedPair& pair, const Sided<Program>& programs, const Program& ownProgram,
             std::int64_t chosen)
       : pair_(pair),
-        sample_(pair.sampleIndex(chosen)),
+        sample_(chosen),
         runs_{Execution(programs.reference), Execution(programs.quantized)},
         own_(ownProgram) {
     const Sided<Tensors> inputs = pair.inputs(chosen);
@@ -189,8 +189,8 @@ Measurements measure(const PreparedPair& pair, Progress& progress) {
                  pair.sampleCount() * (std::ssize(matching.layers) + 1));
   forEachInParallel(pair.sampleCount(), threads, progress, [&](int worker, std::int64_t chosen) {
     SampleResult& result = samples[chosen];
-    result.name = pair.samples().nameOf(pair.sampleIndex(chosen));
-    result.label = pair.samples().labelOf(pair.sampleIndex(chosen)).value_or(-1);
+    result.name = pair.samples().nameOf(chosen);
+    result.label = pair.samples().labelOf(chosen).value_or(-1);
     inContext(tr("sample {}", result.name), [&] {
       SampleRun run(pair, programs, ownProgram, chosen);
       if (chosen < kTrialSamples) run.keep(keptSlots, kept[chosen]);

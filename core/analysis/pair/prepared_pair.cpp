@@ -4,12 +4,8 @@ namespace ql {
 
 PreparedPair::PreparedPair(Sided<ModelPtr> models, const Samples& samples, const CompareOptions& options,
                            const Progress& progress)
-    : models_(std::move(models)),
-      samples_(samples),
-      options_(options),
-      sampleCount_(samples.size() - options.firstSample) {
-  if (options.maxSamples > 0) sampleCount_ = std::min(sampleCount_, options.maxSamples);
-  require(options.firstSample >= 0 && sampleCount_ > 0, "there are no samples to run");
+    : models_(std::move(models)), samples_(samples), options_(options) {
+  require(samples.size() > 0, "there are no samples to run");
   Sided<DataFlow> flows{DataFlow(plan(Side::Reference)),
                         DataFlow(plan(Side::Quantized), outputsWorthMatching(models_.reference->graph(),
                                                                              models_.quantized->graph()))};
@@ -33,8 +29,8 @@ bool PreparedPair::measurable(const TapPair& pair) const {
   return seen(Side::Reference) && seen(Side::Quantized);
 }
 
-Sided<Tensors> PreparedPair::inputs(std::int64_t chosen) const {
-  const Tensors sample = samples_.read(sampleIndex(chosen));
+Sided<Tensors> PreparedPair::inputs(std::int64_t index) const {
+  const Tensors sample = samples_.read(index);
   Sided<Tensors> inputs;
   for (const Side side : kSides) {
     inputs[side] = inContext(models_[side]->file->path, [&] { return adapter_->inputsFor(side, sample); });

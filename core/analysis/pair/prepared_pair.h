@@ -22,11 +22,9 @@ class PreparedPair {
   bool measurable(const TapPair& pair) const;
 
   const Samples& samples() const { return samples_; }
-  /// The chosen samples count from 0 here; this gives their index in samples().
-  std::int64_t sampleIndex(std::int64_t chosen) const { return options_.firstSample + chosen; }
-  std::int64_t sampleCount() const { return sampleCount_; }
+  std::int64_t sampleCount() const { return samples_.size(); }
   int threadsFor(std::int64_t items) const { return ql::threadsFor(items, options_.threads); }
-  Sided<Tensors> inputs(std::int64_t chosen) const;
+  Sided<Tensors> inputs(std::int64_t sample) const;
   const InputAdapter& adapter() const { return *adapter_; }
   const Group& groupOf(const Layer& layer, Side side) const {
     return anatomy(side).groups()[layer.pair.groups[side]];
@@ -46,7 +44,7 @@ class PreparedPair {
   Sided<ModelPtr> models_;
   const Samples& samples_;
   CompareOptions options_;
-  std::int64_t sampleCount_;
+
   std::optional<InputAdapter> adapter_;
   Sided<std::optional<Anatomy>> anatomies_;
   Matching matching_;

@@ -49,7 +49,7 @@ Verdict verdictOn(const Comparison& comparison) {
   };
   std::vector<std::string> details{outputSentence(comparison)};
   const auto unlike = std::ranges::find_if(comparison.findings, [](const Finding& finding) {
-    return finding.kind == "different-networks" || finding.kind == "same-file";
+    return finding.kind == FindingKind::DifferentNetworks || finding.kind == FindingKind::SameFile;
   });
   Verdict verdict;
   if (const Finding* error = firstOf(Severity::Error)) {

@@ -157,7 +157,7 @@ std::vector<Score> Trials::run(const Repair& base, const std::vector<Repair>& va
   const int threads = pair_.threadsFor(samples);
   std::vector<std::vector<Score>> parts(threads, std::vector(variants.size() + 1, empty));
   forEachInParallel(samples, threads, progress_, [&](int worker, std::int64_t chosen) {
-    const Tensors sample = pair_.samples().read(pair_.sampleIndex(chosen));
+    const Tensors sample = pair_.samples().read(chosen);
     const Tensors referenceInputs = pair_.adapter().inputsFor(Side::Reference, sample);
     const Tensors expected = referenceValues(chosen, referenceInputs);
     // The first run's tensors are the model's as written: good until the first change.
@@ -183,7 +183,7 @@ std::vector<Score> Trials::run(const Repair& base, const std::vector<Repair>& va
         if (index == 0) ownReference = own->compute(referenceInputs, held);
         const Tensor values =
             watchedLayer->aligned(held.at(watchedLayer->taps.quantized.slot), ownReference.shape());
-        score.own.add(ownReference, values, pair_.sampleIndex(chosen));
+        score.own.add(ownReference, values, chosen);
         score.ownErrors.add(binary(BinaryOp::Sub, values, ownReference).values<float>());
         score.values.add(values.values<float>());
       } catch (const Error&) {

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "core/analysis/tuning/what_if.h"
+#include "core/base/error.h"
 
 namespace ql {
 namespace {
@@ -55,6 +56,26 @@ std::string Alternative::label() const {
   if (multiplierBits < 32) parts.push_back(tr("{}-bit multiplier", multiplierBits));
   if (sharedGridBits > 0) parts.push_back(tr("{}-bit shared grid", sharedGridBits));
   return join(parts, ", ");
+}
+
+int findQuantizer(const Comparison& comparison, const std::string& name) {
+  const OpenModel& model = *comparison.models.quantized;
+  for (int index = 0; index < model.quantizers.size(); ++index) {
+    const ValueId tensor = model.quantizers[index].tensor;
+    if (tensor == kNone || (name != model.graph().values[tensor].name && name != model.names.ofValue(tensor)))
+      continue;
+    if (layerOf(comparison, index) != kNone) return index;
+  }
+  for (const LayerResult& layer : comparison.layers) {
+    for (const Side side : kSides) {
+      const bool named =
+          name == comparison.nameOf(layer, side) || name == comparison.shortNameOf(layer, side);
+      if (named && layer.quantizer != kNone) return layer.quantizer;
+      if (layer.weights && layer.weights->quantizer != kNone && name == layer.weights->names[side])
+        return layer.weights->quantizer;
+    }
+  }
+  fail("no measured layer or weight with a quantizer is named '{}'", name);
 }
 
 WhatIfChoices whatIfChoices(const Comparison& comparison, int quantizer) {

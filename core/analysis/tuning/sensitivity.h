@@ -47,6 +47,11 @@ struct Sensitivity {
   std::vector<SensitivityEntry> layers;  ///< Those that round anything, in the reference's order.
   std::vector<SensitivityEntry> groups;  ///< Each operator type and each scope with several such layers.
   std::optional<PrecisionPlan> plan;
+
+  /// Counts the layers, then the groups.
+  const SensitivityEntry& entry(std::size_t index) const {
+    return index < layers.size() ? layers[index] : groups[index - layers.size()];
+  }
 };
 using SensitivityPtr = std::shared_ptr<const Sensitivity>;
 

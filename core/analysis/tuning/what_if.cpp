@@ -104,7 +104,7 @@ class Experiment {
     values_.channelAxis =
         comparison.layers[layer].channelAxis == kNone ? kNone : model_.channelAxisOf(tap.slot);
     for (std::int64_t chosen = 0; chosen < samples; ++chosen) {
-      values_.add(tap.real(version.run(pair.samples().read(pair.sampleIndex(chosen)), {}).at(tap.slot)));
+      values_.add(tap.real(version.run(pair.samples().read(chosen), {}).at(tap.slot)));
     }
   }
 
@@ -217,7 +217,11 @@ std::shared_ptr<const WhatIf> tryAlternatives(const Comparison& comparison, cons
   const PreparedPair pair(comparison.models, samples, options, progress);
   requireSameLayers(pair, comparison);
   Trials trials(pair, progress);
+  const OpenModel& model = *comparison.models.quantized;
+  const ValueId tensor = model.quantizers[quantizer].tensor;
   WhatIf result{.quantizer = quantizer,
+                .tensor = tensor == kNone ? "" : model.graph().values[tensor].name,
+                .name = tensor == kNone ? "" : model.names.ofValue(tensor),
                 .layer = choices.layer,
                 .samples = trials.mostSamples(),
                 .present = {.alternative = choices.present, .label = choices.present.label()}};

@@ -39,6 +39,9 @@ struct WhatIfChoices {
 /// `quantizer` counts in the quantized model's quantizers.
 WhatIfChoices whatIfChoices(const Comparison& comparison, int quantizer);
 
+/// By the name of its own tensor, of its layer's in either model, or of its weights. Throws if none has it.
+int findQuantizer(const Comparison& comparison, const std::string& name);
+
 struct AlternativeResult {
   Alternative alternative;
   std::string label;
@@ -51,6 +54,8 @@ struct AlternativeResult {
 
 struct WhatIf {
   int quantizer = kNone;
+  std::string tensor;  ///< The quantizer's, as the file names it.
+  std::string name;    ///< The same for showing.
   int layer = kNone;
   std::int64_t samples = 0;
   AlternativeResult present;

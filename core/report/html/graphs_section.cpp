@@ -45,16 +45,16 @@ std::string swatchesOf(const std::vector<LegendStop>& light, const std::vector<L
 
 }  // namespace
 
-void writeGraphsSection(HtmlSection& section, const Report& report) {
-  if ((!report.comparison && !report.model) || lacksModels(report)) return;
+void writeGraphsSection(HtmlSection& section, const Results& results) {
+  if ((!results.comparison && !results.model) || results.lacksModels()) return;
   SvgGraphs graphs;
-  const ColorMode mode = report.comparison ? ColorMode::OwnError : ColorMode::Precision;
+  const ColorMode mode = results.comparison ? ColorMode::OwnError : ColorMode::Precision;
   std::map<std::string, std::string> fields{
       {"classes", swatchesOf(legendOf(mode, Scheme::Light), legendOf(mode, Scheme::Dark))},
       {"hint", tr("Drag to pan. Hold Ctrl and turn the wheel to zoom.")}};
-  if (const Comparison* comparison = report.comparison.get()) {
+  if (const Comparison* comparison = results.comparison.get()) {
     section.open("graphs", tr("Graphs"));
-    section.paragraph(findDifference(*comparison).summary);
+    if (results.difference) section.paragraph(results.difference->summary);
     for (const Side side : kSides) {
       fields["panes"] += paneOf(graphs, comparison->models[side],
                                 side == Side::Reference ? tr("Reference") : tr("Quantized"),
@@ -65,7 +65,7 @@ void writeGraphsSection(HtmlSection& section, const Report& report) {
     fields["accumulated"] = tr("Accumulated error");
   } else {
     section.open("graphs", tr("Graph"));
-    fields["panes"] = paneOf(graphs, report.model, tr("Model"), {});
+    fields["panes"] = paneOf(graphs, results.model, tr("Model"), {});
   }
   fields["shared"] = graphs.sharedMarkup();
   section.markup(fillTemplate("graphs.html", fields));

@@ -5,12 +5,11 @@
 #include "core/base/progress.h"
 #include "core/report/html/section.h"
 #include "core/report/html/template.h"
-#include "core/report/model_tables.h"
 
 namespace ql {
 namespace {
 
-using SectionWriter = void (*)(HtmlSection&, const Report&);
+using SectionWriter = void (*)(HtmlSection&, const Results&);
 
 // In the order of the page.
 constexpr SectionWriter kSections[] = {
@@ -21,6 +20,7 @@ constexpr SectionWriter kSections[] = {
     writeGraphsSection,       //
     writeLayersSection,       //
     writeSensitivitySection,  //
+    writeWhatIfSection,       //
     writeQuantizersSection,   //
     writeNamesSection,        //
     writeCoverageSection,     //
@@ -28,28 +28,24 @@ constexpr SectionWriter kSections[] = {
     writeReproduceSection,    //
 };
 
-std::string subjectOf(const Report& report) {
-  if (!report.comparison && report.coverage) return fileNameOf(report.coverage->model->file->path);
-  if (report.checkpoint && !report.model && !report.comparison) return fileNameOf(report.checkpoint->source);
-  if (!report.comparison) return report.model ? fileNameOf(report.model->file->path) : tr("Report");
-  const auto& [reference, quantized] = report.comparison->models;
+std::string subjectOf(const Results& results) {
+  if (!results.comparison && results.coverage) return fileNameOf(results.coverage->model->file->path);
+  if (results.checkpoint && !results.model && !results.comparison)
+    return fileNameOf(results.checkpoint->source);
+  if (!results.comparison) return results.model ? fileNameOf(results.model->file->path) : tr("Report");
+  const auto& [reference, quantized] = results.comparison->models;
   return tr("{} against {}", fileNameOf(quantized->file->path), fileNameOf(reference->file->path));
 }
 
 }  // namespace
 
-std::string toHtml(const Report& report) {
-  Report whole = report;
-  if (const ModelPtr model = mainModelOf(report); model && !report.coverage) {
-    Progress progress;
-    whole.coverage = checkCoverage(model, openTarget(kOwnTarget), progress);
-  }
+std::string toHtml(const Results& results) {
   std::string links;
   std::string sections;
   for (const SectionWriter write : kSections) {
     throwIfCancelled();
     HtmlSection section;
-    write(section, whole);
+    write(section, results);
     if (section.id().empty()) continue;
     const std::string title = escapeForHtml(section.title());
     links += fmt::format(R"(<a href="#{}">{}</a>)", section.id(), title);
@@ -60,7 +56,7 @@ std::string toHtml(const Report& report) {
   const std::string script = reportResource("report.js");
   const QByteArray hash =
       QCryptographicHash::hash(QByteArray::fromStdString(script), QCryptographicHash::Sha256);
-  return fillTemplate("page.html", {{"subject", subjectOf(report)},
+  return fillTemplate("page.html", {{"subject", subjectOf(results)},
                                     {"links", links},
                                     {"sections", sections},
                                     {"style", reportResource("report.css")},

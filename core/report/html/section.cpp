@@ -13,48 +13,48 @@ namespace {
 
 constexpr std::size_t kRowsWorthFiltering = 8;
 
-std::string barStyleOf(double sqnrDb) {
-  const double share = std::clamp((kBestScaleDb - sqnrDb) / (kBestScaleDb - kWorstScaleDb), 0.04, 1.0);
-  return fmt::format("--w:{:.0f}%;--l:{};--d:{}", 100 * share, errorColor(sqnrDb, Scheme::Light).hex(),
-                     errorColor(sqnrDb, Scheme::Dark).hex());
+std::string barStyleOf(const Cell& cell) {
+  const auto colorIn = [&](Scheme scheme) -> std::string {
+    if (!cell.bars[0].tone) return errorColor(*cell.order, scheme).hex();
+    return cell.bars[0].tone == Tone::Good ? "var(--good)" : "var(--warning)";
+  };
+  return fmt::format("--w:{:.0f}%;--l:{};--d:{}", 100 * cell.bars[0].length, colorIn(Scheme::Light),
+                     colorIn(Scheme::Dark));
+}
+
+std::string stackOf(const std::vector<Cell::Bar>& bars) {
+  constexpr double kWidth = 240;
+  const std::map<Tone, const char*> colors{
+      {Tone::Danger, "#d1453b"}, {Tone::Warning, "#d9a21b"}, {Tone::Good, "#3f9b66"}};
+  std::string svg = fmt::format(R"(<svg width="{}" height="12" aria-hidden="true">)", kWidth);
+  double x = 0;
+  for (const auto& [length, tone] : bars) {
+    svg += fmt::format(R"(<rect x="{:.1f}" width="{:.1f}" height="12" fill="{}"/>)", x, kWidth * length,
+                       colors.at(*tone));
+    x += kWidth * length;
+  }
+  return svg + "</svg>";
 }
 
 // End tags are optional in tables, and a long one is much smaller without.
-std::string markupOf(const HtmlCell& cell) {
+std::string markupOf(const Cell& cell, bool numeric, int layer) {
   std::string html = "<td";
-  if (cell.key) {
+  const bool onlyBars = !cell.bars.empty() && cell.text->empty();
+  if (numeric) {
     // Infinities become numbers, which a script can subtract.
-    html += std::isnan(*cell.key)
+    html += std::isnan(*cell.order)
                 ? R"( data-key="")"
-                : fmt::format(R"( data-key="{:.9g}")", std::clamp(*cell.key, -1e300, 1e300));
-    if (cell.bar && !std::isnan(*cell.key)) html += fmt::format(R"( style="{}")", barStyleOf(*cell.key));
+                : fmt::format(R"( data-key="{:.9g}")", std::clamp(*cell.order, -1e300, 1e300));
+    if (!cell.bars.empty() && !onlyBars) html += fmt::format(R"( style="{}")", barStyleOf(cell));
   }
   if (!cell.hover.empty() && cell.hover != cell.text)
     html += fmt::format(R"( title="{}")", escapeForHtml(cell.hover));
-  const std::string content = cell.markup.empty() ? escapeForHtml(cell.text) : cell.markup;
-  if (cell.layer == kNone) return html + ">" + content;
-  return fmt::format(R"({}><a href="#layer-{}">{}</a>)", html, cell.layer, content);
+  const std::string content = onlyBars ? stackOf(cell.bars) : escapeForHtml(*cell.text);
+  if (layer == kNone) return html + ">" + content;
+  return fmt::format(R"({}><a href="#layer-{}">{}</a>)", html, layer, content);
 }
 
 }  // namespace
-
-HtmlCell HtmlCell::number(double value, std::string shown) {
-  HtmlCell cell(std::move(shown));
-  cell.key = value;
-  return cell;
-}
-
-HtmlCell HtmlCell::error(const ErrorFigures& figures) {
-  HtmlCell cell = number(figures.rank(), figures.text());
-  cell.bar = true;
-  return cell;
-}
-
-HtmlCell HtmlCell::link(int layer, std::string shown, std::string onHover) {
-  HtmlCell cell(std::move(shown), std::move(onHover));
-  cell.layer = layer;
-  return cell;
-}
 
 std::string escapeForHtml(std::string_view text) {
   return QString::fromStdString(escapeForTerminal(text)).toHtmlEscaped().toStdString();
@@ -85,30 +85,39 @@ void HtmlSection::code(const std::string& text) { body_ += "<pre>" + escapeForHt
 
 void HtmlSection::facts(const HtmlFacts& facts) { body_ += markupOf(facts); }
 
-void HtmlSection::table(const HtmlTable& table) {
-  if (table.rows.empty()) return;
+void HtmlSection::titledTable(const Table& table, const HtmlTableOptions& options) {
+  if (!table.items.empty()) heading(table.title);
+  this->table(table, options);
+}
+
+void HtmlSection::table(const Table& table, const HtmlTableOptions& options) {
+  if (table.items.empty()) return;
+  const std::vector<Column> columns = table.shownColumns(options.detail);
+  const auto linking = std::ranges::find(columns, Unit::Name, &Column::unit);
   body_ += R"(<div class="table">)";
-  if (table.rows.size() >= kRowsWorthFiltering) {
+  if (table.items.size() >= kRowsWorthFiltering) {
     body_ += fmt::format(
         R"(<p class="scripted"><input type="search" placeholder="{0}" aria-label="{0}"> <output></output>)"
         R"( <button data-turn="-1">{1}</button> <button data-turn="1">{2}</button></p>)",
         escapeForHtml(tr("Filter rows")), escapeForHtml(tr("Previous rows")), escapeForHtml(tr("Next rows")));
   }
   body_ += R"(<div class="scroller"><table><thead><tr>)";
-  for (std::size_t column = 0; column < table.columns.size(); ++column) {
-    const bool numeric = column < table.rows[0].size() && table.rows[0][column].key;
-    body_ += (numeric ? R"(<th class="number">)" : "<th>") + escapeForHtml(table.columns[column]);
-  }
+  for (const Column& column : columns)
+    body_ += (column.isNumeric() ? R"(<th class="number">)" : "<th>") + escapeForHtml(column.heading);
+  if (options.picture) body_ += "<th>" + escapeForHtml(options.pictureHeading);
   body_ += "<tbody>\n";
-  for (std::size_t row = 0; row < table.rows.size() && row < table.mostRows; ++row) {
+  for (const int item : std::span(table.items).first(std::min(table.items.size(), options.mostRows))) {
     body_ += "<tr>";
-    for (const HtmlCell& cell : table.rows[row]) body_ += markupOf(cell);
+    for (auto column = columns.begin(); column != columns.end(); ++column)
+      body_ += markupOf(column->shown(item), column->isNumeric(),
+                        column == linking && table.layerOf ? table.layerOf(item) : kNone);
+    if (options.picture) body_ += "<td>" + options.picture(item);
     body_ += '\n';
   }
   body_ += "</table></div></div>\n";
-  if (table.rows.size() > table.mostRows)
-    paragraph(tr("These are the first {} of {} rows. The JSON report has them all.", table.mostRows,
-                 table.rows.size()));
+  if (table.items.size() > options.mostRows)
+    paragraph(tr("These are the first {} of {} rows. The JSON report has them all.", options.mostRows,
+                 table.items.size()));
 }
 
 }  // namespace ql

@@ -1,37 +1,18 @@
 #pragma once
 
 #include "core/report/report.h"
+#include "core/report/tables/tables.h"
 
 /// The parts of the HTML report. A new one is a function in a file of its own, and a row in page.cpp.
 namespace ql {
 
-struct HtmlCell {
-  HtmlCell(std::string shown = {}, std::string onHover = {})
-      : text(std::move(shown)), hover(std::move(onHover)) {}
-  /// Stands at the right, and sorts by `value`. NaN sorts last.
-  static HtmlCell number(double value, std::string shown);
-  static HtmlCell count(std::int64_t value) {
-    return number(static_cast<double>(value), std::to_string(value));
-  }
-  /// With a bar in the colour of the error scale.
-  static HtmlCell error(const ErrorFigures& figures);
-  /// Selects that layer of the comparison everywhere in the page. Plain text for kNone.
-  static HtmlCell link(int layer, std::string shown, std::string onHover = {});
-
-  std::string text;
-  std::string hover;  ///< The filter searches this too.
-  std::optional<double> key;
-  bool bar = false;
-  int layer = kNone;
-  std::string markup;  ///< In place of the text. It is not escaped, so nothing from a file belongs here.
-};
-
-/// Sortable, and filterable once it is long.
-struct HtmlTable {
-  std::vector<std::string> columns;
-  std::vector<std::vector<HtmlCell>> rows;
+struct HtmlTableOptions {
+  Detail detail = Detail::Usual;
   /// Further rows are left out, with a note, to keep the page small enough to send.
   std::size_t mostRows = 400;
+  /// A last column of markup. It is not escaped, so nothing from a file belongs there.
+  std::string pictureHeading;
+  std::function<std::string(int item)> picture;
 };
 
 using HtmlFacts = std::vector<std::pair<std::string, std::string>>;
@@ -49,8 +30,10 @@ class HtmlSection {
   void code(const std::string& text);
   /// Labels and values. Those without a value are left out.
   void facts(const HtmlFacts& facts);
-  /// Nothing, if it has no rows.
-  void table(const HtmlTable& table);
+  /// Sortable, and filterable once it is long. Nothing, if it has no rows.
+  void table(const Table& table, const HtmlTableOptions& options = {});
+  /// The same under its title.
+  void titledTable(const Table& table, const HtmlTableOptions& options = {});
   void markup(std::string_view html) { body_ += html; }
 
   const std::string& id() const { return id_; }
@@ -67,18 +50,19 @@ class HtmlSection {
 std::string escapeForHtml(std::string_view text);
 std::string markupOf(const HtmlFacts& facts);
 
-// Each returns without opening its section when the report has nothing for it.
-void writeReopenedSection(HtmlSection& section, const Report& report);
-void writeVerdictSection(HtmlSection& section, const Report& report);
-void writeBaselineSection(HtmlSection& section, const Report& report);
-void writeModelSection(HtmlSection& section, const Report& report);
-void writeGraphsSection(HtmlSection& section, const Report& report);
-void writeLayersSection(HtmlSection& section, const Report& report);
-void writeSensitivitySection(HtmlSection& section, const Report& report);
-void writeQuantizersSection(HtmlSection& section, const Report& report);
-void writeNamesSection(HtmlSection& section, const Report& report);
-void writeCoverageSection(HtmlSection& section, const Report& report);
-void writeCheckpointSection(HtmlSection& section, const Report& report);
-void writeReproduceSection(HtmlSection& section, const Report& report);
+// Each returns without opening its section when the results have nothing for it.
+void writeReopenedSection(HtmlSection& section, const Results& results);
+void writeVerdictSection(HtmlSection& section, const Results& results);
+void writeBaselineSection(HtmlSection& section, const Results& results);
+void writeModelSection(HtmlSection& section, const Results& results);
+void writeGraphsSection(HtmlSection& section, const Results& results);
+void writeLayersSection(HtmlSection& section, const Results& results);
+void writeSensitivitySection(HtmlSection& section, const Results& results);
+void writeWhatIfSection(HtmlSection& section, const Results& results);
+void writeQuantizersSection(HtmlSection& section, const Results& results);
+void writeNamesSection(HtmlSection& section, const Results& results);
+void writeCoverageSection(HtmlSection& section, const Results& results);
+void writeCheckpointSection(HtmlSection& section, const Results& results);
+void writeReproduceSection(HtmlSection& section, const Results& results);
 
 }  // namespace ql

@@ -23,7 +23,7 @@ std::string pictureOf(const Picture& picture) {
 std::string markupOf(const Finding& finding) {
   return fillTemplate("finding.html", {{"severity", nameOf(finding.severity)},
                                        {"severityName", tr(nameOf(finding.severity))},
-                                       {"kind", finding.kind},
+                                       {"kind", nameOf(finding.kind)},
                                        {"title", finding.title},
                                        {"evidence", finding.evidence},
                                        {"proof", finding.proof ? finding.proof->sentence : ""},
@@ -34,48 +34,16 @@ std::string markupOf(const Finding& finding) {
                                        {"picture", finding.picture ? pictureOf(*finding.picture) : ""}});
 }
 
-HtmlCell shareCell(double share) {
-  return HtmlCell::number(share, std::isnan(share) ? "" : fmt::format("{:.1f}%", 100 * share));
-}
-
-HtmlTable outputsOf(const Comparison& comparison) {
-  const auto any = [&](auto holds) { return std::ranges::any_of(comparison.outputs, holds); };
-  const bool classifies = any([](const OutputResult& output) { return !std::isnan(output.top1Agreement); });
-  const bool labelled =
-      any([](const OutputResult& output) { return !std::isnan(output.accuracy.reference); });
-  const bool remarks = any([](const OutputResult& output) { return !output.whyNotMeasured.empty(); });
-
-  HtmlTable table{.columns = {tr("Output"), tr("SQNR"), tr("Cosine")}};
-  if (classifies) table.columns.push_back(tr("Top-1 agreement"));
-  if (labelled)
-    table.columns.insert(table.columns.end(), {tr("Reference accuracy"), tr("Quantized accuracy")});
-  if (remarks) table.columns.push_back(tr("Why not measured"));
-  const OpenModel& reference = *comparison.models.reference;
-  for (const OutputResult& output : comparison.outputs) {
-    const ValueId value = output.values.reference;
-    const double cosine = output.error.cosine;
-    auto& row = table.rows.emplace_back();
-    row = {HtmlCell::link(output.layer, reference.names.ofValue(value), reference.graph().values[value].name),
-           HtmlCell::error(output.error),
-           HtmlCell::number(cosine, std::isnan(cosine) ? "" : fmt::format("{:.5f}", cosine))};
-    if (classifies) row.push_back(shareCell(output.top1Agreement));
-    if (labelled)
-      row.insert(row.end(), {shareCell(output.accuracy.reference), shareCell(output.accuracy.quantized)});
-    if (remarks) row.emplace_back(output.whyNotMeasured);
-  }
-  return table;
-}
-
 }  // namespace
 
-void writeVerdictSection(HtmlSection& section, const Report& report) {
-  if (!report.comparison) {
-    if (!report.model || report.model->findings.empty()) return;
+void writeVerdictSection(HtmlSection& section, const Results& results) {
+  if (!results.comparison) {
+    if (!results.model || results.model->findings.empty()) return;
     section.open("verdict", tr("Findings"));
-    for (const Finding& finding : report.model->findings) section.markup(markupOf(finding));
+    for (const Finding& finding : results.model->findings) section.markup(markupOf(finding));
     return;
   }
-  const Comparison& comparison = *report.comparison;
+  const Comparison& comparison = *results.comparison;
   section.open("verdict", tr("Verdict"));
   constexpr std::array kTones{"sound", "warning", "error"};
   constexpr std::array kSigns{"✓", "!", "✕"};
@@ -91,18 +59,11 @@ void writeVerdictSection(HtmlSection& section, const Report& report) {
   }
   for (const Finding& finding : comparison.findings) section.markup(markupOf(finding));
 
-  section.heading(tr("Outputs"));
-  section.table(outputsOf(comparison));
-
-  HtmlTable worst{.columns = {tr("Layer"), tr("Operator"), tr("Own SQNR"), tr("Accumulated SQNR")}};
-  for (const int index : worstLayers(comparison, kWorstLayers)) {
-    const LayerResult& layer = comparison.layers[index];
-    worst.rows.push_back(
-        {HtmlCell::link(index, comparison.shortNameOf(layer), comparison.nameOf(layer, Side::Reference)),
-         layer.op, HtmlCell::error(layer.own), HtmlCell::error(layer.accumulated)});
-  }
-  if (!worst.rows.empty()) section.heading(tr("Layers that add the most error"));
-  section.table(worst);
+  section.titledTable(outputTable(results.comparison));
+  section.titledTable(layerTable(results.comparison)
+                          .only(worstLayers(comparison, kWorstLayers))
+                          .titled(tr("Layers that add the most error")),
+                      {.detail = Detail::Brief});
 }
 
 }  // namespace ql

@@ -77,7 +77,7 @@ void addChanges(const Comparison& before, const Comparison& after, BaselineChang
               layer.own = between(old, now, &LayerResult::own);
             });
   const auto placeOf = [](const Comparison&, const Finding& finding) {
-    return finding.kind + '\n' + finding.reference;
+    return std::string(nameOf(finding.kind)) + '\n' + finding.reference;
   };
   pairByKey(before, after, &Comparison::findings, placeOf, [&](const Finding* old, const Finding* now) {
     FindingChange& entry = changes.findings.emplace_back(FindingChange{.finding = now ? *now : *old});
@@ -109,8 +109,8 @@ std::vector<std::string> cautionsOn(const SavedComparison& before, const SavedCo
     return sameContent(before.models[side], after.models[side]) &&
            sameContent(before.variables[side], after.variables[side]);
   };
-  const InputOptions& oldInputs = before.settings.inputs;
-  const InputOptions& newInputs = after.settings.inputs;
+  const InputOptions& oldInputs = before.request.inputs;
+  const InputOptions& newInputs = after.request.inputs;
   std::vector<std::string> cautions;
   if (!sameContent(before.inputs, after.inputs)) {
     cautions.push_back(
@@ -142,6 +142,10 @@ const char* keyOf(Trend change) {
 double FigureChange::gainDb() const {
   const double gain = before && after ? after->rank() - before->rank() : kUndefined;
   return std::isfinite(gain) ? gain : kUndefined;
+}
+
+std::string BaselineChanges::title() const {
+  return tr("Against {}, saved on {}", fileNameOf(baseline), time);
 }
 
 std::int64_t BaselineChanges::countLayers(Trend change) const {

@@ -45,6 +45,7 @@ struct BaselineChanges {
   std::vector<TensorChange> layers;  ///< The present ones in their order, then those that vanished.
   std::vector<FindingChange> findings;
 
+  std::string title() const;
   std::int64_t countLayers(Trend change) const;
   /// Those that changed: the worse first, and the largest change first within each kind.
   std::vector<const TensorChange*> changedLayers() const;

@@ -2,10 +2,7 @@
 
 #include <algorithm>
 
-#include "core/analysis/checkpoint/freeze.h"
-#include "core/analysis/pair/pair_samples.h"
 #include "core/base/error.h"
-#include "core/formats/read_model.h"
 
 namespace ql {
 namespace {
@@ -41,25 +38,22 @@ class Reopening {
     const Sided<std::string> roles{tr("The reference"), tr("The quantized model")};
     bool modelsFound = true;
     for (const Side side : kSides) {
-      result_.models[side] = find(saved.models[side], SourceKind::Model, roles[side], result_.stamps[side]);
+      result_.models[side] = find(saved.models[side], SourceKind::Model, roles[side]);
       const bool variablesFound =
-          find(saved.variables[side], SourceKind::Checkpoint, tr("The checkpoint"), result_.stamps[side])
-              .found();
+          find(saved.variables[side], SourceKind::Checkpoint, tr("The checkpoint")).found();
       modelsFound = modelsFound && result_.models[side].found() && variablesFound;
     }
-    Stamps unused;
-    const bool inputsFound = find(saved.inputs, SourceKind::Inputs, tr("The set of inputs"), unused).found();
-    const bool labelsFound = find(saved.labels, SourceKind::File, tr("The list of labels"), unused).found();
+
+    const bool inputsFound = find(saved.inputs, SourceKind::Inputs, tr("The set of inputs")).found();
+    const bool labelsFound = find(saved.labels, SourceKind::File, tr("The list of labels")).found();
     findByPlace(saved.checkpoint, SourceKind::Checkpoint, tr("The checkpoint"));
-    if (!findByPlace(saved.targetFile, SourceKind::File, tr("The target file")))
-      saved.settings.target.clear();
+    if (!findByPlace(saved.targetFile, SourceKind::File, tr("The target file"))) saved.request.target.clear();
     saved.takePathsFromFiles();
 
     result_.comparison = saved.results.comparison;
-    if (modelsFound) attach();
-    if (result_.withModels) {
-      openInputs(inputsFound && labelsFound);
-    } else {
+    result_.opened.request = saved.request;
+    if (modelsFound) attach(inputsFound && labelsFound);
+    if (!result_.withModels) {
       say(Severity::Warning, tr("These are the figures as they were saved. Graphs, names and quantizers need "
                                 "the models as they were then."));
     }
@@ -73,7 +67,7 @@ class Reopening {
       result_.notices.push_back({severity, std::move(text)});
   }
 
-  Whereabouts find(SavedFile& file, SourceKind kind, const std::string& role, Stamps& stamps) {
+  Whereabouts find(SavedFile& file, SourceKind kind, const std::string& role) {
     using enum Whereabouts::State;
     if (file.path.empty()) return {.state = Same};
     progress_.begin(tr("Checking {}", fileNameOf(file.path)));
@@ -96,7 +90,7 @@ class Reopening {
       say(Severity::Note, tr("{} has moved, unchanged, from {} to {}", role, file.path, now.path));
     }
     file.path = now.path;
-    stamps.push_back(stampOf(file.path, kind));
+    stamps_.push_back(stampOf(file.path, kind));
     return now;
   }
 
@@ -111,44 +105,29 @@ class Reopening {
     return false;
   }
 
-  void attach() {
-    const SavedComparison& saved = result_.saved;
-    progress_.begin(tr("Reading the models"));
+  void attach(bool inputsFound) {
     try {
-      const auto files =
-          applyChoices({readModel(saved.models.reference.path), readModel(saved.models.quantized.path)},
-                       saved.settings.choices);
-      Sided<ModelPtr> models;
-      for (const Side side : kSides) {
-        const auto& file = side == Side::Reference ? files[0] : files[1];
-        const Path& variables = saved.variables[side].path;
-        models[side] = openModel(variables.empty() ? file : freeze(*file, variables));
-        stampCompanions(*file, result_.stamps[side]);
-        for (const Path& changed : changedSince(result_.stamps[side]))
-          fail("{} changed while it was being read", changed);
+      Opened opened = openRequest(result_.saved.request, progress_);
+      for (const Path& changed : changedSince(stamps_)) fail("{} changed while it was being read", changed);
+      std::string lost = tr("the inputs are no longer those of the comparison: compare again");
+      for (const Misfit& misfit : opened.misfits) {
+        if (misfit.part != Misfit::Part::Inputs) throw Error(misfit.message);
+        if (inputsFound) lost = misfit.message;
       }
-      result_.comparison = attachToModels(saved.results, models);
+      result_.comparison = attachToModels(result_.saved.results, opened.models());
+      if (!inputsFound || !opened.samples || opened.samples->size() != result_.comparison->samples.size())
+        opened.samples = std::make_shared<LostSamples>(result_.comparison, lost);
+      result_.opened = std::move(opened);
       result_.withModels = true;
     } catch (const Error& error) {
       say(Severity::Warning, tr("The saved figures cannot be tied to the models. {}", error.what()));
     }
   }
 
-  void openInputs(bool found) {
-    const PairSettings& settings = result_.saved.settings;
-    const char* lost = trLater("the inputs are no longer those of the comparison: compare again");
-    try {
-      require(found, lost);
-      result_.samples = subsetOf(openSamples(settings.inputs, result_.comparison->models), settings.subset);
-      require(result_.samples->size() == result_.comparison->samples.size(), lost);
-    } catch (const Error& error) {
-      result_.samples = std::make_shared<LostSamples>(result_.comparison, error.what());
-    }
-  }
-
   const std::vector<Path>& offered_;
   Progress& progress_;
   Reopened result_;
+  Stamps stamps_;  ///< From when each file was checked.
 };
 
 }  // namespace

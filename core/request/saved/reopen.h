@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/request/opening.h"
 #include "core/request/saved/saved_comparison.h"
 
 namespace ql {
@@ -17,9 +18,9 @@ struct Reopened {
   /// False if either model changed or is gone. comparison then has the stand-ins of outline.h.
   bool withModels = false;
   std::shared_ptr<const Comparison> comparison;
-  /// Null without the models. If the inputs changed or are gone, reading one throws an Error that says so.
-  std::shared_ptr<const Samples> samples;
-  Sided<Stamps> stamps;
+  /// Without the models it has its request alone. If the inputs changed or are gone, reading a sample throws
+  /// an Error that says so.
+  Opened opened;
   std::vector<Notice> notices;  ///< Warnings first.
 
   /// One sentence on where the figures come from.

@@ -18,18 +18,22 @@ void SavedComparison::setTarget(const std::string& nameOrFile) {
   const bool isFile =
       std::ranges::count(shippedTargetNames(), name) == 0 && !filesAt(nameOrFile, SourceKind::File).empty();
   targetFile = {.path = isFile ? absolutePathOf(nameOrFile) : Path()};
-  settings.target = isFile ? targetFile.path : nameOrFile;
+  request.target = isFile ? targetFile.path : nameOrFile;
 }
 
 void SavedComparison::takePathsFromFiles() {
-  settings.inputs.path = inputs.path;
-  settings.inputs.labels = labels.path;
-  settings.checkpoint = checkpoint.path;
-  if (!targetFile.path.empty()) settings.target = targetFile.path;
+  request.models = {models.reference.path, models.quantized.path};
+  request.variables = {variables.reference.path, variables.quantized.path};
+  request.sensitivity = sensitivity != nullptr;
+  if (sensitivity && sensitivity->plan) request.reachDb = sensitivity->plan->targetDb;
+  request.inputs.path = inputs.path;
+  request.inputs.labels = labels.path;
+  request.checkpoint = checkpoint.path;
+  if (!targetFile.path.empty()) request.target = targetFile.path;
 }
 
 SavedComparison recordComparison(const Comparison& comparison, SensitivityPtr sensitivity,
-                                 const PairSettings& settings, const Stamps& stamps, std::string command) {
+                                 const Request& request, const Stamps& stamps, std::string command) {
   const auto contentOf = [&](const Path& path, SourceKind kind) {
     Fingerprint content = fingerprintOf(path, kind);
     Stamps own = stamps;
@@ -40,15 +44,16 @@ SavedComparison recordComparison(const Comparison& comparison, SensitivityPtr se
   const auto record = [&](const Path& path, SourceKind kind) {
     return SavedFile{.path = absolutePathOf(path), .content = contentOf(path, kind)};
   };
-  SavedComparison saved{.release = std::string(productVersion()),
-                        .time = QDateTime::currentDateTimeUtc().toString(Qt::ISODate).toStdString(),
-                        .command = std::move(command),
-                        .inputs = record(settings.inputs.path, SourceKind::Inputs),
-                        .labels = record(settings.inputs.labels, SourceKind::File),
-                        .checkpoint = {.path = absolutePathOf(settings.checkpoint)},
-                        .settings = settings,
-                        .results = detachFromModels(comparison),
-                        .sensitivity = std::move(sensitivity)};
+  SavedComparison saved{
+      .release = std::string(productVersion()),
+      .time = QDateTime::currentDateTimeUtc().toString(Qt::ISODate).toStdString(),
+      .command = std::move(command),
+      .inputs = record(request.inputs.path, SourceKind::Inputs),
+      .labels = record(request.inputs.labels, SourceKind::File),
+      .checkpoint = {.path = absolutePathOf(request.checkpoint)},
+      .request = {.choices = request.choices, .inputs = request.inputs, .subset = request.subset},
+      .results = detachFromModels(comparison),
+      .sensitivity = std::move(sensitivity)};
   for (const Side side : kSides) {
     const Model& model = *comparison.models[side]->file;
     saved.models[side] = record(model.path, SourceKind::Model);
@@ -57,7 +62,7 @@ SavedComparison recordComparison(const Comparison& comparison, SensitivityPtr se
           {name, contentOf(folderOf(model.path) + '/' + name, SourceKind::File)});
     saved.variables[side] = record(variablesOf(model), SourceKind::Checkpoint);
   }
-  saved.setTarget(settings.target);
+  saved.setTarget(request.target);
   saved.takePathsFromFiles();
   return saved;
 }

@@ -11,7 +11,7 @@ struct Fingerprint {
 };
 
 /// Of one file, what sha256sum gives. Of several, the SHA-256 of a line for each; see
-/// docs/saved-comparisons.md. Unknown if there is none, or one cannot be read.
+/// docs/manual/saved-comparisons.md. Unknown if there is none, or one cannot be read.
 Fingerprint fingerprintOf(const Path& path, SourceKind kind);
 
 /// A file or folder that a saved comparison refers to.

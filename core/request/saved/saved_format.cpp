@@ -7,6 +7,7 @@
 #include "core/base/limits.h"
 #include "core/base/memory.h"
 #include "core/formats/mistaken_file.h"
+#include "core/request/saved/migration.h"
 #include "core/request/saved/saved_results.h"
 
 namespace ql {
@@ -14,7 +15,7 @@ namespace {
 
 constexpr std::string_view kFormatName = "quantlens-comparison";
 /// Raise it only for a change that an older release would misread, and keep reading all earlier ones.
-constexpr std::int64_t kFormatVersion = 1;
+constexpr std::int64_t kFormatVersion = 2;
 /// At worst, what one byte of JSON takes once it is parsed.
 constexpr std::int64_t kParsedBytesPerByte = 40;
 
@@ -70,7 +71,7 @@ void archiveColours(const Archive& io, std::array<double, 3>& values) {
   for (std::size_t index = 0; index < values.size(); ++index) io.at(index).number(values[index]);
 }
 
-void archiveSettings(const Archive& io, PairSettings& settings) {
+void archiveSettings(const Archive& io, Request& settings) {
   io["first_samples"].whole(settings.subset.first);
   io["only_sample"].text(settings.subset.only);
   io["generated_samples"].whole(settings.inputs.generatedCount, 1, INT32_MAX);
@@ -95,7 +96,7 @@ void archiveAll(const Archive& root, SavedComparison& saved, const Path& folder)
   root["time"].text(saved.time);
   root["command"].text(saved.command);
   archiveFiles(root["files"], saved, folder);
-  archiveSettings(root["settings"], saved.settings);
+  archiveSettings(root["settings"], saved.request);
   archiveResults(root, saved);
 }
 
@@ -106,12 +107,11 @@ bool startsLikeSaved(std::string_view bytes) {
 }  // namespace
 
 std::string encodeSavedComparison(SavedComparison saved, const Path& path) {
-  nlohmann::json document;
-  inContext(path,
-            [&] { archiveAll({document, Archive::Way::Write}, saved, absolutePathOf(folderOf(path))); });
+  Json document;
+  inContext(path, [&] { archiveAll({document, Archive::Way::Save}, saved, absolutePathOf(folderOf(path))); });
   // The name comes first, as the file's signature. A line for each layer keeps a diff readable.
   std::string text = fmt::format(R"({{"format":"{}","version":{})", kFormatName, kFormatVersion);
-  for (const auto& [key, part] : document.get_ref<const nlohmann::json::object_t&>()) {
+  for (const auto& [key, part] : document.get_ref<const Json::object_t&>()) {
     text += ",\n\"" + key + "\":";
     if (!part.is_array() || part.empty()) {
       text += part.dump();
@@ -134,12 +134,13 @@ SavedComparison parseSavedComparison(std::string_view bytes) {
   require(document.is_object() && document["format"].is_string() &&
               document["format"].get_ref<const std::string&>() == kFormatName,
           "this is not a saved comparison");
-  const Archive root(document, Archive::Way::Read);
+  const Archive root(document);
   std::int64_t version = 0;
   root["version"].whole(version, 1);
   require(version <= kFormatVersion,
           "this comparison was saved in format {} by a newer QuantLens; this one reads up to format {}",
           version, kFormatVersion);
+  if (version == 1) migrateFromFormat1(document);
   SavedComparison saved;
   archiveAll(root, saved, {});
   saved.takePathsFromFiles();

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/request/saved/archive.h"
 #include "core/request/saved/saved_comparison.h"
+#include "core/request/spelling/archive.h"
 
 namespace ql {
 

@@ -35,7 +35,7 @@ std::string generatedTables() {
 }
 
 TEST(OperatorPage, ListsWhatTheCodeLowers) {
-  const Path path = test::sourcePath("docs/operators.md");
+  const Path path = test::sourcePath("docs/manual/operators.md");
   const std::string page(readFile(path).text());
   ASSERT_NE(page.find(kMarker), std::string::npos);
   const std::string current = page.substr(0, page.find(kMarker) + kMarker.size()) + generatedTables();

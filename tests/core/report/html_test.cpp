@@ -21,12 +21,11 @@ ModelPtr scaling(const std::string& name, bool quantized) {
 TEST(Html, NamesStayTextAndConstantsStayOut) {
   const std::string name = "\"><blink>{{style}}\x1b";
   Comparison comparison = *test::compareOnce({scaling(name, false), scaling(name, true)});
-  comparison.findings = {
-      {.kind = name, .layer = 0, .title = name, .picture = Picture{name, name, name, {}, {1, 2}}}};
-  for (const Report& report :
-       {Report{.comparison = std::make_shared<Comparison>(comparison), .command = name},
-        Report{.model = comparison.models.quantized}}) {
-    const std::string html = toHtml(report);
+  comparison.findings = {{.layer = 0, .title = name, .picture = Picture{name, name, name, {}, {1, 2}}}};
+  for (const Results& report :
+       {Results{.command = name, .comparison = std::make_shared<Comparison>(comparison)},
+        Results{.model = comparison.models.quantized}}) {
+    const std::string html = toHtml(withDescriptions(report));
     EXPECT_TRUE(holds(html, "&quot;&gt;&lt;blink&gt;{{style}}\uFFFD"));
     for (const char* part : {"<blink", "\x1b", "0.7391", "://"}) EXPECT_FALSE(holds(html, part)) << part;
   }
@@ -35,7 +34,7 @@ TEST(Html, NamesStayTextAndConstantsStayOut) {
 TEST(Html, GivesEachFilesSha256) {
   const test::Scratch scratch;
   EXPECT_TRUE(
-      holds(toHtml({.inputs = scratch.write("abc.npz", "abc")}),
+      holds(toHtml({.request = {.inputs = {.path = scratch.write("abc.npz", "abc")}}}),
             "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"));  // FIPS 180-2's example.
 }
 
@@ -55,7 +54,9 @@ TEST(Html, ChartsTakeSpecialValues) {
 
 TEST(Html, ALongTableSaysWhatItLeavesOut) {
   HtmlSection section;
-  section.table({.columns = {"Name"}, .rows = {{HtmlCell("kept")}, {HtmlCell("dropped")}}, .mostRows = 1});
+  auto table = tableOfOwn<std::string>("Names", {"kept", "dropped"});
+  table.add("name", "Name", Unit::Name, Detail::Brief, std::identity());
+  section.table(table, {.mostRows = 1});
   EXPECT_TRUE(holds(section.body(), "kept") && holds(section.body(), "first 1 of 2 rows"));
   EXPECT_FALSE(holds(section.body(), "dropped"));
 }

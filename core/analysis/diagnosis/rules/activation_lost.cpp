@@ -24,7 +24,7 @@ void examineLostActivations(Examination& examination) {
 
     Suspect suspect{
         .finding = examination.findingAt(
-            index, "activation-lost",
+            index, FindingKind::ActivationLost,
             tr("The activation of “{}” was removed, but nothing does its work.", examination.nameOf(index)),
             tr("The reference clamps this tensor to {:.4g} to {:.4g}. The quantized model has no such "
                "operator and holds {:.4g} to {:.4g}: {:.1f}% of its values lie outside.",

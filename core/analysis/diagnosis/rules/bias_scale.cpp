@@ -129,7 +129,7 @@ bool examineBias(Examination& examination, const WeightEvidence& evidence) {
   const std::optional<double> ratio = scales->mismatch();
   const std::string advice = fusedBiasAdvice();
   if (ratio && !wrong) {
-    Finding finding = examination.findingAt(evidence.layer, "runtime-risk", fusedBiasTitle(name),
+    Finding finding = examination.findingAt(evidence.layer, FindingKind::RuntimeRisk, fusedBiasTitle(name),
                                             fusedBiasEvidence(*ratio), advice);
     finding.severity = Severity::Warning;
     finding.picture = scales->picture();
@@ -143,7 +143,7 @@ bool examineBias(Examination& examination, const WeightEvidence& evidence) {
                   .repair = withReferenceBias(examination.pair, layer, evidence.weights)};
   if (ratio) {
     suspect.finding = examination.findingAt(
-        evidence.layer, "bias-scale", fusedBiasTitle(name),
+        evidence.layer, FindingKind::BiasScale, fusedBiasTitle(name),
         tr("It is {:.3g} times that product, and the bias keeps only {} against the reference's.", *ratio,
            formatDecibels(
                sqnrDbOf(toFloat(Tensor::list(reference.bias)), toFloat(Tensor::list(quantized.bias))))),
@@ -152,7 +152,7 @@ bool examineBias(Examination& examination, const WeightEvidence& evidence) {
     suspect.remedy = tr("Restoring the bias");
   } else {
     suspect.finding = examination.findingAt(
-        evidence.layer, "bias-scale", tr("The bias of “{}” does not fit its integers.", name),
+        evidence.layer, FindingKind::BiasScale, tr("The bias of “{}” does not fit its integers.", name),
         tr("{} of its {} values lie outside what {} holds at their scale, by up to {:.3g} times.", saturated,
            needed.size(), scales->bias.grid.typeName(), std::ranges::max(needed)),
         tr("Give the bias a larger scale; where it follows from the weight scale, raise that for these "

@@ -26,7 +26,7 @@ bool examineChannelBalance(Examination& examination, const WeightEvidence& evide
   const double step = std::abs(given.scale.item());
   Suspect suspect{
       .finding = examination.findingAt(
-          evidence.layer, "channel-imbalance",
+          evidence.layer, FindingKind::ChannelImbalance,
           tr("One scale serves weight channels of very different size in “{}”.",
              examination.nameOf(evidence.layer)),
           tr("The largest channel reaches {:.4g}, which is {:.0f} times the {:.4g} of the small ones. At a "

@@ -39,7 +39,7 @@ void examineInputRange(Examination& examination) {
 
   const RangeFit fit(examination, *first);
   Suspect suspect{.finding = examination.findingAt(
-                      first->layer, "input-range",
+                      first->layer, FindingKind::InputRange,
                       tr("The inputs are not in the range that the model was calibrated for."),
                       tr("“{}” was calibrated for {:.4g} to {:.4g}, but these inputs give it {:.4g} to "
                          "{:.4g}. In all, {} of {} ranges do not fit their values.",

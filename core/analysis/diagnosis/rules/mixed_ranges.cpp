@@ -77,7 +77,7 @@ void examineMixedRanges(Examination& examination) {
     const std::string& name = examination.nameOf(layer);
     Suspect suspect{
         .finding = examination.findingAt(
-            layer, "mixed-ranges",
+            layer, FindingKind::MixedRanges,
             tr("One scale serves parts of very different size in “{}”, and the small ones are lost.", name),
             tr("Its largest part reaches {:.4g} and its small ones only {:.4g}. One step of the shared scale "
                "is {:.4g}, which leaves them about {:.0f} levels.",
@@ -101,7 +101,7 @@ void examineMixedRanges(Examination& examination) {
     // A small part that was given the whole's scale looks like a wide range, but this is its cause.
     const bool wholeFits = !RangeFit(examination, rounding).isWide();
     std::erase_if(examination.suspects, [&](const Suspect& other) {
-      return wholeFits && suspect.strong && other.finding.kind == "wide-range" &&
+      return wholeFits && suspect.strong && other.finding.kind == FindingKind::WideRange &&
              suspect.explains.contains(other.finding.layer);
     });
     if (wholeFits) examination.suspects.push_back(std::move(suspect));

@@ -15,7 +15,7 @@ void examineNonFinite(Examination& examination) {
   const std::string& name = examination.nameOf(index);
   if (figures.nonFiniteReference >= figures.nonFiniteActual) {
     Finding finding = examination.findingAt(
-        index, "non-finite", tr("The reference itself holds NaN or infinity in “{}”.", name),
+        index, FindingKind::NonFinite, tr("The reference itself holds NaN or infinity in “{}”.", name),
         tr("{} of its {} values are not finite, so nothing after it can be judged.",
            figures.nonFiniteReference, figures.count),
         "");
@@ -31,7 +31,7 @@ void examineNonFinite(Examination& examination) {
   const double reach = std::max(-values.lowest, values.highest);
   Suspect suspect{
       .finding = examination.findingAt(
-          index, "non-finite", tr("“{}” is the first tensor to hold NaN or infinity.", name),
+          index, FindingKind::NonFinite, tr("“{}” is the first tensor to hold NaN or infinity.", name),
           tr("{} of its {} values are not finite. The reference reaches {:.5g} here, and {} ends at {:.5g}.",
              figures.nonFiniteActual, figures.count, reach, nameOf(type), infoOf(type).highest),
           tr("Keep this node in float32 or scale its values down; for an attention mask, use a finite "

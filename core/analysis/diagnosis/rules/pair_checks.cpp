@@ -19,7 +19,7 @@ std::int64_t countWeighted(const Anatomy& model, const std::function<bool(int)>&
 
 void examinePair(Examination& examination) {
   const Sided<ModelPtr>& models = examination.comparison.models;
-  const auto warn = [&](const char* kind, std::string title, std::string evidence, std::string advice) {
+  const auto warn = [&](FindingKind kind, std::string title, std::string evidence, std::string advice) {
     examination.remarks.push_back({.kind = kind,
                                    .severity = Severity::Warning,
                                    .title = std::move(title),
@@ -27,7 +27,7 @@ void examinePair(Examination& examination) {
                                    .advice = std::move(advice)});
   };
   if (isSameFile(models.reference->file->path, models.quantized->file->path)) {
-    warn("same-file", tr("The same file was given as both models."),
+    warn(FindingKind::SameFile, tr("The same file was given as both models."),
          tr("Both are {}.", fileNameOf(models.reference->file->path)),
          tr("Give the float model and its quantized version."));
     return;
@@ -46,7 +46,7 @@ void examinePair(Examination& examination) {
   }
   // Fused and unsupported operators hide their weights, so one side well matched is enough.
   if (2 * paired.reference < all.reference && 2 * paired.quantized < all.quantized) {
-    warn("different-networks", tr("The two models do not seem to be the same network."),
+    warn(FindingKind::DifferentNetworks, tr("The two models do not seem to be the same network."),
          tr("Only {} of the reference's {} layers with weights, and {} of the other model's {}, have a "
             "partner.",
             paired.reference, all.reference, paired.quantized, all.quantized),
@@ -57,7 +57,7 @@ void examinePair(Examination& examination) {
     return quantizer.quantization.grid.bits() < 16;
   });
   if (coarse > 0) {
-    warn("reference-quantized", tr("The reference is itself quantized."),
+    warn(FindingKind::ReferenceQuantized, tr("The reference is itself quantized."),
          tr("{} has {} quantizers, so the figures leave out what those lose.",
             fileNameOf(models.reference->file->path), coarse),
          isMoreQuantized(*models.reference, *models.quantized)

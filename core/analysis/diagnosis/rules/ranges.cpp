@@ -13,7 +13,7 @@ Suspect clipping(const Examination& examination, const ActivationRounding& round
   const int layer = rounding.layer;
   return {
       .finding = examination.findingAt(
-          layer, "clipping",
+          layer, FindingKind::Clipping,
           tr("The range of “{}” is too narrow, and its values saturate.", examination.nameOf(layer)),
           tr("The range is {:.4g} to {:.4g}, but the values reach {:.4g} to {:.4g}, and {:.1f}% of them lie "
              "outside. That leaves {}, where a fitting range gives {}.",
@@ -37,7 +37,7 @@ Suspect wideRange(const Examination& examination, const ActivationRounding& roun
   const std::string& name = examination.nameOf(layer);
   return {
       .finding = examination.findingAt(
-          layer, "wide-range",
+          layer, FindingKind::WideRange,
           rounding.inherited ? tr("“{}” inherits its input's range, which is {:.0f} times too wide for it.",
                                   name, fit.widthRatio)
                              : tr("The range of “{}” is {:.0f} times too wide.", name, fit.widthRatio),

@@ -102,7 +102,7 @@ void examineSaturatingProducts(Examination& examination) {
   if (worst.saturated == 0) return;
 
   Finding finding = examination.findingAt(
-      worst.layer, "runtime-risk",
+      worst.layer, FindingKind::RuntimeRisk,
       tr("On x86 processors without VNNI, products would saturate in {} of the layers, most in “{}”.",
          std::ranges::count_if(sites, &Site::saturated), examination.nameOf(worst.layer)),
       tr("Those processors add each two uint8 × int8 products in 16 bits. On {} samples, {} of the {} pairs "

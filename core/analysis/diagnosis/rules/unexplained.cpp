@@ -55,7 +55,7 @@ void examineUnexplained(Examination& examination) {
       continue;
     if (++tried > kMostTried) break;
     Suspect suspect{.finding = examination.findingAt(
-                        index, "unexplained",
+                        index, FindingKind::Unexplained,
                         tr("“{}” loses far more than its bit width should.", examination.nameOf(index)),
                         tr("Its own SQNR is {}, where its roundings account for about {}. Its range and "
                            "weights look right.",

@@ -58,7 +58,7 @@ bool examineWeightRange(Examination& examination, const WeightEvidence& evidence
   const std::string& name = examination.nameOf(evidence.layer);
   Suspect suspect{
       .finding = examination.findingAt(
-          evidence.layer, narrow ? "clipping" : "wide-range",
+          evidence.layer, narrow ? FindingKind::Clipping : FindingKind::WideRange,
           narrow ? tr("The range of the weights of “{}” is too narrow, and they saturate.", name)
                  : tr("The range of the weights of “{}” is {:.0f} times too wide.", name, reach / needed),
           tr("The range reaches {:.4g}, and the weights {:.4g}. They keep {}, where fitting scales give {}.",

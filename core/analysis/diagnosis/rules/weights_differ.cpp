@@ -103,7 +103,7 @@ void examineWeights(Examination& examination) {
   const std::string& name = examination.nameOf(worst);
   const std::size_t count = suspect.explains.size();
   suspect.finding = examination.findingAt(
-      worst, "weights-differ",
+      worst, FindingKind::WeightsDiffer,
       count == 1 ? tr("The weights or bias of “{}” differ from the reference's by more than rounding.", name)
                  : tr("The weights of {} layers differ from the reference's by more than rounding, most of "
                       "all in “{}”.",

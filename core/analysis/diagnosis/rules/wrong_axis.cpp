@@ -52,7 +52,7 @@ bool examineWeightAxis(Examination& examination, const WeightEvidence& evidence)
 
     Suspect suspect{
         .finding = examination.findingAt(
-            evidence.layer, "wrong-axis",
+            evidence.layer, FindingKind::WrongAxis,
             tr("The weight scales of “{}” are applied along the wrong axis.",
                examination.nameOf(evidence.layer)),
             tr("The file applies them along axis {}, but they follow the weights' size along axis {}. The "

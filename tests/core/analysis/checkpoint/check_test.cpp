@@ -5,7 +5,6 @@
 #include "core/formats/read_model.h"
 #include "core/formats/samples/array_file.h"
 #include "core/lowering/lower_model.h"
-#include "core/report/checkpoint_sections.h"
 #include "core/report/report.h"
 #include "core/runtime/execution.h"
 #include "tests/support/support.h"
@@ -99,7 +98,8 @@ TEST(CheckpointCheck, AScopeRepeatedMidNameIsChangedThereToo) {
   EXPECT_EQ(result.renames[0].recovers, 1);
   EXPECT_EQ(result.renames[0].recoversMidName, 1);
   EXPECT_EQ(result.fix, "fine_tune_checkpoint_type: \"detection\"");
-  EXPECT_NE(renameMapOf(result).find("min/biased\": \"" + stored), std::string::npos);
+  EXPECT_NE(renameMapOf(std::make_shared<const CheckpointCheck>(result)).find("min/biased\": \"" + stored),
+            std::string::npos);
   const ScopeTree tree = buildScopeTree(result, "BIASED", false);
   EXPECT_EQ(tree.nodes[tree.nodes[tree.nodes[0].children[0]].children[0]].label, "N/c/act_quant/min/biased");
   EXPECT_TRUE(buildScopeTree(result, "", true).nodes[0].children.empty());
@@ -152,7 +152,7 @@ TEST(CheckpointCheck, AGraphLoadsFromItsOwnCheckpoint) {
 TEST(CheckpointCheck, NamesStayTextInEveryReport) {
   const auto result = std::make_shared<const CheckpointCheck>(
       check({{"=<b>\"x.a.w", {1}}, {"=<b>\"x.a.v", {1}}}, {{"a.w", {1}}, {"a.v", {1}}}));
-  const Report report{.checkpoint = result};
+  const Results report{.checkpoint = result};
   EXPECT_EQ(toHtml(report).find("=<b>"), std::string::npos);
   EXPECT_NE(toCsv(report).find("\"'=<b>\"\"x.a.w\""), std::string::npos);
   EXPECT_EQ(result->fix, R"(state = {"=<b>\x22x." + k: v for k, v in state.items()})");

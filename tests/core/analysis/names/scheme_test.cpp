@@ -54,13 +54,13 @@ TEST(Scheme, ListsQuantizersOfThirtyTwoBitsAsIdle) {
 }
 
 TEST(Reports, CarryNamesAndQuantizers) {
-  const Report report{.model = partlyQuantized()};
+  const Results report = withDescriptions({.model = partlyQuantized()});
   EXPECT_NE(toCsv(report, "names").find("'=stem"), std::string::npos);
   const std::string quantizers = toCsv(report, "quantizers");
   EXPECT_EQ(std::ranges::count(quantizers, '\n'), 1 + 4);
   for (const std::string& text : {toText(report), toJson(report), toHtml(report)})
     EXPECT_NE(text.find("Its result is not quantized."), std::string::npos);
-  EXPECT_TRUE(test::failsWith([&] { toCsv(report, "blockers"); }, "it has operators, quantizers, names"));
+  EXPECT_TRUE(test::failsWith([&] { toCsv(report, "blockers"); }, "it has operators, findings"));
 }
 
 }  // namespace

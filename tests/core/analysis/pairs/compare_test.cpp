@@ -31,9 +31,9 @@ const LayerResult& layerNamed(const Comparison& comparison, const std::string& n
 
 /// The one finding of that kind.
 Finding only(const std::vector<Finding>& findings, const std::string& kind) {
-  const auto count = std::ranges::count(findings, kind, &Finding::kind);
+  const auto count = std::ranges::count(findings, kindNamed(kind).value(), &Finding::kind);
   require(count == 1, "there are {} findings of kind {}", count, kind);
-  return *std::ranges::find(findings, kind, &Finding::kind);
+  return *std::ranges::find(findings, kindNamed(kind).value(), &Finding::kind);
 }
 
 bool anyError(const Comparison& comparison) {
@@ -145,7 +145,7 @@ TEST_F(Pairing, FollowsTheStructureWhereAllWeightsAreOthers) {
     const Partners expected = scramble(expectedPartners());
     const auto comparison = compare();
     EXPECT_EQ(partnersIn(*comparison), expected) << nameOf(architecture);
-    EXPECT_EQ(comparison->findings.at(0).kind, "weights-differ") << nameOf(architecture);
+    EXPECT_EQ(comparison->findings.at(0).kind, FindingKind::WeightsDiffer) << nameOf(architecture);
   }
 }
 

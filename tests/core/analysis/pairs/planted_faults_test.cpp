@@ -255,9 +255,9 @@ bool harms(const Scene& scene) {
 std::string listFindings(const Comparison& comparison) {
   std::string text = "; output " + comparison.outputs[0].error.text();
   for (const Finding& finding : comparison.findings) {
-    if (finding.kind == "runtime-risk") continue;
-    text += fmt::format("\n  {} {} at {}: {} {}", nameOf(finding.severity), finding.kind, finding.reference,
-                        finding.evidence, finding.proof ? finding.proof->sentence : "");
+    if (std::string(nameOf(finding.kind)) == "runtime-risk") continue;
+    text += fmt::format("\n  {} {} at {}: {} {}", nameOf(finding.severity), nameOf(finding.kind),
+                        finding.reference, finding.evidence, finding.proof ? finding.proof->sentence : "");
   }
   return text;
 }
@@ -307,8 +307,8 @@ TEST(PlantedFaults, AreTheFirstError) {
       const auto comparison = compareNetworks(scene.reference, scene.spoiled, scene.inputs);
       const std::vector<Finding>& findings = comparison->findings;
       const auto errors = std::ranges::count(findings, Severity::Error, &Finding::severity);
-      const bool right =
-          errors > 0 && findings[0].kind == fault.kind && scene.places.contains(findings[0].reference);
+      const bool right = errors > 0 && std::string(nameOf(findings[0].kind)) == fault.kind &&
+                         scene.places.contains(findings[0].reference);
       const bool matters = harms(scene);
       ++(matters ? harmful : harmless);
       found += matters && right ? 1 : 0;
@@ -341,8 +341,9 @@ TEST(SoundNetworks, GiveNoError) {
       if (scene.sound.operations.empty()) scene.sound = scene.quantized();
       const auto comparison = compareNetworks(scene.reference, scene.sound, scene.inputs);
       EXPECT_TRUE(comparison->unmatched.reference.empty()) << variants[row].first << " in " << name;
-      const auto first = std::ranges::find_if(
-          comparison->findings, [](const Finding& each) { return each.kind != "runtime-risk"; });
+      const auto first = std::ranges::find_if(comparison->findings, [](const Finding& each) {
+        return std::string(nameOf(each.kind)) != "runtime-risk";
+      });
       if (first == comparison->findings.end()) return;
       ++pairsWith[first->severity];
       EXPECT_TRUE(first->severity != Severity::Error)

@@ -142,7 +142,7 @@ TEST_F(TfLitePair, FindsAPlantedFaultFromEitherReference) {
     for (const auto& comparison : compare(quantize(recipe))) {
       ASSERT_FALSE(comparison->findings.empty()) << kind;
       const Finding& first = comparison->findings[0];
-      EXPECT_EQ(first.kind, kind);
+      EXPECT_EQ(nameOf(first.kind), kind);
       EXPECT_EQ(comparison->nameOf(comparison->layers.at(first.layer), Side::Reference), layer);
     }
   }

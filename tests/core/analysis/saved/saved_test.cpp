@@ -3,10 +3,14 @@
 #include <QRegularExpression>
 
 #include <filesystem>
+#include <nlohmann/json.hpp>
+#include <set>
 
 #include "core/analysis/pair/pair_samples.h"
 #include "core/graph/graph_builder.h"
-#include "core/report/saved_report.h"
+#include "core/report/report.h"
+#include "core/request/saved/baseline.h"
+#include "core/request/saved/reopen.h"
 #include "tests/support/support.h"
 
 namespace ql {
@@ -69,13 +73,11 @@ class Saved : public testing::Test {
   Path path(const std::string& name) const { return scratch_.path(name); }
 
   void compare() {
-    Sided<ModelPtr> models;
-    for (const auto& [side, name] : {std::pair(Side::Reference, "float"), {Side::Quantized, "quantized"}}) {
-      stamps_.push_back(stampOf(path("project/") + name + ".onnx", SourceKind::Model));
-      models[side] = openModel(stamps_.back().path);
-    }
-    samples_ = subsetOf(openSamples(settings_.inputs, models), settings_.subset);
-    comparison_ = compareModels(models, *samples_, {}, progress_);
+    settings_.models = {path("project/float.onnx"), path("project/quantized.onnx")};
+    const Opened opened = openRequest(settings_, progress_);
+    stamps_ = opened.stamps();
+    samples_ = opened.samples;
+    comparison_ = comparisonFor(opened, progress_);
   }
 
   void save(const SensitivityPtr& sensitivity = nullptr) {
@@ -98,7 +100,7 @@ class Saved : public testing::Test {
 
   test::Scratch scratch_;
   Progress progress_;
-  PairSettings settings_;
+  Request settings_;
   Stamps stamps_;
   std::shared_ptr<const Samples> samples_;
   std::shared_ptr<const Comparison> comparison_;
@@ -106,19 +108,19 @@ class Saved : public testing::Test {
 
 TEST_F(Saved, EveryReportIsTheSameAfterReopening) {
   compare();
-  const Report before{.comparison = comparison_,
-                      .sensitivity = analyseSensitivity(*comparison_, *samples_, {}, progress_)};
+  const Results before{.comparison = comparison_,
+                       .sensitivity = analyseSensitivity(*comparison_, *samples_, {}, progress_)};
   save(before.sensitivity);
   const Reopened reopened = reopen();
   ASSERT_TRUE(reopened.withModels);
   EXPECT_EQ(noticesOf(reopened), "");
-  const Report after{.comparison = reopened.comparison, .sensitivity = reopened.saved.sensitivity};
+  const Results after{.comparison = reopened.comparison, .sensitivity = reopened.saved.sensitivity};
   EXPECT_TRUE(toJson(after) == toJson(before));
   EXPECT_TRUE(toHtml(after) == toHtml(before));
   EXPECT_EQ(reopened.comparison->layerOfNode, comparison_->layerOfNode);
   EXPECT_EQ(reopened.comparison->shapes, comparison_->shapes);
   EXPECT_EQ(reopened.comparison->types, comparison_->types);
-  EXPECT_EQ(analyseSensitivity(*reopened.comparison, *reopened.samples, {}, progress_)->baselineDb,
+  EXPECT_EQ(analyseSensitivity(*reopened.comparison, *reopened.opened.samples, {}, progress_)->baselineDb,
             before.sensitivity->baselineDb);
 }
 
@@ -137,12 +139,12 @@ TEST_F(Saved, SettingsAndOddValuesComeBackExactly) {
   settings_.checkpoint = path("model.ckpt");
   const SavedComparison saved = parseSavedComparison(
       encodeSavedComparison(recordComparison(odd, nullptr, settings_, {}, ""), path("x")));
-  EXPECT_EQ(saved.settings.inputs, settings_.inputs);
-  EXPECT_EQ(saved.settings.subset, settings_.subset);
-  EXPECT_EQ(saved.settings.choices.outputs, settings_.choices.outputs);
-  EXPECT_EQ(saved.settings.choices.inputValues, settings_.choices.inputValues);
-  EXPECT_EQ(saved.settings.target, "tensorrt");
-  EXPECT_EQ(saved.settings.checkpoint, settings_.checkpoint);
+  EXPECT_EQ(saved.request.inputs, settings_.inputs);
+  EXPECT_EQ(saved.request.subset, settings_.subset);
+  EXPECT_EQ(saved.request.choices.outputs, settings_.choices.outputs);
+  EXPECT_EQ(saved.request.choices.inputValues, settings_.choices.inputValues);
+  EXPECT_EQ(saved.request.target, "tensorrt");
+  EXPECT_EQ(saved.request.checkpoint, settings_.checkpoint);
   EXPECT_EQ(saved.inputs.relative, "project/inputs.npz");
   // printf '1\n' | sha256sum
   EXPECT_EQ(saved.labels.content.sha256, "4355a46b19d348dc2f57c046f8ef63d4538ebb936000f3c9ee954a27460dd865");
@@ -209,7 +211,7 @@ TEST_F(Saved, AChangedModelIsNeverTiedToTheFiguresButTheyStayReadable) {
   EXPECT_FALSE(reopened->withModels);
   EXPECT_EQ(reopened->models.quantized.state, State::Changed);
   EXPECT_EQ(reopened->models.reference.state, State::Same);
-  const Report report = reportOf(reopened);
+  const Results report = resultsOf(reopened);
   EXPECT_TRUE(toText(report).ends_with(toText({.comparison = comparison_})));
   for (const std::string& text : {toText(report), toJson(report), toHtml(report)})
     EXPECT_NE(text.find("The quantized model has changed since"), std::string::npos);
@@ -248,8 +250,21 @@ TEST_F(Saved, ChangedInputsKeepTheFiguresButFeedNoFurtherAnalysis) {
   const Reopened reopened = reopen();
   ASSERT_TRUE(reopened.withModels);
   EXPECT_TRUE(says(reopened, "inputs has changed"));
-  EXPECT_TRUE(failsWith([&] { analyseSensitivity(*reopened.comparison, *reopened.samples, {}, progress_); },
-                        "no longer those of the comparison"));
+  EXPECT_TRUE(
+      failsWith([&] { analyseSensitivity(*reopened.comparison, *reopened.opened.samples, {}, progress_); },
+                "no longer those of the comparison"));
+}
+
+/// The values that a saved file holds in its results, whatever their keys.
+std::multiset<nlohmann::json> leavesOf(const std::string& saved) {
+  nlohmann::json document = nlohmann::json::parse(saved);
+  for (const char* key : {"version", "files"}) document.erase(key);
+  std::multiset<nlohmann::json> leaves;
+  for (const nlohmann::json& leaf : document.flatten()) {
+    // Format 1 had these where format 2 has null, or no key.
+    if (!leaf.is_null() && leaf != "" && leaf != -1 && leaf != 0) leaves.insert(leaf);
+  }
+  return leaves;
 }
 
 // The fixture is what the first release wrote. It is never made again: a new format gets one of its own.
@@ -258,12 +273,12 @@ TEST(SavedFormat, VersionOneOpensWhole) {
   const Reopened reopened = *reopenComparison(fixture("version1.quantlens"), {}, progress);
   ASSERT_TRUE(reopened.withModels) << noticesOf(reopened);
   EXPECT_TRUE(says(reopened, "The set of inputs is gone"));
-  EXPECT_EQ(reopened.saved.settings.subset.first, 4);
-  EXPECT_EQ(reopened.saved.settings.target, "tensorrt");
+  EXPECT_EQ(reopened.saved.request.subset.first, 4);
+  EXPECT_EQ(reopened.saved.request.target, "tensorrt");
   const Comparison& comparison = *reopened.comparison;
   EXPECT_EQ(comparison.verdict.tone, Verdict::Tone::Faulty);
   const Finding& finding = comparison.findings.at(0);
-  EXPECT_EQ(finding.kind, "channel-imbalance");
+  EXPECT_EQ(std::string(nameOf(finding.kind)), "channel-imbalance");
   EXPECT_TRUE(finding.proof && finding.picture);
   const LayerResult& layer = comparison.layers.at(finding.layer);
   EXPECT_EQ(comparison.nameOf(layer, Side::Reference), "/block2/depthwise/relu/Relu_output_0");
@@ -271,10 +286,12 @@ TEST(SavedFormat, VersionOneOpensWhole) {
   EXPECT_EQ(layer.errors.total(), layer.accumulated.count);
   EXPECT_EQ(reopened.saved.sensitivity->plan.value().layers, std::vector{finding.layer});
 
-  // Writing it again loses no line of the results.
+  // Migrating loses no figure and no word of the results.
   const std::string stored = contentOf(fixture("version1.quantlens"));
-  const std::string written = encodeSavedComparison(parseSavedComparison(stored), "again");
-  EXPECT_TRUE(written.substr(written.find("\n\"findings\"")) == stored.substr(stored.find("\n\"findings\"")));
+  const auto before = leavesOf(stored);
+  const auto after = leavesOf(encodeSavedComparison(parseSavedComparison(stored), "again"));
+  EXPECT_GT(before.size(), 1000);
+  EXPECT_TRUE(std::ranges::includes(after, before));
 }
 
 TEST(SavedFormat, SaysWhatIsWrongWithAFile) {
@@ -283,7 +300,7 @@ TEST(SavedFormat, SaysWhatIsWrongWithAFile) {
     return failsWith([&] { parseSavedComparison(bytes); }, why);
   };
   EXPECT_TRUE(refused(good.substr(0, good.size() / 2), "cut short"));
-  EXPECT_TRUE(refused(replaced(good, "\"version\":1", "\"version\":2"), "newer QuantLens"));
+  EXPECT_TRUE(refused(replaced(good, "\"version\":1", "\"version\":3"), "newer QuantLens"));
   EXPECT_TRUE(refused(replaced(good, "\"tone\":\"faulty\"", "\"tone\":2"), "/verdict/tone"));
   EXPECT_TRUE(refused(R"({"schema": 1})", "JSON report"));
   for (const std::string& other :
@@ -375,7 +392,7 @@ TEST_F(Baseline, OnlyAnErrorThatWasNoneBeforeIsARegression) {
 TEST_F(Baseline, CautionsWhenMoreThanTheQuantizedModelDiffers) {
   present_.models.quantized.content.sha256 = "other";
   EXPECT_TRUE(changes().cautions.empty());
-  present_.settings.inputs.images.bgr = true;
+  present_.request.inputs.images.bgr = true;
   EXPECT_NE(changes().cautions.at(0).find("prepared otherwise"), std::string::npos);
   after_.samples.pop_back();
   EXPECT_NE(changes().cautions.at(0).find("other samples"), std::string::npos);

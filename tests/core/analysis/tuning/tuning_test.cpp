@@ -4,6 +4,7 @@
 #include "core/analysis/pair/pair_samples.h"
 #include "core/analysis/tuning/sensitivity.h"
 #include "core/analysis/tuning/what_if.h"
+#include "core/formats/samples/single_sample.h"
 #include "tests/support/support.h"
 
 /// On the example, whose one mistake is a single scale for a depthwise layer's weights. Its sound twin
@@ -11,7 +12,7 @@
 namespace ql {
 namespace {
 
-constexpr CompareOptions kRun{.maxSamples = 16, .threads = 2};
+constexpr CompareOptions kRun{.threads = 2};
 constexpr const char* kFaulty = "/block2/depthwise/relu/Relu_output_0";
 
 class Tuning : public testing::Test {
@@ -30,8 +31,8 @@ class Tuning : public testing::Test {
 
   Progress progress_;
   ModelPtr reference_ = openModel(test::sourcePath("resources/example/float.onnx"));
-  std::shared_ptr<const Samples> samples_ =
-      openSamples({.path = test::sourcePath("resources/example/inputs.npz")}, *reference_->file);
+  std::shared_ptr<const Samples> samples_ = firstSamples(
+      openSamples({.path = test::sourcePath("resources/example/inputs.npz")}, *reference_->file), 16);
   std::shared_ptr<const Comparison> faulty_ = compareWith("resources/example/quantized.onnx");
   std::shared_ptr<const Comparison> sound_ = compareWith("tests/fixtures/example/sound.onnx");
 };

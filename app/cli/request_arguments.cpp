@@ -1,0 +1,77 @@
+#include "app/cli/request_arguments.h"
+
+#include <cmath>
+
+#include "core/base/error.h"
+#include "core/request/saved/baseline.h"
+
+namespace ql {
+
+void RequestArguments::declareChoices(Arguments& arguments) {
+  arguments.option("--outputs", given.choices.outputs,
+                   "Take this tensor as an output; repeat it for several");
+  arguments.namedNumbers("--set", given.choices.inputValues,
+                         "Fill an input with a number, such as w_bit_list=4; repeat it for several");
+  arguments.option("--checkpoint", given.checkpoint,
+                   "Fill the variables of an unfrozen TensorFlow graph from this");
+}
+
+void RequestArguments::declareInputs(Arguments& arguments) {
+  arguments.option(
+      "--inputs", given.inputs.path,
+      "An .npz, .npy, .bin or image, or a folder of them or of test_data_set_N; generated if left out");
+  arguments.option("--labels", given.inputs.labels,
+                   "The samples' classes, as text, CSV or .npy, for each model's accuracy");
+  arguments.namedNumbers("--dim", given.inputs.dimensions,
+                         "The length of a free dimension, for generated, raw and image inputs");
+  for (const ImageOption& option : imageOptions())
+    arguments.option(option.name, imageTexts_[option.name], option.help);
+  arguments.count("--samples", given.subset.first, "Use only the first N samples");
+  arguments.option("--only-sample", given.subset.only, "Examine one sample alone, by its name in the report");
+  arguments.count("--threads", given.threads, "Spread samples over N threads (default: one for each core)");
+}
+
+void RequestArguments::declareTuning(Arguments& arguments) {
+  arguments.flag("--sensitivity", given.sensitivity,
+                 "Try each layer in float, and find which to keep at higher precision");
+  arguments.option("--reach", given.reachDb,
+                   "The output SQNR that those layers must reach (default: 10 dB more)");
+  arguments.option("--what-if", whatIf_, "Try other ways to round this tensor");
+  arguments.option("--scheme", schemes_,
+                   "One more way to try, such as bits=6,symmetric,range=kl; repeat it for several");
+}
+
+void RequestArguments::declareBaseline(Arguments& arguments) {
+  arguments.option("--baseline", given.baseline,
+                   "Say which layers got better or worse since this saved comparison");
+  arguments.option("--tolerance", given.toleranceDb,
+                   fmt::format("The dB by which a figure may differ from the baseline's (default: {})",
+                               kDefaultToleranceDb));
+  arguments.choice("--fail-if-worse", given.gates.failIfWorse, {"outputs", "layers"},
+                   "Exit with 1 on a worse output or a new error; with layers, on a worse layer too");
+}
+
+void RequestArguments::declareMemory(Arguments& arguments) {
+  arguments.byteSize("--max-memory", given.maxMemory, "The most memory that tensors may take, such as 2G");
+}
+
+Request RequestArguments::request() const {
+  Request request = given;
+  request.inputs.images = parseImageOptions(imageTexts_);
+  require(request.inputs.images == ImagePreparation{} || holdsImages(request.inputs.path),
+          "the options that prepare images apply only when --inputs is an image or a folder of images");
+  if (request.subset.first > 0) request.inputs.generatedCount = request.subset.first;
+
+  request.sensitivity = request.sensitivity || request.reachDb;
+  require(!whatIf_.empty() || schemes_.empty(), "--scheme needs --what-if");
+  if (!whatIf_.empty()) request.whatIf = {whatIf_};
+  for (const std::string& scheme : schemes_) request.whatIf->schemes.push_back(parseScheme(scheme));
+
+  require(!request.baseline.empty() || (!request.toleranceDb && request.gates.failIfWorse.empty()),
+          "--tolerance and --fail-if-worse need --baseline");
+  require(!request.toleranceDb || (*request.toleranceDb >= 0 && std::isfinite(*request.toleranceDb)),
+          "--tolerance takes a number of dB from 0 up");
+  return request;
+}
+
+}  // namespace ql

@@ -1,0 +1,90 @@
+#pragma once
+
+#include "core/report/tables/table.h"
+#include "core/request/results.h"
+
+/// Every table of the product. An item is numbered as in the list that the table is made from.
+namespace ql {
+
+using ComparisonPtr = std::shared_ptr<const Comparison>;
+using CoveragePtr = std::shared_ptr<const Coverage>;
+enum class Support : std::uint8_t;
+
+/// A table under the name that --table takes.
+struct NamedTable {
+  const char* name;
+  bool (*available)(const Results&);
+  Table (*make)(const Results&);
+};
+/// The first that some results have is their main table.
+const std::vector<NamedTable>& allTables();
+
+std::string titleOf(Side side);
+Tone toneOf(Severity severity);
+Tone toneOf(Support support);
+
+// pair_tables.cpp
+Table layerTable(const ComparisonPtr& comparison);
+Table outputTable(const ComparisonPtr& comparison);
+/// Worst first.
+Table sampleTable(const ComparisonPtr& comparison);
+Table findingTable(const std::vector<Finding>& findings);
+Table unmatchedTable(const ComparisonPtr& comparison);
+Table refusalTable(const Sided<ModelPtr>& models, const Sided<std::vector<Refusal>>& refusals);
+/// The nodes that are not the same in both graphs.
+Table differenceTable(const ComparisonPtr& comparison, const layout::Difference& difference);
+
+// model_tables.cpp
+/// Its inputs, then its outputs.
+Table interfaceTable(const ModelPtr& model);
+Table operatorTable(const ModelPtr& model);
+Table quantizerTable(const ModelPtr& model);
+Table floatLayerTable(const ModelPtr& model, const std::shared_ptr<const QuantizationScheme>& scheme);
+/// An item is a node's number.
+Table nameTable(const std::shared_ptr<const NameOrigins>& names);
+/// The same without quantizers and constants.
+Table layerNameTable(const std::shared_ptr<const NameOrigins>& names);
+/// One example of each thing that tools added to names.
+Table markTable(const NameOrigins& names);
+/// "-1.27 to 1.27", over all scales; a dash where the file fixes none.
+std::string rangeText(const Quantizer& quantizer);
+/// "activation", "weight" or "bias". Pass this and the next through tr() for showing.
+const char* keyOf(Quantized subject);
+/// "to even", "away from zero" or "up"; "stored" for codes, as the file does not say how they were rounded.
+const char* tieOf(const Quantizer& quantizer);
+
+// tuning_tables.cpp
+/// The layers, then the groups.
+Table sensitivityTable(const std::shared_ptr<const Sensitivity>& sensitivity);
+/// The steps of its plan.
+Table curveTable(const std::shared_ptr<const Sensitivity>& sensitivity);
+/// The present scheme, then those that were tried.
+Table whatIfTable(const std::shared_ptr<const WhatIf>& whatIf);
+
+// coverage_tables.cpp
+Table coveredOperatorTable(const CoveragePtr& coverage);
+Table blockerTable(const CoveragePtr& coverage);
+Table partitionTable(const CoveragePtr& coverage);
+Table targetTable(const CoveragePtr& coverage);
+Table slowdownTable(const CoveragePtr& coverage);
+/// The same with a row for each node.
+Table slowNodeTable(const CoveragePtr& coverage);
+/// "a, b, c and 4 more".
+std::string listNodes(const OpenModel& model, const std::vector<NodeId>& nodes);
+
+// checkpoint_tables.cpp
+Table variableTable(const std::shared_ptr<const CheckpointCheck>& check);
+Table variableGroupTable(const std::shared_ptr<const CheckpointCheck>& check);
+Table renameTable(const std::shared_ptr<const CheckpointCheck>& check);
+
+// saved_tables.cpp
+enum class Changed : std::uint8_t { Anything, Outputs, Layers, Findings };
+/// Outputs, layers and findings, or one of those, against the baseline.
+Table baselineTable(const std::shared_ptr<const BaselineChanges>& changes,
+                    Changed subject = Changed::Anything);
+/// The same for people: all outputs, and of the rest what changed, worst first.
+std::vector<Table> baselineSummary(const std::shared_ptr<const BaselineChanges>& changes);
+/// The files behind some results. It reads each for its SHA-256.
+Table fileTable(const Results& results);
+
+}  // namespace ql

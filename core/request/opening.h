@@ -1,0 +1,55 @@
+#pragma once
+
+#include "core/analysis/model/open_model.h"
+#include "core/base/progress.h"
+#include "core/request/request.h"
+#include "core/request/source_files.h"
+
+namespace ql {
+
+/// One model's files, as they were read.
+struct ModelSource {
+  std::shared_ptr<const Model> file;  ///< Before any choice or checkpoint.
+  Stamp stamp;
+
+  /// `file` under these two. Null until it was opened.
+  ModelPtr model;
+  Choices choices;
+  Path variables;
+  Stamps companions;  ///< Of its external data and variables.
+};
+
+ModelSource readSource(const Path& path, Progress& progress);
+
+/// A part of a request that does not suit the models, and that they were opened without.
+struct Misfit {
+  enum class Part : std::uint8_t { Choices, Checkpoint, Inputs };
+  Part part = Part::Inputs;
+  std::string message;
+};
+
+/// A request with its files read.
+struct Opened {
+  Request request;
+  Sided<ModelSource> sources;
+  /// Those of the subset. Null without a reference, and for one model without inputs.
+  std::shared_ptr<const Samples> samples;
+  Stamps inputStamps;
+  std::vector<Misfit> misfits;
+
+  Sided<ModelPtr> models() const { return {sources.reference.model, sources.quantized.model}; }
+  const ModelPtr& mainModel() const { return sources[request.mainSide()].model; }
+  /// Of all that was read.
+  Stamps stamps() const;
+  /// The request's paths, and the other files that its models are made of.
+  std::vector<Path> paths() const;
+
+  /// Throws the first misfit, for a caller that cannot go on without any part.
+  void requireWhole() const;
+};
+
+/// The one way in. A side of `known` whose file has the requested path is not read again, and keeps its
+/// model if the choices are the same. Throws an Error that names the file and the cause.
+Opened openRequest(Request request, Progress& progress, Sided<ModelSource> known = {});
+
+}  // namespace ql

@@ -1,0 +1,168 @@
+#include "core/request/results.h"
+
+#include "core/analysis/checkpoint/checkpoint_check.h"
+#include "core/analysis/coverage/coverage.h"
+#include "core/analysis/model/scheme.h"
+#include "core/analysis/names/name_origins.h"
+#include "core/analysis/pair/compare.h"
+#include "core/analysis/tuning/sensitivity.h"
+#include "core/layout/difference.h"
+#include "core/request/saved/baseline.h"
+#include "core/request/saved/reopen.h"
+
+namespace ql {
+namespace {
+
+CompareOptions optionsOf(const Request& request) { return {.threads = static_cast<int>(request.threads)}; }
+
+/// A target or checkpoint that broke since a comparison was saved must not keep its figures from being shown.
+void addPart(Results& results, const std::function<void()>& compute) {
+  try {
+    compute();
+  } catch (const Error& error) {
+    if (!results.reopened) throw;
+    results.warnings.push_back(tr("a part of the report is left out: {}", error.what()));
+  }
+}
+
+void addCoverageAndCheckpoint(Results& results, const Opened& opened, const Results& known,
+                              Progress& progress) {
+  const Request& request = opened.request;
+  const bool ofCheckpoint = request.purpose == Purpose::Checkpoint;
+  if (request.purpose == Purpose::Coverage || (!request.target.empty() && !ofCheckpoint)) {
+    addPart(results, [&] {
+      results.coverage =
+          checkCoverage(opened.mainModel(), openTarget(request.target), progress, known.coverage.get());
+    });
+  }
+  const bool given = !request.checkpoint.empty() || !request.log.empty();
+  if (ofCheckpoint || (request.purpose == Purpose::Compare && given)) {
+    addPart(results, [&] {
+      results.checkpoint = known.checkpoint ? known.checkpoint
+                                            : std::make_shared<const CheckpointCheck>(checkCheckpoint(
+                                                  whatWantsVariables(opened), request.checkpoint));
+    });
+  }
+}
+
+void addComparison(Results& results, const Opened& opened, const Results& known, Progress& progress) {
+  const Request& request = opened.request;
+  results.comparison = known.comparison ? known.comparison : comparisonFor(opened, progress);
+  const Comparison& comparison = *results.comparison;
+  if (request.sensitivity)
+    results.sensitivity =
+        known.sensitivity ? known.sensitivity : sensitivityFor(opened, comparison, progress);
+  if (request.whatIf) {
+    results.whatIf = known.whatIf
+                         ? known.whatIf
+                         : whatIfFor(opened, comparison, findQuantizer(comparison, request.whatIf->tensor),
+                                     request.whatIf->schemes, progress);
+  }
+}
+
+}  // namespace
+
+bool Results::lacksModels() const { return reopened && !reopened->withModels; }
+
+ModelPtr Results::mainModel() const {
+  if (lacksModels()) return nullptr;
+  return comparison ? comparison->models.quantized : model;
+}
+
+std::shared_ptr<const Comparison> comparisonFor(const Opened& opened, Progress& progress) {
+  if (!opened.samples) throw Error(opened.misfits.at(opened.misfits.size() - 1).message);
+  return compareModels(opened.models(), *opened.samples, optionsOf(opened.request), progress);
+}
+
+SensitivityPtr sensitivityFor(const Opened& opened, const Comparison& comparison, Progress& progress,
+                              SensitivityPtr known, const std::function<void(SensitivityPtr)>& onPartial) {
+  const SensitivityOptions options{optionsOf(opened.request), opened.request.reachDb, std::move(known)};
+  return analyseSensitivity(comparison, *opened.samples, options, progress, onPartial);
+}
+
+std::shared_ptr<const WhatIf> whatIfFor(const Opened& opened, const Comparison& comparison, int quantizer,
+                                        const std::vector<Alternative>& ownSchemes, Progress& progress) {
+  std::vector<Alternative> schemes = whatIfChoices(comparison, quantizer).usual;
+  schemes.insert(schemes.end(), ownSchemes.begin(), ownSchemes.end());
+  return tryAlternatives(comparison, *opened.samples, optionsOf(opened.request), quantizer, schemes,
+                         progress);
+}
+
+Path whatWantsVariables(const Opened& opened) {
+  const Request& request = opened.request;
+  if (!request.log.empty()) return request.log;
+  const bool onlyReference =
+      opened.sources.quantized.variables.empty() && !opened.sources.reference.variables.empty();
+  return request.models[onlyReference ? Side::Reference : request.mainSide()];
+}
+
+Results evaluate(const Opened& opened, Progress& progress, const Results& known) {
+  const Progress::Scope scope(progress);
+  const Request& request = opened.request;
+  Results results{.request = request,
+                  .command = known.command.empty() ? commandFor(request) : known.command,
+                  .reopened = known.reopened,
+                  .stamps = opened.stamps()};
+  // What may be refused comes before the long runs.
+  std::optional<SavedComparison> baseline;
+  if (!request.baseline.empty()) baseline = readSavedComparison(request.baseline);
+  if (results.lacksModels()) {
+    results.comparison = known.comparison;
+    results.sensitivity = known.sensitivity;
+  } else {
+    addCoverageAndCheckpoint(results, opened, known, progress);
+    if (request.purpose == Purpose::Inspect) results.model = opened.mainModel();
+    if (request.purpose == Purpose::Compare) addComparison(results, opened, known, progress);
+  }
+  if (baseline) {
+    progress.begin(tr("Taking the files' SHA-256"));
+    results.record = std::make_shared<const SavedComparison>(recordOf(results));
+    results.baseline = compareWithBaseline(*results.record, *baseline, request.baseline,
+                                           request.toleranceDb.value_or(kDefaultToleranceDb));
+  }
+  results.changedFiles = changedSince(results.stamps);
+  return withDescriptions(std::move(results));
+}
+
+Results withDescriptions(Results results) {
+  const ModelPtr model = results.mainModel();
+  if (!model) return results;
+  const Comparison* comparison = results.comparison.get();
+  results.scheme = std::make_shared<const QuantizationScheme>(
+      describeScheme(*model, comparison != nullptr ? comparison->models.reference.get() : nullptr));
+  results.names = std::make_shared<const NameOrigins>(comparison != nullptr ? traceNames(*comparison)
+                                                                            : traceNames(model));
+  if (comparison != nullptr)
+    results.difference = std::make_shared<const layout::Difference>(layout::findDifference(*comparison));
+  return results;
+}
+
+Results withOwnCoverage(Results results, Progress& progress) {
+  if (const ModelPtr model = results.mainModel(); model && !results.coverage)
+    results.coverage = checkCoverage(model, openTarget(kOwnTarget), progress);
+  return results;
+}
+
+Results resultsOf(const std::shared_ptr<const Reopened>& reopened) {
+  return {.request = reopened->opened.request,
+          .command = reopened->saved.command,
+          .comparison = reopened->comparison,
+          .sensitivity = reopened->saved.sensitivity,
+          .reopened = reopened};
+}
+
+SavedComparison recordOf(const Results& results) {
+  if (results.record) return *results.record;
+  if (!results.reopened)
+    return recordComparison(*results.comparison, results.sensitivity, results.request, results.stamps,
+                            results.command);
+  // Its figures still belong to the files as they were then.
+  SavedComparison saved = results.reopened->saved;
+  saved.sensitivity = results.sensitivity;
+  saved.command = results.command;
+  saved.setTarget(results.request.target);
+  if (!results.lacksModels()) saved.checkpoint = {.path = absolutePathOf(results.request.checkpoint)};
+  return saved;
+}
+
+}  // namespace ql

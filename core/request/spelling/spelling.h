@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/analysis/tuning/sensitivity.h"
+#include "core/request/saved/outline.h"
+#include "core/request/spelling/archive.h"
+
+/// How results are spelled, in the JSON report and in a saved comparison alike. Every key and word is part
+/// of both formats, and stays whatever becomes of the names in the code. A key that is added later must be
+/// optional: see Archive::present().
+namespace ql {
+
+template <class Enum>
+using Words = const Archive::Word<Enum>[];
+
+void spellShape(const Archive& io, Shape& shape);
+void spellHistogram(const Archive& io, Histogram& histogram);
+
+/// `layers` and `nodes` bound what a stored finding may point at.
+void spellFinding(const Archive& io, Finding& finding, std::size_t layers, std::size_t nodes);
+
+/// All but the models, which must be in place. `quantizers` is for storing: see OutlinedComparison.
+void spellComparison(const Archive& root, Comparison& comparison, std::vector<LayerQuantizers>& quantizers);
+void spellSensitivity(const Archive& io, Sensitivity& sensitivity, const Comparison& comparison);
+
+/// ONNX Runtime's nodes_to_exclude and TensorQuantOverrides, and TensorFlow Lite's denylisted_nodes.
+Json overridesOf(const PrecisionPlan& plan);
+
+}  // namespace ql

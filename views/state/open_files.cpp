@@ -1,0 +1,204 @@
+#include "views/state/open_files.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+#include "core/formats/samples/free_dimensions.h"
+#include "core/request/saved/reopen.h"
+#include "views/state/sorting.h"
+
+namespace ql {
+namespace {
+
+using Sources = Sided<ModelSource>;
+
+std::vector<Path> placesOf(const SavedComparison& saved) {
+  return {saved.models.reference.path,    saved.models.quantized.path, saved.variables.reference.path,
+          saved.variables.quantized.path, saved.inputs.path,           saved.labels.path};
+}
+
+OpenFiles filesOfSaved(const std::shared_ptr<const Reopened>& reopened) {
+  return {reopened->withModels ? reopened->opened : Opened(), reopened};
+}
+
+/// For a saved comparison, or a model that the open one lacks. Nothing for anything else.
+std::optional<OpenFiles> openSaved(const OpenRequest& added, const OpenFiles& current, Progress& progress) {
+  std::vector<Path> saved;
+  std::vector<Path> others;
+  for (const Path& path : added.unsorted) (looksLikeSavedComparison(path) ? saved : others).push_back(path);
+  for (const Side side : kSides) {
+    if (!added.models[side].empty()) others.push_back(added.models[side]);
+  }
+  if (saved.empty()) {
+    if (!current.reopened || current.reopened->withModels || added.replaceAll || others.empty())
+      return std::nullopt;
+    const std::vector<Path> known = placesOf(current.reopened->saved);
+    others.insert(others.end(), known.begin(), known.end());
+    const auto again = reopenComparison(current.reopened->path, others, progress);
+    const bool foundMore = placesOf(again->saved) != known || again->withModels;
+    return foundMore ? std::optional(filesOfSaved(again)) : std::nullopt;
+  }
+  require(saved.size() == 1, "There are {} saved comparisons here. Give one.", saved.size());
+  require(
+      !added.inputs && !added.choices && added.checkpoint.empty(),
+      "A saved comparison brings its own inputs and settings. Open it alone, and change them afterwards.");
+  OpenFiles files = filesOfSaved(reopenComparison(saved.front(), others, progress));
+  const std::vector<Path> used = placesOf(files.reopened->saved);
+  for (const Path& other : others) {
+    if (std::ranges::none_of(used, [&](const Path& path) { return isSameFile(path, other); }))
+      files.notice = tr("{} was not opened, as the saved comparison does not use it.", fileNameOf(other));
+  }
+  return files;
+}
+
+Sources inOrder(const ModelSource& first, const ModelSource& second) {
+  return isMoreQuantized(*first.model, *second.model) ? Sources{second, first} : Sources{first, second};
+}
+
+/// Where one more model goes when the user did not say.
+void place(const ModelSource& source, Sources& sources) {
+  if (sources.reference.model && sources.quantized.model) {
+    sources[isMoreQuantized(*source.model, *sources.reference.model) ? Side::Quantized : Side::Reference] =
+        source;
+  } else if (sources.reference.model) {
+    sources = inOrder(sources.reference, source);
+  } else if (sources.quantized.model) {
+    sources = inOrder(source, sources.quantized);
+  } else {
+    sources[source.model->quantizers.empty() ? Side::Reference : Side::Quantized] = source;
+  }
+}
+
+/// Which of two models is the quantized one shows only once they are read.
+void addModels(const OpenRequest& added, Sources& sources, Progress& progress) {
+  const auto read = [&](const Path& path) {
+    ModelSource source = readSource(path, progress);
+    source.model = openModel(source.file);
+    return source;
+  };
+  for (const Side side : kSides) {
+    if (!added.models[side].empty()) sources[side] = read(added.models[side]);
+  }
+  std::vector<ModelSource> unplaced;
+  for (const Path& path : added.unsorted) {
+    unplaced.push_back(read(path));
+    require(unplaced.size() <= 2,
+            "There are more than two models here. Give a reference and a quantized one.");
+  }
+  if (unplaced.size() == 2) sources = inOrder(unplaced[0], unplaced[1]);
+  if (unplaced.size() == 1 && added.side) sources[*added.side] = unplaced[0];
+  if (unplaced.size() == 1 && !added.side) place(unplaced[0], sources);
+}
+
+/// Lengths may be left over from another network.
+void dropForeignDimensions(InputOptions& inputs, const Graph& graph) {
+  const std::vector<FreeDimension> known = freeDimensionsOf(graph);
+  std::erase_if(inputs.dimensions, [&](const auto& entry) {
+    return std::ranges::count(known, entry.first, &FreeDimension::name) == 0;
+  });
+}
+
+Request amended(Request request, const OpenRequest& added, const Sources& sources, bool newModels) {
+  if (added.choices) request.choices = *added.choices;
+  if (!added.checkpoint.empty()) request.checkpoint = added.checkpoint;
+  if (!added.log.empty() || newModels) request.log = added.log;
+  if (!added.checkpoint.empty() || newModels) request.variables.reset();
+  if (added.inputs) {
+    request.inputs = *added.inputs;
+    request.subset = added.subset;
+    if (!holdsImages(request.inputs.path)) request.inputs.images = {};
+  }
+  if (sources.reference.model) dropForeignDimensions(request.inputs, sources.reference.model->graph());
+  return request;
+}
+
+bool showsQuantizers(const ModelSource& source) { return source.model && !source.model->quantizers.empty(); }
+
+/// What was just given must fit. What is left over from another network must not keep this one from opening.
+/// Gives false if the request was changed.
+bool settle(const Misfit& misfit, const OpenRequest& added, Request& request, std::string& notice) {
+  if (misfit.part == Misfit::Part::Checkpoint) notice = misfit.message;
+  if (misfit.part == Misfit::Part::Choices) {
+    if (added.choices) throw Error(misfit.message);
+    notice = tr("The chosen outputs and input values were put aside, as they do not fit this model. {}",
+                misfit.message);
+    request.choices = {};
+    return false;
+  }
+  if (misfit.part == Misfit::Part::Inputs && !request.inputs.path.empty()) {
+    if (added.inputs) throw Error(misfit.message);
+    notice = tr("The inputs were put aside, as they do not fit this model. {}", misfit.message);
+    request.inputs = {};
+    request.subset = {};
+    return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+OpenRequest exampleRequest() {
+  return {.models = {":/example/float.onnx", ":/example/quantized.onnx"},
+          .inputs = InputOptions{.path = ":/example/inputs.npz"},
+          .replaceAll = true};
+}
+
+OpenRequest rerunRequest(const Reopened& reopened) {
+  const Request& request = reopened.opened.request;
+  return {.models = request.models,
+          .inputs = request.inputs,
+          .checkpoint = request.checkpoint,
+          .preparationChosen = true,
+          .replaceAll = true,
+          .subset = request.subset,
+          .choices = request.choices};
+}
+
+InputOptions withPath(InputOptions options, const Path& path) {
+  if (!options.path.empty() && options.path != path) options.labels.clear();
+  options.path = path;
+  return options;
+}
+
+OpenFiles carryOut(OpenRequest added, const OpenFiles& current, Progress& progress) {
+  if (auto saved = openSaved(added, current, progress)) return *std::move(saved);
+  const Opened before = added.replaceAll ? Opened() : current.opened;
+  sortByContent(added, before.request.inputs);
+  Sources sources = before.sources;
+  addModels(added, sources, progress);
+  const bool newModels = Sided{sources.reference.model, sources.quantized.model} != before.models();
+  Request request = amended(before.request, added, sources, newModels);
+
+  OpenFiles files{.newInputs = added.inputs.has_value(),
+                  .imagesGuessed = added.inputs && holdsImages(request.inputs.path) &&
+                                   !added.preparationChosen &&
+                                   request.inputs.path != current.opened.request.inputs.path &&
+                                   request.inputs.images == ImagePreparation()};
+  bool sidesGuessed = !added.side && added.models == Sided<Path>() && !showsQuantizers(sources.reference) &&
+                      !showsQuantizers(sources.quantized);
+  for (bool settled = false; !settled;) {
+    files.opened = openRequest(requestOn(sources, request), progress, sources);
+    sources = files.opened.sources;
+    settled = std::ranges::all_of(files.opened.misfits, [&](const Misfit& misfit) {
+      return settle(misfit, added, request, files.notice);
+    });
+    // A quantizer whose bit width was a placeholder shows only under the choices.
+    if (std::exchange(sidesGuessed, false) && showsQuantizers(sources.reference) &&
+        !showsQuantizers(sources.quantized)) {
+      std::swap(sources.reference, sources.quantized);
+      settled = false;
+    }
+  }
+  return files;
+}
+
+Request requestOn(const Sided<ModelSource>& sources, Request request) {
+  for (const Side side : kSides)
+    request.models[side] = sources[side].file ? sources[side].file->path : Path();
+  const bool aboutVariables = !request.checkpoint.empty() || !request.log.empty();
+  request.purpose = aboutVariables ? Purpose::Checkpoint : Purpose::Inspect;
+  if (request.hasPair()) request.purpose = Purpose::Compare;
+  return request;
+}
+
+}  // namespace ql
