@@ -41,12 +41,17 @@ class CompareCommand : public ReportCommand {
                      "Hold the checkpoint against this training log instead of the model");
     arguments.option("--target", given_.target,
                      "Also check the quantized model against this target, as coverage does");
+    arguments_.declareTask(arguments);
     arguments_.declareTuning(arguments);
+    arguments.option("--min-agreement", given_.gates.minAgreement,
+                     "Exit with 1 unless this share of the answers is kept");
+    arguments.option("--max-kl", given_.gates.maxKl,
+                     "Exit with 1 unless the mean KL divergence is at most so many nats");
     arguments.option("--min-sqnr", given_.gates.minSqnrDb,
                      "Exit with 1 unless every output reaches this many dB");
-    arguments.flag(
-        "--strict", given_.gates.strict,
-        "Exit with 1 on an error finding, an unsupported node or a serious variable that does not load");
+    arguments.flag("--strict", given_.gates.strict,
+                   "Exit with 1 on an error finding, an unsupported node, a failed step or a serious "
+                   "variable that does not load");
     arguments_.declareMemory(arguments);
     arguments_.declareBaseline(arguments);
     files_.declare(arguments, "--save",

@@ -31,11 +31,16 @@ void RequestArguments::declareInputs(Arguments& arguments) {
   arguments.count("--threads", given.threads, "Spread samples over N threads (default: one for each core)");
 }
 
+void RequestArguments::declareTask(Arguments& arguments) {
+  arguments.choice("--task", task_, taskNames(), "What the outputs are for (default: it is recognised)");
+}
+
 void RequestArguments::declareTuning(Arguments& arguments) {
   arguments.flag("--sensitivity", given.sensitivity,
                  "Try each layer in float, and find which to keep at higher precision");
-  arguments.option("--reach", given.reachDb,
-                   "The output SQNR that those layers must reach (default: 10 dB more)");
+  arguments.option(
+      "--reach", given.reachDb,
+      "The output SQNR that those layers must reach (default: kept answers, or else 10 dB more)");
   arguments.option("--what-if", whatIf_, "Try other ways to round this tensor");
   arguments.option("--scheme", schemes_,
                    "One more way to try, such as bits=6,symmetric,range=kl; repeat it for several");
@@ -62,6 +67,11 @@ Request RequestArguments::request() const {
           "the options that prepare images apply only when --inputs is an image or a folder of images");
   if (request.subset.first > 0) request.inputs.generatedCount = request.subset.first;
 
+  request.task = taskNamed(task_);
+  require(
+      !request.gates.minAgreement || (*request.gates.minAgreement >= 0 && *request.gates.minAgreement <= 1),
+      "--min-agreement takes a share from 0 to 1, such as 0.95");
+  require(!request.gates.maxKl || *request.gates.maxKl >= 0, "--max-kl takes a number of nats from 0 up");
   request.sensitivity = request.sensitivity || request.reachDb;
   require(!whatIf_.empty() || schemes_.empty(), "--scheme needs --what-if");
   if (!whatIf_.empty()) request.whatIf = {whatIf_};

@@ -14,6 +14,7 @@ class RequestArguments {
   /// Those that settle what a model's file leaves open.
   void declareChoices(Arguments& arguments);
   void declareInputs(Arguments& arguments);
+  void declareTask(Arguments& arguments);
   void declareTuning(Arguments& arguments);
   void declareBaseline(Arguments& arguments);
   void declareMemory(Arguments& arguments);
@@ -25,6 +26,7 @@ class RequestArguments {
 
  private:
   OptionTexts imageTexts_;
+  std::string task_;
   std::string whatIf_;
   std::vector<std::string> schemes_;
 };

@@ -10,7 +10,14 @@ namespace ql {
 /// Something wrong with what the user gave us. The message is fit to show.
 class Error : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  explicit Error(const std::string& message, bool forMemory = false)
+      : std::runtime_error(message), forMemory_(forMemory) {}
+
+  /// Memory was short. That says nothing about a file, so nothing may be concluded from it.
+  bool forMemory() const { return forMemory_; }
+
+ private:
+  bool forMemory_;
 };
 
 /// Valid as far as we can tell, but beyond what QuantLens does.
@@ -49,7 +56,7 @@ auto inContext(const std::string& place, Work&& work) {
   } catch (const Unsupported& error) {
     throw Unsupported(place + ": " + error.what());
   } catch (const Error& error) {
-    throw Error(place + ": " + error.what());
+    throw Error(place + ": " + error.what(), error.forMemory());
   }
 }
 

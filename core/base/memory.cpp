@@ -51,15 +51,16 @@ std::int64_t memoryInUse() { return inUse; }
 
 void requireMemory(std::int64_t bytes) {
   if (bytes < 0 || bytes > limit() - inUse) {
-    fail("another {} would pass the memory limit of {} (see --max-memory)", formatBytes(bytes),
-         formatBytes(limit()));
+    throw Error(tr("another {} would pass the memory limit of {} (see --max-memory)", formatBytes(bytes),
+                   formatBytes(limit())),
+                true);
   }
 }
 
 std::shared_ptr<std::byte> allocate(std::int64_t bytes) {
   requireMemory(bytes);
   auto* block = static_cast<std::byte*>(::operator new(bytes, kAlignment, std::nothrow));
-  if (block == nullptr) fail("the system has no room for another {}", formatBytes(bytes));
+  if (block == nullptr) throw Error(tr("the system has no memory for another {}", formatBytes(bytes)), true);
   if (bytes >= kLargestReusedBlock) preferLargePages(block, bytes);
   inUse += bytes;
   return {block, [bytes](std::byte* released) {

@@ -16,6 +16,7 @@ enum class Unit : std::uint8_t {
   Sqnr,      ///< In dB, with a bar on the error scale.
   Decibels,  ///< The same without a bar.
   Share,     ///< From 0 to 1, shown as a percentage.
+  Loss,      ///< The same, with a bar that grows with it.
   Number,
   Cosine,
 };

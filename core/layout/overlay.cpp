@@ -1,5 +1,6 @@
 #include "core/layout/overlay.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -22,6 +23,19 @@ constexpr std::array<Class, 4> kPrecisions{{{trLater("4 bits or fewer"), Ink::of
                                             {trLater("up to 8 bits"), Ink::of(0x5ba7d6, 0x5a9fd4)},
                                             {trLater("up to 16 bits"), Ink::of(0xb5e0d8, 0x2d6470)},
                                             {trLater("32 bits"), Ink::of(0xeceef1, 0x30343c)}}};
+
+// A hue of their own: a large share says where the loss is, not that it is large.
+constexpr std::array<Class, 5> kShares{{{trLater("30% or more"), Ink::of(0x4a1d96, 0xe9dcff)},
+                                        {trLater("from 10%"), Ink::of(0x7e4fd6, 0xb894f7)},
+                                        {trLater("from 3%"), Ink::of(0xb79cf0, 0x7d58c4)},
+                                        {trLater("from 1%"), Ink::of(0xdfd3fa, 0x4a3a78)},
+                                        {trLater("under 1%"), Ink::of(0xeceef1, 0x30343c)}}};
+constexpr std::array kLeastShares{0.3, 0.1, 0.03, 0.01};
+
+Mark shareMark(double share) {
+  const auto level = std::ranges::count_if(kLeastShares, [&](double least) { return share < least; });
+  return {kShares[level].ink, formatShare(share), -share};
+}
 
 class Overlayer {
  public:
@@ -116,12 +130,14 @@ class Overlayer {
 
   // Each layer's mark has the layer's number.
   void markErrors() {
-    const bool own = overlay_.mode == ColorMode::OwnError;
+    const bool own = overlay_.mode != ColorMode::AccumulatedError;
     // A node that only passes a layer's values on carries its accumulated error, but adds none of its own.
     if (!own) overlay_.ofNode = comparison_->layerOfNode[side_];
     for (const LayerResult& layer : comparison_->layers) {
       const ErrorFigures& error = own ? layer.own : layer.accumulated;
-      const int mark = addErrorMark(error.rank(), error.text());
+      const bool showsShare = overlay_.mode == ColorMode::Share && error.outcome != Outcome::NotMeasured;
+      const int mark = showsShare ? addMark(shareMark(std::fmax(layer.share, 0)))
+                                  : addErrorMark(error.rank(), error.text());
       for (const NodeId node : layer.nodes[side_]) overlay_.ofNode[node] = mark;
     }
     const int noPartner = addErrorMark(kUndefined, tr("no partner"));
@@ -251,6 +267,7 @@ Overlay makeOverlay(const Drawing& drawing, ColorMode mode, const Measured& meas
 }
 
 std::vector<LegendStop> legendOf(ColorMode mode, Scheme scheme) {
+  if (mode == ColorMode::Share) return stopsOf(kShares, scheme);
   if (mode == ColorMode::Precision) return stopsOf(kPrecisions, scheme);
   return mode == ColorMode::Difference ? stopsOf(kChanges, scheme) : errorSpecialStops(scheme);
 }

@@ -18,7 +18,7 @@ struct Ink {
 };
 Ink errorInk(double sqnrDb);
 
-enum class ColorMode : std::uint8_t { AccumulatedError, OwnError, Precision, Difference };
+enum class ColorMode : std::uint8_t { AccumulatedError, OwnError, Precision, Difference, Share };
 
 struct Mark {
   Ink ink;

@@ -97,12 +97,33 @@ std::size_t Anatomy::countReaders(const Stage& stage) const {
   return readers.size();
 }
 
+/// TensorFlow spells a dilated convolution as a plain one between SpaceToBatch and BatchToSpace. The three
+/// become one group, whose values are those after the last.
+bool Anatomy::addAsDilation(StepId id, int convolution) {
+  const Step& step = plan().step(id);
+  Group& group = groups_[convolution];
+  if (step.meaning.op != "BatchToSpace" || group.kind != "Conv" || group.inputs.size() != 1 ||
+      countReaders(group.stages.back()) != 1)
+    return false;
+  Group& split = groups_[group.inputs[0]];
+  if (split.kind != "SpaceToBatch" || split.inputs.size() != 1) return false;
+  std::erase(split.consumers, convolution);
+  group.inputs = split.inputs;
+  std::vector<int>& consumers = groups_[group.inputs[0]].consumers;
+  if (split.consumers.empty()) std::erase(consumers, static_cast<int>(&split - groups_.data()));
+  consumers.push_back(convolution);
+  group.size = -1;
+  addStage(convolution, makeStage(id, step.outputs[0]));
+  return true;
+}
+
 void Anatomy::addStep(StepId id) {
   const Step& step = plan().step(id);
   std::vector<int> inputs;
   for (const SlotId input : flow_.dataInputs(step)) {
     if (places_[input].first != kNone) inputs.push_back(places_[input].first);
   }
+  if (inputs.size() == 1 && addAsDilation(id, inputs[0])) return;
   const bool absorbable = inputs.size() == 1 && step.outputs.size() == 1 && step.outputs[0] != kNone &&
                           (step.meaning.role == Role::Clamp || isAffine(step.meaning.op));
   if (absorbable && countReaders(groups_[inputs[0]].stages.back()) == 1) {

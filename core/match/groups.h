@@ -58,6 +58,7 @@ class Anatomy {
  private:
   Stage makeStage(StepId step, SlotId result) const;
   std::size_t countReaders(const Stage& stage) const;
+  bool addAsDilation(StepId id, int convolution);
   void addStep(StepId id);
   void addStage(int group, Stage stage);
   void traceChannelAxis(const Step& step);

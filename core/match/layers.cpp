@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/match/channel_factors.h"
 #include "core/match/interfaces.h"
 
 namespace ql {
@@ -253,7 +254,12 @@ std::vector<Output> matchOutputs(const Sided<const Anatomy*>& models, const Matc
       outputs.push_back({matching.layers[last], last});
       continue;
     }
-    const auto taps = quantized == kNone ? std::nullopt : pairTaps(models, {reference, quantized});
+    auto taps = quantized == kNone ? std::nullopt : pairTaps(models, {reference, quantized});
+    // Data may decide an output's length, as after box suppression, so a namesake is its partner at any size.
+    const ValueId namesake =
+        models.quantized->plan().graph().findValue(models.reference->plan().value(reference).name);
+    if (!taps && namesake != kNone && models.quantized->flow().isOutput(namesake))
+      taps = TapPair{.taps = {tapAt(*models.reference, reference), tapAt(*models.quantized, namesake)}};
     outputs.push_back({taps.value_or(TapPair{.taps = {tapAt(*models.reference, reference), {}}}),
                        matching.layerOfSlot.reference[reference]});
   }
@@ -272,6 +278,7 @@ Matching matchLayers(const Sided<const Anatomy*>& models, const std::vector<Side
   for (const Side side : kSides)
     matching.layerOfSlot[side] = layersBySlot(side, *models[side], matching.layers);
   matching.outputs = matchOutputs(models, matching, guesses);
+  findChannelFactors(models, matching);
   return matching;
 }
 

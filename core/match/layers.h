@@ -22,6 +22,7 @@ struct Layer : TapPair {
   StepId rounding = kNone;  ///< The quantized model's step that rounds the layer, if one does.
   /// What the reference clamps to in these stages, where the quantized model has no such step.
   Bounds absorbedClamp;
+  std::vector<double> inputFactors;  ///< The factors of its input, which its weights take out; or empty.
 
   bool doubtful() const { return !orderIsSure || pair.by == PairedBy::Order; }
 };

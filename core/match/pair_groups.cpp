@@ -137,7 +137,7 @@ class GroupMatcher {
   }
 
   /// The unpaired groups of one side that read exactly `inputs`.
-  std::vector<int> freeReadersOf(Side side, const std::vector<int>& inputs) const {
+  std::vector<int> freeReadersOf(Side side, const std::vector<int>& inputs, bool inAnyOrder = false) const {
     const int rarest =
         std::ranges::min(inputs, {}, [&](int input) { return group(side, input).consumers.size(); });
     std::vector<int> readers;
@@ -145,7 +145,7 @@ class GroupMatcher {
       if (partners_[side][consumer] != kNone) continue;
       const Group& reader = group(side, consumer);
       if (reader.inputs == inputs ||
-          (commutes(reader.kind) && std::ranges::is_permutation(reader.inputs, inputs))) {
+          ((inAnyOrder || commutes(reader.kind)) && std::ranges::is_permutation(reader.inputs, inputs))) {
         readers.push_back(consumer);
       }
       if (readers.size() == kCandidatesTried) break;
@@ -161,8 +161,12 @@ class GroupMatcher {
     if (mapped.empty() || std::ranges::count(mapped, kNone) > 0) return;
 
     std::vector<Sided<int>> options;
-    for (const int quantized : freeReadersOf(Side::Quantized, mapped)) {
-      if (alike({reference, quantized})) options.push_back({reference, quantized});
+    // A converter may have swapped the operands, and that fault can only be told of a pair.
+    for (const bool inAnyOrder : {false, true}) {
+      for (const int quantized :
+           options.empty() ? freeReadersOf(Side::Quantized, mapped, inAnyOrder) : std::vector<int>()) {
+        if (alike({reference, quantized})) options.push_back({reference, quantized});
+      }
     }
     if (options.empty()) return;
     auto [best, by] = choose(options);

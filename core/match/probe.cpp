@@ -64,7 +64,7 @@ Probe probePlan(const Plan& plan, const Tensors& inputs, Form form) {
     } catch (const Error& error) {
       const StepId producer = plan.producerOf(slot, form);
       if (producer == kNone) throw;
-      refusal = {.node = plan.step(producer).node, .reason = error.what()};
+      refusal = {.node = plan.step(producer).node, .reason = error.what(), .forMemory = error.forMemory()};
     }
     const auto [entry, added] =
         failureOfNode.try_emplace(refusal.node, static_cast<int>(probe.failures.size()));

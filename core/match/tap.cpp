@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/kernels/arithmetic/elementwise.h"
 #include "core/kernels/moving/movement.h"
 #include "core/kernels/rounding/quantize.h"
 #include "core/tensor/convert.h"
@@ -34,18 +35,22 @@ std::int64_t placeAmongLongAxes(const Shape& shape, std::int64_t axis) {
 
 }  // namespace
 
-Tensor Tap::real(const Tensor& held) const { return codes ? dequantize(held, *codes) : toFloat(held); }
+Tensor Tap::real(const Tensor& held) const {
+  return codes && held.type() != DType::Float32 ? dequantize(held, *codes) : toFloat(held);
+}
 
 Tap tapAt(const Anatomy& model, SlotId slot) { return {.slot = slot, .codes = model.flow().codesIn(slot)}; }
 
 Tensor TapPair::aligned(const Tensor& quantized, const Shape& reference) const {
   const Tensor real = taps.quantized.real(quantized);
-  return (order.empty() ? real : transpose(real, order)).reshaped(reference);
+  const Tensor ordered = (order.empty() ? real : transpose(real, order)).reshaped(reference);
+  return factors ? binary(BinaryOp::Div, ordered, factors) : ordered;
 }
 
 Shape TapPair::alignedShape(const Shape& quantized) const { return permuted(quantized, order); }
 
-Tensor TapPair::unaligned(const Tensor& reference, const Shape& shape) const {
+Tensor TapPair::unaligned(const Tensor& plain, const Shape& shape) const {
+  const Tensor reference = factors ? binary(BinaryOp::Mul, plain, factors) : plain;
   if (order.empty()) return reference.reshaped(shape);
   Ints inverse(order.size());
   for (std::size_t axis = 0; axis < order.size(); ++axis)

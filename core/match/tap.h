@@ -10,7 +10,7 @@ struct Tap {
   SlotId slot = kNone;
   std::optional<Quantization> codes;  ///< Present when the slot holds codes.
 
-  /// float32 real values.
+  /// float32 real values. Where a trial takes a rounding away, a slot of codes holds those already.
   Tensor real(const Tensor& held) const;
 };
 
@@ -23,12 +23,16 @@ struct TapPair {
   Ints order;
   /// False when the shapes agree in their element count only, and the values give no sign either.
   bool orderIsSure = true;
+  /// What the quantized model's channels carry on purpose, shaped to broadcast in the reference's layout; or
+  /// absent.
+  Tensor factors;
 
-  /// The quantized model's tensor as real values, laid out like `reference`. Throws if the sizes differ.
+  /// The quantized model's tensor as real values without those factors, laid out like `reference`. Throws if
+  /// the sizes differ.
   Tensor aligned(const Tensor& quantized, const Shape& reference) const;
   Shape alignedShape(const Shape& quantized) const;
   /// The reverse of the rearranging, for a quantized tensor of `shape`.
-  Tensor unaligned(const Tensor& reference, const Shape& shape) const;
+  Tensor unaligned(const Tensor& plain, const Shape& shape) const;
 };
 
 /// Nothing when the probe saw different numbers of elements.

@@ -72,11 +72,15 @@ bool absorb(LinearPart& linear, const Plan& plan, const Step& step) {
   return true;
 }
 
+}  // namespace
+
 LinearPart linearPartOf(const Anatomy& model, const Group& group, std::int64_t channels) {
   const Step& head = *model.headOf(group);
   LinearPart linear{.factor = std::vector<double>(channels, 1),
                     .bias = std::vector<double>(channels, 0),
-                    .lastStep = group.stages[0].step};
+                    .lastStep = group.stages[0].step,
+                    .lastUnmoved = group.stages[0].step,
+                    .unmovedFactor = std::vector<double>(channels, 1)};
   // A table's rows are entries, not channels of the result.
   linear.biasKnown = head.meaning.op != "Gather";
   if (!linear.biasKnown) return linear;
@@ -85,14 +89,18 @@ LinearPart linearPartOf(const Anatomy& model, const Group& group, std::int64_t c
     linear.biasKnown = bias.has_value();
     if (bias) linear.bias = *bias;
   }
-  for (const Stage& stage : std::span(group.stages).subspan(1)) {
-    if (!absorb(linear, model.plan(), model.plan().step(stage.step))) break;
-    linear.lastStep = stage.step;
+  bool moved = false;
+  for (std::size_t index = 1; index < group.stages.size(); ++index) {
+    const StepId step = group.stages[index].step;
+    if (model.plan().step(step).meaning.op == "BatchToSpace") continue;
+    if (!absorb(linear, model.plan(), model.plan().step(step))) break;
+    linear.lastStep = step;
+    moved = moved || std::ranges::any_of(group.stages[index - 1].views,
+                                         [](const View& view) { return !view.moves.empty(); });
+    if (!moved) std::tie(linear.lastUnmoved, linear.unmovedFactor) = std::tie(step, linear.factor);
   }
   return linear;
 }
-
-}  // namespace
 
 WeightSketch sketchWeights(const Anatomy& model, const Group& group) {
   Tensor weights = realWeightsOf(model, group);

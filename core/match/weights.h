@@ -24,7 +24,12 @@ struct LinearPart {
   int scalings = 0;         ///< How many steps make up `factor`.
   StepId lastStep = kNone;  ///< The step that completes it.
   bool biasKnown = true;
+  /// The last of its steps whose result still has the operator's channel axis, and the factor up to there.
+  StepId lastUnmoved = kNone;
+  std::vector<double> unmovedFactor;
 };
+
+LinearPart linearPartOf(const Anatomy& model, const Group& group, std::int64_t channels);
 
 /// The weights of two partners, on one footing.
 struct WeightPair {

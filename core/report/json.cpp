@@ -187,6 +187,7 @@ void addBaseline(Json& root, const std::shared_ptr<const BaselineChanges>& chang
   root["baseline"] = {{"file", changes->baseline},
                       {"tolerance_db", changes->toleranceDb},
                       {"cautions", changes->cautions},
+                      {"tasks", jsonOf(baselineTaskTable(changes))},
                       {"outputs", jsonOf(baselineTable(changes, Changed::Outputs))},
                       {"layers", jsonOf(baselineTable(changes, Changed::Layers))},
                       {"findings", jsonOf(baselineTable(changes, Changed::Findings))}};

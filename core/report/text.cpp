@@ -71,11 +71,11 @@ std::string samplesText(const ComparisonPtr& comparison) {
 std::string comparisonText(const ComparisonPtr& comparison) {
   return lines({comparison->verdict.headline, comparison->verdict.detail}) +
          findingsText(comparison->findings) +
+         (settingsMatter(*comparison) ? textOf(settingTable(comparison)) : "") +
+         (comparison->judgement.tasks.size() > 1 ? textOf(taskTable(comparison), kManyRows) : "") +
          textOf(outputTable(comparison).titled(tr("Outputs, on {}", comparison->inputsDescription))) +
-         textOf(layerTable(comparison)
-                    .only(worstLayers(*comparison, kFewRows))
-                    .titled(tr("Largest own errors, of {} layers", comparison->layers.size()))) +
-         samplesText(comparison) + textOf(unmatchedTable(comparison), kFewRows) +
+         textOf(worstLayerTable(comparison, kFewRows)) + samplesText(comparison) +
+         textOf(unmatchedTable(comparison), kFewRows) +
          textOf(refusalTable(comparison->models, comparison->refusals));
 }
 
@@ -83,8 +83,8 @@ std::string sensitivityText(const SensitivityPtr& sensitivity, const ComparisonP
   const int layers = static_cast<int>(sensitivity->layers.size());
   Table table = sensitivityTable(sensitivity);
   std::ranges::stable_sort(table.items, {}, [&](int item) {
-    const double alone = sensitivity->entry(item).aloneDb;
-    return std::isnan(alone) ? HUGE_VAL : alone;
+    const SensitivityEntry& entry = sensitivity->entry(item);
+    return std::pair(-std::fmax(entry.share, 0), std::fmin(entry.aloneDb, HUGE_VAL));
   });
   std::string text =
       textOf(table.where([&](int item) { return item < layers; }), kFewRows) +

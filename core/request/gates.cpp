@@ -1,6 +1,7 @@
 #include "core/request/gates.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/analysis/checkpoint/checkpoint_check.h"
 #include "core/analysis/coverage/coverage.h"
@@ -20,6 +21,24 @@ Reasons belowSqnr(const Comparison& comparison, double leastDb) {
   return reasons;
 }
 
+/// No gate passes on what was not measured.
+Reasons againstTasks(const Comparison& comparison, const char* missing,
+                     const std::function<double(const TaskResult&)>& figureOf,
+                     const std::function<bool(double)>& holds) {
+  Reasons reasons;
+  bool measured = false;
+  for (const TaskResult& task : comparison.judgement.tasks) {
+    const double figure = figureOf(task);
+    measured = measured || !std::isnan(figure);
+    if (!std::isnan(figure) && !holds(figure))
+      reasons.push_back(tr("it is {:.4g} for output '{}'", figure, task.outputs.front()));
+  }
+  if (!measured) reasons.push_back(tr(missing));
+  if (reasons.empty() && comparison.verdict.answers == Answers::Unknown)
+    reasons.push_back(comparison.verdict.headline);
+  return reasons;
+}
+
 Reasons againstStrict(const Results& results) {
   Reasons reasons;
   if (const Comparison* comparison = results.comparison.get()) {
@@ -27,6 +46,7 @@ Reasons againstStrict(const Results& results) {
       reasons.push_back(tr("there is an error finding"));
     if (!comparison->refusals.reference.empty() || !comparison->refusals.quantized.empty())
       reasons.push_back(tr("a node cannot run"));
+    std::ranges::copy(comparison->failures, std::back_inserter(reasons));
   }
   if (results.checkpoint && results.checkpoint->serious)
     reasons.push_back(tr("a serious variable does not load"));
@@ -45,6 +65,19 @@ std::vector<std::string> failedGates(const Results& results) {
   };
   if (gates.minSqnrDb)
     add(fmt::format("--min-sqnr {}", *gates.minSqnrDb), belowSqnr(*results.comparison, *gates.minSqnrDb));
+  if (gates.minAgreement) {
+    add(fmt::format("--min-agreement {}", *gates.minAgreement),
+        againstTasks(*results.comparison, trLater("no agreement could be measured"), &TaskResult::agreement,
+                     [&](double share) { return share >= *gates.minAgreement; }));
+  }
+  if (gates.maxKl) {
+    add(fmt::format("--max-kl {}", *gates.maxKl),
+        againstTasks(
+            *results.comparison,
+            trLater("no output is judged as classes or tokens, so there is no KL divergence"),
+            [](const TaskResult& task) { return task.figure("kl"); },
+            [&](double kl) { return kl <= *gates.maxKl; }));
+  }
   if (gates.strict) add("--strict", againstStrict(results));
   if (!gates.failIfWorse.empty())
     add("--fail-if-worse", results.baseline->regressions(gates.failIfWorse == "layers"));

@@ -57,6 +57,7 @@ void spellComparison(CommandLine& line, const Request& request) {
   line.numbers("--dim", request.inputs.dimensions);
   for (const auto& [name, text] : spellImageOptions(request.inputs.images)) line.option(name, text);
   line.option("--target", request.target);
+  line.option("--task", std::string(request.task ? nameOf(*request.task) : ""));
   line.flag("--sensitivity", request.sensitivity);
   line.option("--reach", request.reachDb);
   if (request.whatIf) {
@@ -67,6 +68,8 @@ void spellComparison(CommandLine& line, const Request& request) {
   line.option("--tolerance", request.toleranceDb);
   line.option("--fail-if-worse", request.gates.failIfWorse);
   line.option("--min-sqnr", request.gates.minSqnrDb);
+  line.option("--min-agreement", request.gates.minAgreement);
+  line.option("--max-kl", request.gates.maxKl);
   line.count("--threads", request.threads);
   line.count("--max-memory", request.maxMemory);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/analysis/tasks/task_result.h"
 #include "core/analysis/tuning/what_if.h"
 #include "core/formats/samples/samples.h"
 #include "core/graph/choices.h"
@@ -27,6 +28,8 @@ struct WhatIfRequest {
 /// Conditions on the results. Each that does not hold makes a command exit with 1.
 struct Gates {
   std::optional<double> minSqnrDb;
+  std::optional<double> minAgreement;
+  std::optional<double> maxKl;
   bool strict = false;
   std::string failIfWorse;  ///< "outputs" or "layers", against the baseline.
 };
@@ -46,7 +49,8 @@ struct Request {
   InputOptions inputs;
   SampleSubset subset;
 
-  std::string target;  ///< A target's name or file.
+  std::optional<TaskKind> task;  ///< Otherwise it is recognised.
+  std::string target;            ///< A target's name or file.
   bool sensitivity = false;
   std::optional<double> reachDb;
   std::optional<WhatIfRequest> whatIf;

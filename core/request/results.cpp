@@ -13,7 +13,9 @@
 namespace ql {
 namespace {
 
-CompareOptions optionsOf(const Request& request) { return {.threads = static_cast<int>(request.threads)}; }
+CompareOptions optionsOf(const Request& request) {
+  return {.threads = static_cast<int>(request.threads), .task = request.task};
+}
 
 /// A target or checkpoint that broke since a comparison was saved must not keep its figures from being shown.
 void addPart(Results& results, const std::function<void()>& compute) {

@@ -17,8 +17,9 @@ constexpr std::int64_t kAlwaysKeptBytes = 64 << 10;
 }  // namespace
 
 NodeFailure::NodeFailure(const Graph& graph, Refusal refusal)
-    : Error(tr("node '{}' ({}): {}", graph.labelOf(refusal.node), graph.nodes[refusal.node].op,
-               refusal.reason)),
+    : Error(
+          tr("node '{}' ({}): {}", graph.labelOf(refusal.node), graph.nodes[refusal.node].op, refusal.reason),
+          refusal.forMemory),
       refusal_(std::make_shared<const Refusal>(std::move(refusal))) {}
 
 Plan::Plan(std::shared_ptr<const Graph> graph) : graph_(std::move(graph)) {
@@ -83,7 +84,7 @@ Tensors Plan::run(const Step& step, const Kernel& kernel, const Tensors& inputs)
     }
     return outputs;
   } catch (const Error& error) {
-    throw NodeFailure(*graph_, {step.node, error.what()});
+    throw NodeFailure(*graph_, {step.node, error.what(), error.forMemory()});
   }
 }
 

@@ -13,6 +13,7 @@ namespace ql {
 struct Refusal {
   NodeId node = kNone;
   std::string reason;
+  bool forMemory = false;
 };
 
 /// What a run throws when a step fails. The message names the node.

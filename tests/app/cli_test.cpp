@@ -57,6 +57,17 @@ TEST_F(Cli, GatesFailWithStatusOne) {
   EXPECT_EQ(compare(sound_, {"--strict", "--min-sqnr", "20"}).status, 0);
 }
 
+TEST_F(Cli, TheTasksGatesPassOnlyWhatWasMeasured) {
+  for (const std::vector<std::string>& gate :
+       {std::vector<std::string>{"--min-agreement", "0.9"}, {"--max-kl", "0.05"}}) {
+    EXPECT_EQ(compare(faulty_, gate).status, 1) << gate[0];
+    EXPECT_EQ(compare(sound_, gate).status, 0) << gate[0];
+    EXPECT_EQ(call({"compare", reference_, sound_, gate[0], gate[1]}).status, 1) << "on generated inputs";
+  }
+  EXPECT_TRUE(holds(compare(sound_, {"--task", "values", "--max-kl", "1"}).error, "no KL divergence"));
+  EXPECT_EQ(compare(sound_, {"--task", "boxes"}).status, 2);
+}
+
 TEST_F(Cli, AnExactMatchPassesAnyGateAndIsNullInJson) {
   const Path copy = scratch_.write("copy.ONNX", readFile(reference_).text());
   EXPECT_EQ(compare(copy, {"--min-sqnr", "1000", "--json", scratch_.path("r.json")}).status, 0);

@@ -9,7 +9,8 @@
 #include "tests/app/cli_call.h"
 #include "tests/fuzz/seeds.h"
 
-/// Each limit of docs/contributing/robustness.md, met by the real program while the system caps its memory and time.
+/// Each limit of docs/contributing/robustness.md, met by the real program while the system caps its memory
+/// and time.
 namespace ql {
 namespace {
 
@@ -183,7 +184,7 @@ TEST(Limits, Memory) {
 TEST(Limits, TheSystemsOwnCapIsNamedToo) {
   if (QUANTLENS_SANITIZED) GTEST_SKIP() << "there is no cap";
   EXPECT_TRUE(refusesRun({onnxModel("<int64[1] shape = {1000000000}> { y = Expand(x, shape) }")},
-                         "the system has no room", {"--max-memory", "100G"}));
+                         "the system has no memory", {"--max-memory", "100G"}));
 }
 
 TEST(Limits, ExternalData) {

@@ -1,4 +1,5 @@
-// The graph view and matching on a transformer of 2,000 and of 20,000 nodes. See docs/contributing/performance.md.
+// The graph view and matching on a transformer of 2,000 and of 20,000 nodes. See
+// docs/contributing/performance.md.
 
 #include <sys/resource.h>
 

@@ -21,7 +21,7 @@ namespace ql::fuzz {
 namespace {
 
 /// Small, so that a case is quick. Whatever gets round it meets the fuzzer's own limit.
-constexpr std::int64_t kTensorMemory = 1 << 20;
+constexpr std::int64_t kTensorMemory = 2 << 20;
 
 class SmallMemory {
  public:

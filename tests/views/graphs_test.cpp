@@ -175,10 +175,12 @@ class GraphsTest : public QObject {
     selection().selectLayer(7);
     const LayerResult& layer = comparison().layers[7];
     const auto scene = quantized()->sheet()->scene;
-    QCOMPARE(markOfCurrent(quantized()).toStdString(), layer.own.text());
+    QCOMPARE(markOfCurrent(quantized()).toStdString(), formatShare(layer.share));
     QVERIFY(pressInModes(Qt::Key_Home));
     QCOMPARE(markOfCurrent(quantized()).toStdString(), layer.accumulated.text());
-    QVERIFY(pressInModes(Qt::Key_End));
+    QVERIFY(pressInModes(Qt::Key_Down));
+    QCOMPARE(markOfCurrent(quantized()).toStdString(), layer.own.text());
+    QVERIFY(pressInModes(Qt::Key_End) && pressInModes(Qt::Key_Up));
     QVERIFY(driver_->visibleText().contains("Fused: 7 BatchNormalization, 7 Relu."));
     QVERIFY(driver_->find("legend")->accessibleDescription().contains("removed"));
     QVERIFY(pressInModes(Qt::Key_Up));
@@ -275,7 +277,7 @@ class GraphsTest : public QObject {
     QVERIFY(chooseMore("exportPng") && driver_->answerFileDialog("graph.png"));
     const QImage picture(driver_->path("graph.png"));
     QVERIFY(picture.height() > 2 * reference()->sheet()->scene->bounds.height);
-    const QRgb worst = 0xff000000 | errorColor(comparison().layers[6].own, Scheme::Light).packed();
+    const QRgb worst = 0xff000000 | legendOf(layout::ColorMode::Share, Scheme::Light)[0].color.packed();
     const auto* pixels = reinterpret_cast<const QRgb*>(picture.constBits());
     QVERIFY(std::count(pixels, pixels + picture.width() * picture.height(), worst) > 1000);
   }

@@ -1,4 +1,5 @@
 #include <QClipboard>
+#include <QComboBox>
 #include <QGuiApplication>
 #include <QJsonDocument>
 #include <QJsonObject>
@@ -81,6 +82,22 @@ class RequestTest : public QObject {
     for (const char* key : {"sensitivity", "what_if", "coverage"}) QVERIFY2(report.contains(key), key);
     QVERIFY(report["command"].toString().contains("--scheme bits=7"));
     QVERIFY(fromCopiedCommand(app) == report);
+  }
+
+  void theTaskCanBeChosen() {
+    const Driver app;
+    app.drop({"float.onnx", "quantized.onnx", "inputs.npz"});
+    QVERIFY(app.settle() && app.showPage("Summary"));
+    QTest::keyClick(app.find<QComboBox>("Task"), Qt::Key_End);
+    QVERIFY(app.settle());
+    const QJsonObject report = exported(app);
+    QCOMPARE(report["task"]["kind"].toString(), "values");
+    QVERIFY(fromCopiedCommand(app) == report);
+
+    // One that no output fits is refused, and changes nothing.
+    app.documents().setTask(TaskKind::Boxes);
+    QVERIFY(app.settle());
+    QCOMPARE(app.find<QComboBox>("Task")->currentText(), "Task: values");
   }
 
   void oneModelHasACommandToo() {

@@ -49,7 +49,7 @@ class SavedTest : public QObject {
     app.documents().setTarget("tensorrt");
     QVERIFY(app.settle());
     const QJsonObject before = exportedJson(app);
-    QVERIFY(before["command"].toString().contains("--target tensorrt --sensitivity --reach "));
+    QVERIFY(before["command"].toString().contains("--target tensorrt --sensitivity"));
     QVERIFY(saveAndClose(app));
 
     app.restart();

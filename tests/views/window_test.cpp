@@ -51,7 +51,7 @@ class WindowTest : public QObject {
     QVERIFY(!app.find("generated"));
 
     QVERIFY(app.showPage("Layers"));
-    clickCell(app.find<TableView>("layerTable"), kBadLayer);
+    clickCell(app.find<TableView>("layerTable"), 0);  // The largest share comes first.
     const LayerResult& layer = comparison.layers[kBadLayer];
     QCOMPARE(app.workspace().selection.layer(), kBadLayer);
     QCOMPARE(app.find("partner")->accessibleName(), qs(comparison.shortNameOf(layer, Side::Quantized)));
@@ -158,8 +158,8 @@ class WindowTest : public QObject {
     const Driver app;
     QVERIFY(app.openExample() && app.showPage("Layers"));
     auto* table = app.find<TableView>("layerTable");
-    const QString badName = cellText(table, kBadLayer, "Layer");
-    clickCell(table, kBadLayer);
+    const QString badName = cellText(table, 0, "Layer");
+    clickCell(table, 0);
     QHeaderView* header = table->horizontalHeader();
     const QPoint own(header->sectionViewportPosition(columnTitled(table, "Own SQNR")) + 20, 10);
     QTest::mouseClick(header->viewport(), Qt::LeftButton, {}, own);
@@ -184,7 +184,7 @@ class WindowTest : public QObject {
   void showsAttributesAndWeightsAndSavesATensor() {
     const Driver app;
     QVERIFY(app.openExample() && app.showPage("Layers"));
-    clickCell(app.find<TableView>("layerTable"), 1);
+    app.workspace().selection.selectLayer(1, Side::Reference);
     clickTab(app.find<QTabBar>("Kind of details"), 1);
     QVERIFY(app.visibleText(app.find("inspector")).contains("kernel_shape"));
 

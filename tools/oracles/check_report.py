@@ -210,7 +210,9 @@ def use_graphs(page: Any) -> None:
     )
 
     card = quantized.locator('a[href="#layer-6"]').first
+    expect(card.locator(".m2")).to_be_visible()
     page.get_by_text("Accumulated error", exact=True).click()
+    expect(card.locator(".m2")).to_be_hidden()
     expect(card.locator(".m0")).to_be_hidden()
     page.get_by_text("Own error", exact=True).click()
     card.click()

@@ -76,25 +76,30 @@ def check(pair: Pair, program: Path) -> bool:
     report = json.loads(result.read_text())
     gaps = disagreements(pair, report["layers"])
     faults = [text for gap, text in gaps if gap > TOLERANCE_DB]
-    unmeasured = [
+    complaints = [
         f"output {output['reference']} has no figure"
         for output in report["outputs"]
         if output["outcome"] == "not-measured"
     ]
+    task = report["task"]["kind"]
+    complaints += [f"judged as {task}, not as {pair.task}"] if task != pair.task else []
+    complaints += report["failures"]
+    if pair.sound and any(finding["severity"] == "error" for finding in report["findings"]):
+        complaints.append("a sound pair has an error")
     agreement = f"{len(gaps) - len(faults)} of {len(gaps)} layers agree; largest gap {gaps[0][0]:.2f} dB"
-    print(f"{'FAIL' if faults or unmeasured else 'ok  '} {pair.name}: {agreement}; {seconds:.1f} s")
+    print(f"{'FAIL' if faults or complaints else 'ok  '} {pair.name}: {agreement}; {seconds:.1f} s")
     findings = [
         f"{finding['severity']}: {finding['kind']} at {finding['reference']}"
         for finding in report["findings"]
     ]
     for line in [
         *done.stdout.splitlines()[:2],
-        *unmeasured[:SHOWN],
+        *complaints[:SHOWN],
         *(faults[:SHOWN] or [gaps[0][1]]),
         *findings[:SHOWN],
     ]:
         print(f"       {line}", flush=True)
-    return not faults and not unmeasured
+    return not faults and not complaints
 
 
 def main() -> int:

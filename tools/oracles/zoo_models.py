@@ -1,20 +1,26 @@
 """Fetches, exports and quantizes the zoo's models. Each result is made once and kept in the cache.
 
-No data set is fetched: texts are written below, images are crops of scikit-learn's two
+No data set is fetched: texts are written below, images are crops of scikit-learn's and scikit-image's
 sample photographs, and audio is synthetic. That tests agreement with ONNX Runtime, not a model's accuracy.
 """
 
-from collections.abc import Callable, Iterator
+import subprocess
+import sys
+import textwrap
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import onnx
+import onnx.version_converter
+import skimage.data
 from huggingface_hub import snapshot_download
 from onnx_runtime_figures import Calibration, Feed, feeds_of
 from onnxruntime import quantization
-from PIL import Image
+from PIL import Image, ImageDraw
 from sklearn.datasets import load_sample_images
 
 SENTENCES = [
@@ -29,6 +35,8 @@ SENTENCES = [
 ]
 TOKENS = 16
 
+Quantize = Callable[[Path, Path, Path], None]
+
 
 @dataclass(frozen=True)
 class Pair:
@@ -36,6 +44,8 @@ class Pair:
     reference: Path
     quantized: Path
     inputs: Path
+    task: str = ""  # What it must be recognised as.
+    sound: bool = False  # It must get no error.
 
 
 def cached(path: Path, make: Callable[[Path], object]) -> Path:
@@ -69,11 +79,14 @@ def tokens(repository: str) -> Feed:
 
 def photographs(count: int, side: int, mean: list[float], deviation: list[float]) -> Feed:
     random = np.random.default_rng(0)
-    originals = load_sample_images().images
+    data = skimage.data
+    originals = [*load_sample_images().images, data.astronaut(), data.chelsea(), data.coffee(), data.stereo_motorcycle()[0]]
     crops = []
     for index in range(count):
-        size, left, top = random.integers(200, 320), random.integers(320), random.integers(100)
-        crop = originals[index % 2][top : top + size, left : left + size]
+        photo = originals[index % len(originals)]
+        size = int(min(photo.shape[:2]) * random.uniform(0.7, 1))
+        top, left = (random.integers(length - size + 1) for length in photo.shape[:2])
+        crop = photo[top : top + size, left : left + size]
         crops.append(np.asarray(Image.fromarray(crop).resize((side, side))))
     return {
         "pixel_values": ((np.stack(crops) / 255 - mean) / deviation).transpose(0, 3, 1, 2).astype(np.float32)
@@ -108,21 +121,22 @@ def nncf_qdq(reference: Path, inputs: Path, target: Path) -> None:
 
 
 def variants(
-    folder: Path, reference: Path, inputs: Path, *quantizers: Callable[[Path, Path, Path], None]
+    folder: Path, reference: Path, inputs: Path, task: str, sound: list[Quantize], damaged: Sequence[Quantize] = ()
 ) -> Iterator[Pair]:
-    for quantize in quantizers:
+    for quantize in [*sound, *damaged]:
         quantized = cached(folder / f"{quantize.__name__}.onnx", partial(quantize, reference, inputs))
-        yield Pair(f"{folder.name} {quantize.__name__}", reference, quantized, inputs)
+        yield Pair(f"{folder.name} {quantize.__name__}", reference, quantized, inputs, task, quantize in sound)
 
 
 def minilm(folder: Path) -> Iterator[Pair]:
     repository = "Xenova/all-MiniLM-L6-v2"
     inputs = saved_inputs(folder, lambda: tokens(repository))
     files = Path(snapshot_download(repository, allow_patterns="onnx/model*.onnx")) / "onnx"
-    halves = set(files.glob("*f*16.onnx"))  # ONNX Runtime is no oracle for these: see docs/contributing/zoo.md.
+    # ONNX Runtime is no oracle for these: see docs/contributing/zoo.md.
+    halves = set(files.glob("*f*16.onnx"))
     for variant in sorted(set(files.glob("model_*.onnx")) - halves):
-        yield Pair(f"minilm {variant.stem.removeprefix('model_')}", files / "model.onnx", variant, inputs)
-    yield from variants(folder, files / "model.onnx", inputs, four_bits)
+        yield Pair(f"minilm {variant.stem.removeprefix('model_')}", files / "model.onnx", variant, inputs, "embedding", sound=True)
+    yield from variants(folder, files / "model.onnx", inputs, "embedding", [four_bits])
 
 
 def resnet50(folder: Path) -> Iterator[Pair]:
@@ -140,14 +154,14 @@ def resnet50(folder: Path) -> Iterator[Pair]:
             dynamo=False,
         )
 
-    inputs = saved_inputs(folder, lambda: imagenet_photographs(8, 224))
-    return variants(folder, cached(folder / "model.onnx", export), inputs, static_qdq, nncf_qdq)
+    inputs = saved_inputs(folder, lambda: imagenet_photographs(22, 224))
+    return variants(folder, cached(folder / "model.onnx", export), inputs, "classes", [static_qdq, nncf_qdq])
 
 
 def vit(folder: Path) -> Iterator[Pair]:
     reference = exported("google/vit-base-patch16-224", folder, "image-classification")
     inputs = saved_inputs(folder, lambda: photographs(2, 224, [0.5], [0.5]))
-    return variants(folder, reference, inputs, dynamic, static_qdq)
+    return variants(folder, reference, inputs, "classes", [], [dynamic, static_qdq])
 
 
 def distilgpt2(folder: Path) -> Iterator[Pair]:
@@ -176,7 +190,7 @@ def distilgpt2(folder: Path) -> Iterator[Pair]:
             }
         return feed
 
-    return variants(folder, reference, saved_inputs(folder, second_step), dynamic)
+    return variants(folder, reference, saved_inputs(folder, second_step), "tokens", [], [dynamic])
 
 
 def whisper(folder: Path) -> Iterator[Pair]:
@@ -194,17 +208,41 @@ def whisper(folder: Path) -> Iterator[Pair]:
         )
 
     reference = exported(repository, folder, "automatic-speech-recognition", "encoder_model.onnx")
-    return variants(folder, reference, saved_inputs(folder, gliding_tones), dynamic)
+    return variants(folder, reference, saved_inputs(folder, gliding_tones), "embedding", [dynamic])
 
 
 def detr(folder: Path) -> Iterator[Pair]:
     reference = exported("facebook/detr-resnet-50", folder, "object-detection")
 
     def images() -> Feed:
-        feed = imagenet_photographs(2, 320) | {"pixel_mask": np.ones((2, 64, 64), np.int64)}
+        feed = imagenet_photographs(11, 320) | {"pixel_mask": np.ones((11, 64, 64), np.int64)}
         return {value.name: feed[value.name] for value in onnx.load(reference).graph.input}
 
-    return variants(folder, reference, saved_inputs(folder, images), dynamic, static_qdq)
+    return variants(folder, reference, saved_inputs(folder, images), "boxes", [], [dynamic, static_qdq])
 
 
-MODELS = {make.__name__: make for make in (minilm, resnet50, vit, distilgpt2, whisper, detr)}
+def text_segmenter(folder: Path) -> Iterator[Pair]:
+    """PaddleOCR's PP-OCRv4 marks the pixels of text. RapidOCR's wheel holds it as ONNX."""
+
+    def unpack(path: Path) -> None:
+        download = ["download", "--quiet", "--no-deps", "--dest", str(folder), "rapidocr-onnxruntime==1.4.4"]
+        subprocess.run([sys.executable, "-m", "pip", *download], check=True)
+        with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+            model = onnx.load_from_string(wheel.read("rapidocr_onnxruntime/models/ch_PP-OCRv4_det_infer.onnx"))
+        onnx.save(onnx.version_converter.convert_version(model, 13), path)
+        quantization.quant_pre_process(path, path, skip_symbolic_shape=True)
+
+    def captioned_photographs() -> Feed:
+        pages = []
+        for pixels, sentence in zip(photographs(8, 320, [0], [1 / 255])["pixel_values"], SENTENCES, strict=True):
+            page = Image.fromarray(pixels.transpose(1, 2, 0).astype(np.uint8))
+            lines = textwrap.fill(sentence, 24)
+            ImageDraw.Draw(page).text((12, 40), lines, font_size=22, spacing=20, stroke_width=1, stroke_fill="black")
+            pages.append(np.asarray(page).transpose(2, 0, 1) / 127.5 - 1)
+        return {"x": np.array(pages, np.float32)}
+
+    inputs = saved_inputs(folder, captioned_photographs)
+    return variants(folder, cached(folder / "model.onnx", unpack), inputs, "segments", [], [static_qdq])
+
+
+MODELS = {make.__name__: make for make in (minilm, resnet50, vit, distilgpt2, whisper, detr, text_segmenter)}

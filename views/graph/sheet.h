@@ -9,7 +9,7 @@ namespace ql {
 /// What the user chose for both panes.
 struct GraphOptions {
   layout::Spelling spelling = layout::Spelling::Folded;
-  layout::ColorMode mode = layout::ColorMode::OwnError;
+  layout::ColorMode mode = layout::ColorMode::Share;
   layout::Folding folding;
   bool operator==(const GraphOptions&) const = default;
 };

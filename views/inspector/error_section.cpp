@@ -1,7 +1,10 @@
 #include <QPushButton>
 
 #include <algorithm>
+#include <cmath>
 
+#include "core/report/tables/table.h"
+#include "core/request/spelling/layer_figures.h"
 #include "views/charts/plots.h"
 #include "views/inspector/sections.h"
 #include "views/theme/figures.h"
@@ -116,8 +119,10 @@ void addWeightErrors(QVBoxLayout* body, const Comparison& comparison, const Weig
 void addErrors(QVBoxLayout* body, Workspace& workspace) {
   const Comparison& comparison = *workspace.documents.comparison();
   const LayerResult& layer = comparison.layers[workspace.selection.layer()];
-  body->addLayout(row({figureTile(qtr("Accumulated SQNR"), qs(layer.accumulated.text())),
-                       figureTile(qtr("Own SQNR"), qs(layer.own.text()))}));
+  QHBoxLayout* tiles = row({figureTile(qtr("Accumulated SQNR"), qs(layer.accumulated.text())),
+                            figureTile(qtr("Own SQNR"), qs(layer.own.text()))});
+  if (!std::isnan(layer.share)) tiles->addWidget(figureTile(qtr("Share"), qs(formatShare(layer.share))));
+  body->addLayout(tiles);
   if (comparison.inputsGenerated) body->addWidget(pill(qtr("on generated inputs"), Tone::Warning));
   if (!layer.whyNotMeasured.empty()) body->addWidget(plainLabel(qs(layer.whyNotMeasured), TextRole::Muted));
   for (const Finding& finding : comparison.findings) {
@@ -132,6 +137,10 @@ void addErrors(QVBoxLayout* body, Workspace& workspace) {
   addHeading(body, qtr("All figures"));
   body->addWidget(figuresOf({qtr("Accumulated"), qtr("Own")}, {layer.accumulated, layer.own}, &comparison));
   auto* facts = new Facts;
+  for (const LayerFigure& figure : kLayerFigures) {
+    if (!std::isnan(layer.*figure.value))
+      facts->add(qtr(figure.heading), qs(textOf(layer.*figure.value, figure.unit)));
+  }
   facts->add(qtr("Samples"), qs(formatCount(layer.samples)));
   facts->add(qtr("Shape"), qs(formatShape(layer.shape)));
   facts->add(qtr("Operator"), qs(layer.op));

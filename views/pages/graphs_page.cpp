@@ -77,7 +77,8 @@ QLayout* GraphsPage::makeToolBar() {
   mode_->setAccessibleName(qtr("Colour by"));
   mode_->setToolTip(plainTooltip(qtr("What the colours show")));
   // In the order of ColorMode.
-  mode_->addItems({qtr("Accumulated error"), qtr("Own error"), qtr("Precision"), qtr("Differences")});
+  mode_->addItems({qtr("Accumulated error"), qtr("Own error"), qtr("Precision"), qtr("Differences"),
+                   qtr("Share of the loss")});
   connect(mode_, &QComboBox::activated, this, [this](int index) {
     options_.mode = static_cast<ColorMode>(index);
     applyOptions();
@@ -184,6 +185,9 @@ void GraphsPage::followDocuments() {
 
 void GraphsPage::applyOptions() {
   GraphOptions options = options_;
+  const auto& comparison = workspace_.documents.comparison();
+  if (options.mode == ColorMode::Share && comparison && comparison->shares.samples == 0)
+    options.mode = ColorMode::OwnError;
   if (!workspace_.documents.hasPair()) options.mode = ColorMode::Precision;
   mode_->setCurrentIndex(static_cast<int>(options.mode));
   legend_->setMode(options.mode);

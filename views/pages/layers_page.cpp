@@ -53,7 +53,7 @@ void LayersPage::refresh() {
     table_->setContent({});
     return;
   }
-  table_->setContent(layerTable(comparison), allFigures_->isChecked() ? Detail::Full : Detail::Usual);
+  table_->setContent(rankedLayerTable(comparison), allFigures_->isChecked() ? Detail::Full : Detail::Usual);
   table_->revealRow(workspace_.selection.layer());
   showCount();
 }

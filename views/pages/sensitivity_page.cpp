@@ -3,6 +3,8 @@
 #include <QDoubleSpinBox>
 #include <QPushButton>
 
+#include <cmath>
+
 #include "core/analysis/tuning/sensitivity.h"
 #include "core/report/report.h"
 #include "views/charts/chart.h"
@@ -33,7 +35,9 @@ Plot curveOf(const PrecisionPlan& plan) {
           .xLabel = qtr("size, KiB"),
           .yLabel = qtr("Output SQNR, dB"),
           .series = {line, exact},
-          .band = Band{Qt::Vertical, plan.targetDb, plan.targetDb, qtr("target")},
+          .band = std::isnan(plan.targetDb)
+                      ? std::nullopt
+                      : std::optional(Band{Qt::Vertical, plan.targetDb, plan.targetDb, qtr("target")}),
           .describe = describe};
 }
 

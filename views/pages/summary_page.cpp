@@ -1,5 +1,6 @@
 #include "views/pages/summary_page.h"
 
+#include <QComboBox>
 #include <QPushButton>
 #include <QScrollArea>
 #include <QStackedWidget>
@@ -43,7 +44,8 @@ void addTableCard(QBoxLayout* body, Workspace& workspace, const Table& content, 
   table->fitHeightTo(kRankedRows);
   if (content.placeOf || content.layerOf) {
     const auto open = [&workspace, content](int row) {
-      content.placeOf ? workspace.reveal(content.placeOf(row)) : workspace.revealLayer(content.layerOf(row));
+      if (content.placeOf) return workspace.reveal(content.placeOf(row));
+      if (content.layerOf(row) != kNone) workspace.revealLayer(content.layerOf(row));
     };
     table->viewport()->setCursor(Qt::PointingHandCursor);
     QObject::connect(table, &TableView::opened, table, open);
@@ -79,23 +81,28 @@ QHBoxLayout* keyFigures(const Comparison& comparison) {
   const auto add = [&](const QString& name, const std::string& figure, const QString& remark) {
     tiles->addWidget(figureTile(name, qs(figure), remark), 1);
   };
+  if (!comparison.judgement.tasks.empty()) {
+    const TaskResult& task = comparison.judgement.tasks.front();
+    const double least = task.figure("agreement_low");
+    QString remark;
+    if (!std::isnan(least))
+      remark = qtr("95% interval: {:.0f}% to {:.0f}%", 100 * least, 100 * task.figure("agreement_high"));
+    if (comparison.inputsGenerated) remark = qtr("on generated inputs");
+    const bool isRatio = task.kind == TaskKind::Embedding || task.kind == TaskKind::Segments;
+    if (task.kind != TaskKind::Values && !std::isnan(task.agreement))
+      add(qs(agreementTitleOf(task.kind)),
+          isRatio ? formatNumber(task.agreement) : formatShare(task.agreement), remark);
+    if (!std::isnan(task.figure("accuracy"))) {
+      add(qtr("Accuracy"), formatShare(task.figure("accuracy")),
+          qtr("reference: {}", formatShare(task.figure("reference_accuracy"))));
+    }
+  }
   if (!comparison.outputs.empty()) {
     const auto worst = std::ranges::min_element(comparison.outputs, {}, [](const OutputResult& output) {
       return std::isnan(output.error.rank()) ? std::pair(true, 0.0) : std::pair(false, output.error.rank());
     });
     add(comparison.outputs.size() == 1 ? qtr("Output SQNR") : qtr("Worst output's SQNR"), worst->error.text(),
         qs(comparison.inputsDescription));
-    const auto scored = std::ranges::find_if(
-        comparison.outputs, [](const OutputResult& output) { return !std::isnan(output.top1Agreement); });
-    const OutputResult& first = scored == comparison.outputs.end() ? *worst : *scored;
-    if (!std::isnan(first.top1Agreement)) {
-      add(qtr("Top-1 agreement"), formatShare(first.top1Agreement),
-          comparison.inputsGenerated ? qtr("on generated inputs") : qtr("samples with the same answer"));
-    }
-    if (!std::isnan(first.accuracy.quantized)) {
-      add(qtr("Accuracy"), formatShare(first.accuracy.quantized),
-          qtr("reference: {}", formatShare(first.accuracy.reference)));
-    }
   }
   add(qtr("Layers matched"), formatCount(std::ssize(comparison.layers)),
       qtr("compared in {:.1f} s", comparison.seconds));
@@ -104,7 +111,23 @@ QHBoxLayout* keyFigures(const Comparison& comparison) {
   return tiles;
 }
 
-Card* verdictCard(const Comparison& comparison) {
+QComboBox* taskChooser(Documents& documents) {
+  auto* chooser = new QComboBox;
+  chooser->setObjectName("task");
+  chooser->setAccessibleName(qtr("Task"));
+  chooser->setToolTip(plainTooltip(qtr("What the outputs are for")));
+  chooser->addItem(qtr("Task: automatic"));
+  for (const std::string& name : taskNames()) chooser->addItem(qtr("Task: {}", tr(name.c_str())), qs(name));
+  if (const std::optional<TaskKind> task = documents.whole().request.task)
+    chooser->setCurrentIndex(chooser->findData(qs(nameOf(*task))));
+  QObject::connect(chooser, &QComboBox::activated, chooser, [chooser, &documents] {
+    documents.setTask(taskNamed(chooser->currentData().toString().toStdString()));
+  });
+  return chooser;
+}
+
+Card* verdictCard(Documents& documents) {
+  const Comparison& comparison = *documents.comparison();
   QLabel* headline = plainLabel(qs(comparison.verdict.headline), TextRole::Title);
   headline->setObjectName("verdict");
   QVBoxLayout* words = column({headline}, 4);
@@ -115,6 +138,7 @@ Card* verdictCard(const Comparison& comparison) {
   QHBoxLayout* content = row({}, 14);
   content->addWidget(iconLabel(iconOf(toneOf(comparison.verdict)), 28), 0, Qt::AlignTop);
   content->addLayout(words, 1);
+  content->addWidget(taskChooser(documents), 0, Qt::AlignTop);
   auto* card = new Card;
   card->body()->setContentsMargins(16, 16, 16, 14);
   card->body()->addLayout(content);
@@ -156,18 +180,17 @@ void SummaryPage::refresh() {
 
 void SummaryPage::describePair() {
   const ComparisonPtr& comparison = workspace_.documents.comparison();
-  pair_->addWidget(verdictCard(*comparison));
+  pair_->addWidget(verdictCard(workspace_.documents));
   addFindings(pair_, workspace_, comparison->findings);
   addTableCard(pair_, workspace_, counted(refusalTable(comparison->models, comparison->refusals)),
                Detail::Usual);
+  if (settingsMatter(*comparison)) addTableCard(pair_, workspace_, settingTable(comparison), Detail::Usual);
   QHBoxLayout* ranked = row({}, kGap);
-  addTableCard(ranked, workspace_,
-               layerTable(comparison)
-                   .only(worstLayers(*comparison, kRankedRows))
-                   .titled(ql::tr("Layers that add the most error")),
-               Detail::Brief, 3);
+  addTableCard(ranked, workspace_, worstLayerTable(comparison, kRankedRows), Detail::Brief, 3);
   addTableCard(ranked, workspace_, worstSamples(comparison), Detail::Brief, 2);
   pair_->addLayout(ranked);
+  addTableCard(pair_, workspace_, shareTable(comparison), Detail::Usual);
+  addTableCard(pair_, workspace_, taskTable(comparison), Detail::Usual);
   addTableCard(pair_, workspace_, outputTable(comparison), Detail::Usual);
   addTableCard(pair_, workspace_, counted(unmatchedTable(comparison)), Detail::Usual);
   pair_->addStretch(1);

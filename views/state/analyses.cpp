@@ -1,5 +1,7 @@
 #include "views/state/analyses.h"
 
+#include <cmath>
+
 #include "core/analysis/checkpoint/checkpoint_check.h"
 #include "core/analysis/coverage/coverage.h"
 #include "core/analysis/tuning/sensitivity.h"
@@ -42,8 +44,9 @@ Opened Analyses::request() const {
   if (documents_.stored()) return opened;
   Request& request = opened.request;
   request.sensitivity = sensitivity_ != nullptr;
-  request.reachDb =
-      sensitivity_ && sensitivity_->plan ? std::optional(sensitivity_->plan->targetDb) : std::nullopt;
+  request.reachDb = sensitivity_ && sensitivity_->plan && !std::isnan(sensitivity_->plan->targetDb)
+                        ? std::optional(sensitivity_->plan->targetDb)
+                        : std::nullopt;
   if (reportsWhatIf_ && whatIf_) request.whatIf = {whatIf_->tensor, ownSchemes_};
   return opened;
 }

@@ -118,6 +118,7 @@ void Documents::compareAll(bool inputsAreOpen) {
 void Documents::examine(std::int64_t sample) {
   opened_.request.inputs = whole_.opened.request.inputs;  // This replaces any comparison on newer inputs.
   opened_.request.subset = whole_.opened.request.subset;
+  opened_.request.task = whole_.opened.request.task;
   Opened one = whole_.opened;
   one.request.subset.only = one.samples->nameOf(sample);
   one.samples = singleSample(one.samples, sample);
@@ -152,6 +153,7 @@ void Documents::showAllSamples() {
 
 void Documents::abandonComparison() {
   if (comparison()) {
+    opened_.request.task = whole_.opened.request.task;
     opened_.request.inputs = whole_.opened.request.inputs;
     opened_.request.subset = whole_.opened.request.subset;
   }
@@ -177,6 +179,10 @@ void Documents::setTarget(const std::string& target) {
   if (std::exchange(target_, target) != target) emit targetChanged();
 }
 
+void Documents::setTask(std::optional<TaskKind> task) {
+  if (std::exchange(opened_.request.task, task) != task) compare();
+}
+
 void Documents::reload() {
   if (stored()) return open({.unsorted = {reopened_->path}, .replaceAll = true});
   const Request& request = opened_.request;
@@ -184,7 +190,8 @@ void Documents::reload() {
         .inputs = inputs(),
         .checkpoint = checkpoint(),
         .log = log(),
-        .subset = request.subset});
+        .subset = request.subset,
+        .task = request.task});
 }
 
 void Documents::swap() { setSources({opened_.sources.quantized, opened_.sources.reference}); }

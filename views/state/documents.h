@@ -58,6 +58,8 @@ class Documents : public QObject {
   /// For models that are already read.
   void setModels(const Sided<ModelPtr>& models);
   void setTarget(const std::string& target);
+  /// Compares again. Without one, it is recognised.
+  void setTask(std::optional<TaskKind> task);
   void reload();
   void swap();
   void close(Side side);

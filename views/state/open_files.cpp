@@ -103,6 +103,7 @@ Request amended(Request request, const OpenRequest& added, const Sources& source
   if (!added.checkpoint.empty()) request.checkpoint = added.checkpoint;
   if (!added.log.empty() || newModels) request.log = added.log;
   if (!added.checkpoint.empty() || newModels) request.variables.reset();
+  if (newModels) request.task = added.task;
   if (added.inputs) {
     request.inputs = *added.inputs;
     request.subset = added.subset;
@@ -151,7 +152,8 @@ OpenRequest rerunRequest(const Reopened& reopened) {
           .preparationChosen = true,
           .replaceAll = true,
           .subset = request.subset,
-          .choices = request.choices};
+          .choices = request.choices,
+          .task = request.task};
 }
 
 InputOptions withPath(InputOptions options, const Path& path) {

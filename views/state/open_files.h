@@ -20,6 +20,7 @@ struct OpenRequest {
   bool replaceAll = false;         ///< Keep nothing of what is open.
   SampleSubset subset;             ///< Of `inputs`.
   std::optional<Choices> choices;
+  std::optional<TaskKind> task;  ///< Of new models.
 };
 
 /// The example that is compiled into the program.

@@ -10,8 +10,9 @@ namespace ql {
 
 QWidget* findingCard(Workspace& workspace, const Finding& finding) {
   QVBoxLayout* words = column();
-  words->addLayout(row({pill(qtr(nameOf(finding.severity)), toneOf(finding.severity)),
-                        shortLabel(qs(nameOf(finding.kind)), TextRole::Caption), nullptr}));
+  words->addLayout(row(
+      {pill(qtr(nameOf(finding.severity)), toneOf(finding.severity)),
+       shortLabel(qs(titleOf(finding.kind) + " · " + nameOf(finding.kind)), TextRole::Caption), nullptr}));
   words->addWidget(plainLabel(qs(finding.title), TextRole::Heading));
   auto* facts = new Facts;
   facts->add(qtr("Evidence"), plainLabel(qs(finding.evidence)));

@@ -23,9 +23,10 @@ class Judge {
     for (const Node& node : graph_.nodes)
       result_.support.push_back(isCounted(node) ? Support::Supported : Support::NotCounted);
     if (target_.ownExecutor) {
-      for (const auto& [node, reason] : facts_.model->plan->refusals()) {
-        block({node, Support::Unsupported, tr("QuantLens must be able to run the node as it is written."),
-               reason, tr("Export the model without it. The layers before it are measured all the same.")});
+      for (const Refusal& refusal : facts_.model->plan->refusals()) {
+        block({refusal.node, Support::Unsupported,
+               tr("QuantLens must be able to run the node as it is written."), refusal.reason,
+               tr("Export the model without it. The layers before it are measured all the same.")});
       }
       return;
     }

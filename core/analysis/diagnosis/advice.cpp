@@ -28,7 +28,7 @@ const std::vector<Advice> kAdvice{
          "In ONNX Runtime, the CalibrationDataReader must prepare its samples exactly as inference does.")},
     {OnnxRuntime, {FindingKind::ChannelImbalance}, trLater("In ONNX Runtime, pass per_channel=True.")},
     {OnnxRuntime,
-     {FindingKind::MixedRanges, FindingKind::Unexplained},
+     {FindingKind::MixedRanges, FindingKind::Unexplained, FindingKind::Outliers, FindingKind::Amplified},
      trLater("In ONNX Runtime, add the node to nodes_to_exclude, or give its output QUInt16 in "
              "TensorQuantOverrides.")},
     {OnnxRuntime,
@@ -52,7 +52,7 @@ const std::vector<Advice> kAdvice{
      {FindingKind::ChannelImbalance},
      trLater("In the TensorFlow Lite converter, leave _experimental_disable_per_channel off.")},
     {TfLite,
-     {FindingKind::MixedRanges, FindingKind::Unexplained},
+     {FindingKind::MixedRanges, FindingKind::Unexplained, FindingKind::Outliers, FindingKind::Amplified},
      trLater("In TensorFlow Lite, name the tensor in the QuantizationDebugger's denylisted_nodes, or convert "
              "with 16-bit activations.")},
     {TfQuantizeTraining,
@@ -71,7 +71,7 @@ const std::vector<Advice> kAdvice{
      trLater(
          "Vitis AI has one position for a whole tensor: turn on do_cle, or fine-tune with quantization.")},
     {Vitis,
-     {FindingKind::MixedRanges, FindingKind::Unexplained},
+     {FindingKind::MixedRanges, FindingKind::Unexplained, FindingKind::Outliers, FindingKind::Amplified},
      trLater("In Vitis AI, add the node to ignore_nodes, or end output_nodes before it.")},
     {PocketFlow,
      {FindingKind::ChannelImbalance},
@@ -84,7 +84,7 @@ const std::vector<Advice> kAdvice{
      {FindingKind::InputRange},
      trLater("In NNCF, the Dataset must prepare its samples exactly as inference does.")},
     {Nncf,
-     {FindingKind::MixedRanges, FindingKind::Unexplained},
+     {FindingKind::MixedRanges, FindingKind::Unexplained, FindingKind::Outliers, FindingKind::Amplified},
      trLater("In NNCF, add the node to ignored_scope.")},
 };
 
@@ -118,6 +118,25 @@ std::string adviceFor(Toolchain toolchain, FindingKind kind) {
     if (advice.toolchain == toolchain && std::ranges::count(advice.kinds, kind) > 0) return tr(advice.text);
   }
   return "";
+}
+
+std::string adviceOnSetting(Toolchain toolchain, const std::string& key) {
+  static const std::vector<std::tuple<Toolchain, const char*, const char*>> kOptions{
+      {OnnxRuntime, "per-channel", trLater("In ONNX Runtime, pass per_channel=True.")},
+      {OnnxRuntime, "16-bit-activations",
+       trLater("In ONNX Runtime, pass activation_type=QuantType.QInt16, with the QDQ format.")},
+      {OnnxRuntime, "products-only",
+       trLater("In ONNX Runtime, list only Conv, MatMul and Gemm in op_types_to_quantize, and in the extra "
+               "option OpTypesToExcludeOutputQuantization.")},
+      {TfLite, "16-bit-activations",
+       trLater("In the TensorFlow Lite converter, choose "
+               "EXPERIMENTAL_TFLITE_BUILTINS_ACTIVATIONS_INT16_WEIGHTS_INT8.")},
+  };
+  std::string text;
+  for (const auto& [tool, setting, option] : kOptions) {
+    if (tool == toolchain && key.find(setting) != std::string::npos) text += ' ' + tr(option);
+  }
+  return text;
 }
 
 }  // namespace ql

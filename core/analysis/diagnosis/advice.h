@@ -20,4 +20,7 @@ Toolchain toolchainOf(const OpenModel& model);
 /// What to set in that tool against a kind of finding, or nothing.
 std::string adviceFor(Toolchain toolchain, FindingKind kind);
 
+/// The same for a setting of the whole model, by its key. Each sentence starts with a space.
+std::string adviceOnSetting(Toolchain toolchain, const std::string& key);
+
 }  // namespace ql

@@ -4,8 +4,9 @@
 
 namespace ql {
 
-/// Gathers suspects from local evidence, and tries each one's repair. Most harmful first.
-std::vector<Finding> diagnose(const PreparedPair& pair, const Measurements& measurements,
-                              const Comparison& comparison, Progress& progress);
+/// Measures the roundings' shares, gathers suspects from those and from local evidence, and tries each one's
+/// repair. Fills in the comparison's shares, findings and failures; its answers must be in place.
+void diagnose(const PreparedPair& pair, const Measurements& measurements, Comparison& comparison,
+              Progress& progress);
 
 }  // namespace ql

@@ -21,7 +21,7 @@ Finding Examination::findingAt(int layer, FindingKind kind, std::string title, s
           .node = result.mainNode.quantized,
           .title = std::move(title),
           .evidence = std::move(evidence),
-          .advice = specific.empty() ? advice : advice + " " + specific};
+          .advice = specific.empty() || advice.empty() ? advice : advice + " " + specific};
 }
 
 Repair Examination::refitRanges(const std::function<bool(const ActivationRounding&)>& chosen) const {
@@ -30,21 +30,51 @@ Repair Examination::refitRanges(const std::function<bool(const ActivationRoundin
     if (!rounding.hasPlainRange() || !measured(rounding.layer) || !chosen(rounding)) continue;
     const Quantization fitted = refit(*rounding.quantizer, valuesOf(rounding.layer));
     repair.add(reround(pair, rounding, fitted));
-    if (rounding.quantizer->quantization.scale.item() < kCoarseBiasRatio * fitted.scale.item()) continue;
-    for (const NodeId node : rounding.quantizer->readers) {
-      const int reader = comparison.layerOfNode.quantized[node];
-      if (reader == kNone || !comparison.layers[reader].weights) continue;
-      const WeightPair weights = *pairWeights(pair.anatomies(), layer(reader).pair.groups);
-      if (biasIsOnlyRounded(pair, layer(reader), weights))
-        repair.add(withReferenceBias(pair, layer(reader), weights));
-    }
+    if (rounding.quantizer->quantization.scale.item() >= kCoarseBiasRatio * fitted.scale.item())
+      repair.add(withBiasesOfReaders(*rounding.quantizer));
   }
   return repair;
 }
 
-double faultyRatio(const Grid& grid) { return std::clamp((grid.highest - grid.lowest) / 12, 4.0, 20.0); }
+Repair Examination::withBiasesOfReaders(const Quantizer& quantizer) const {
+  Repair repair;
+  for (const NodeId node : quantizer.readers) {
+    const auto evidence =
+        std::ranges::find(weights, comparison.layerOfNode.quantized[node], &WeightEvidence::layer);
+    if (evidence != weights.end() && biasIsOnlyRounded(pair, layer(evidence->layer), evidence->linear))
+      repair.add(withReferenceBias(pair, layer(evidence->layer), {.linear = evidence->linear}));
+  }
+  return repair;
+}
 
-double ordinaryDb(int bits) { return 6.02 * bits - 14; }
+std::set<int> Suspect::layers() const {
+  std::set<int> all = explains;
+  all.insert(finding.layer);
+  return all;
+}
+
+std::int64_t samplesOfSettings(const Examination& examination) {
+  // A pass is shared among some five settings, and a model that keeps its answers needs them less.
+  constexpr double kPassesEach = 0.15;
+  const auto affordable =
+      std::llround(examination.trials.runsWithin(examination.harmed() ? kPassesEach : kPassesEach / 3));
+  return std::clamp<std::int64_t>(affordable, 1, examination.trials.mostSamples());
+}
+
+double faultyRatio(const Grid& grid) {
+  // A fault leaves the values about a dozen levels; few bits allow no less than the first ratio, and many
+  // need no more than the second.
+  constexpr double kLevelsLeft = 12;
+  constexpr double kLeastRatio = 4;
+  constexpr double kMostRatio = 20;
+  return std::clamp((grid.highest - grid.lowest) / kLevelsLeft, kLeastRatio, kMostRatio);
+}
+
+double ordinaryDb(int bits) {
+  // A range must reach the extremes, which lie about nine deviations out in a layer with a tail.
+  constexpr double kLostToExtremesDb = 14;
+  return kDbPerBit * bits - kLostToExtremesDb;
+}
 
 std::vector<double> largestAlong(const Tensor& values, int axis) {
   const auto [outer, length, inner] = AxisSplit(values.shape(), axis);

@@ -1,8 +1,11 @@
 #pragma once
 
 #include "core/analysis/diagnosis/advice.h"
+#include "core/analysis/diagnosis/weight_evidence.h"
 #include "core/analysis/pair/measure.h"
 #include "core/analysis/trials/activation_roundings.h"
+#include "core/analysis/trials/settings.h"
+#include "core/analysis/trials/shares.h"
 
 namespace ql {
 
@@ -18,6 +21,9 @@ struct Suspect {
   bool dependsOnData = true;
   /// Worth a warning even if the repair does not help.
   bool alwaysTold = false;
+  bool ofWeights = false;
+  /// No rule suspected it: its share of the loss did. It is tried once the others leave the answers harmed.
+  bool byShare = false;
   /// It stands for all suspects of its sort.
   bool recurring = false;
   /// Where the evidence is the layer's own SQNR: what that must stay below once other faults are repaired.
@@ -26,6 +32,13 @@ struct Suspect {
   std::string remedy;      ///< Begins the proof's sentence: "Widening this range".
   std::set<int> explains;  ///< Further layers whose errors this accounts for.
 
+  /// Layers where it is the deeper cause: suspects of later kinds give way there.
+  std::set<int> covers;
+  /// The sites that are at fault, where that is certain enough to try them in a model that is otherwise
+  /// float.
+  std::vector<int> roundings;
+
+  std::set<int> layers() const;
   SuspectSort sort() const { return {finding.kind, dependsOnData}; }
 };
 
@@ -35,7 +48,11 @@ struct Examination {
   const Measurements& measurements;
   const Comparison& comparison;
   Toolchain toolchain;
-  std::vector<ActivationRounding> roundings;
+  const RoundingSites& sites;
+  const std::vector<ActivationRounding>& roundings;
+  Trials& trials;
+  SiteLosses losses;
+  std::vector<WeightEvidence> weights;
   std::vector<Suspect> suspects;
   std::vector<Finding> remarks;  ///< Findings that need no trial.
 
@@ -44,48 +61,36 @@ struct Examination {
   /// The reference's own values: evidence drawn from them cannot be a symptom of a fault upstream.
   const Histogram& valuesOf(int index) const { return measurements.layers[index].referenceValues(); }
   bool measured(int index) const { return !valuesOf(index).counts.empty(); }
+  bool harmed() const {
+    return comparison.verdict.answers == Answers::Degraded || comparison.verdict.answers == Answers::Lost;
+  }
+  WeightPair weightsOf(const WeightEvidence& evidence) const {
+    return *pair.weightsOf(layer(evidence.layer));
+  }
+
   /// With the place and the toolchain's advice filled in.
   Finding findingAt(int layer, FindingKind kind, std::string title, std::string evidence,
                     const std::string& advice) const;
   /// Fits the range of each quantizer that `chosen` accepts to the reference's values. Biases whose
   /// scale came from a range that was far too wide are restored, as quantizing again would do.
   Repair refitRanges(const std::function<bool(const ActivationRounding&)>& chosen) const;
+  /// Restores the biases whose scale came from this quantizer's.
+  Repair withBiasesOfReaders(const Quantizer& quantizer) const;
 };
 
-/// One layer's weights, for the kinds that look at those.
-struct WeightEvidence {
-  int layer = kNone;
-  const WeightPair& weights;
-  const Quantizer* quantizer = nullptr;  ///< Null unless they are on an integer grid with fixed scales.
-  /// The error that rounding the reference's weights with the model's own scales would leave.
-  double roundingSqnrDb = kUndefined;
-  double actualSqnrDb = kUndefined;
-};
-
-// The kinds, one file each. Those for weights return true when they account for the layer's weights.
-void examineRanges(Examination& examination);
-void examineInputRange(Examination& examination);
-void examineMixedRanges(Examination& examination);
-void examineLostActivations(Examination& examination);
-void examineNonFinite(Examination& examination);
-void examineUnexplained(Examination& examination);
-void examineSaturatingProducts(Examination& examination);
-void examinePair(Examination& examination);
 /// Makes one suspect of a kind that many layers show.
 void gatherRecurring(Examination& examination);
-bool examineWeightAxis(Examination& examination, const WeightEvidence& evidence);
-bool examineWeightRange(Examination& examination, const WeightEvidence& evidence);
-bool examineChannelBalance(Examination& examination, const WeightEvidence& evidence);
-bool examineBias(Examination& examination, const WeightEvidence& evidence);
-/// Runs the four above on each layer, and takes what they leave unexplained for weights-differ.
-void examineWeights(Examination& examination);
+
+/// Settings of the whole model are ranked on so many.
+std::int64_t samplesOfSettings(const Examination& examination);
 
 /// True when the layer's bias is quantized, and within a step of the reference's.
-bool biasIsOnlyRounded(const PreparedPair& pair, const Layer& layer, const WeightPair& weights);
+bool biasIsOnlyRounded(const PreparedPair& pair, const Layer& layer, const Sided<LinearPart>& linear);
 
 /// How many times smaller than a range its values may be before that is a fault, and no longer the
 /// slack that sound models have: at 8 bits, up to 12 times.
 double faultyRatio(const Grid& grid);
+constexpr double kDbPerBit = 6.02;
 /// What a tensor of ordinary spread keeps at this width.
 double ordinaryDb(int bits);
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/analysis/tasks/task_result.h"
 #include "core/graph/graph.h"
 #include "core/stats/error_figures.h"
 #include "core/stats/histogram.h"
@@ -34,11 +35,22 @@ enum class FindingKind : std::uint8_t {
   DifferentNetworks,
   SameFile,
   ReferenceQuantized,
+  Invalid,
+  HugeConstant,
+  Uncalibrated,
+  GraphDiffers,
+  Outliers,
+  Amplified,
+  Spread,
+  NotQuantized,
+  BadSample,
   Count,
 };
 
 /// "clipping", "wide-range", ...: the keys of JSON.
 const char* nameOf(FindingKind kind);
+/// The same in a few words, in the user's language.
+std::string titleOf(FindingKind kind);
 std::optional<FindingKind> kindNamed(std::string_view name);
 
 /// The one picture that shows a finding's evidence: a histogram, or one bar for each channel.
@@ -57,7 +69,8 @@ struct Proof {
   double beforeDb = kUndefined;
   double afterDb = kUndefined;
   std::int64_t samples = 0;
-  std::string sentence;  ///< "Widening this range lifts the output from 11.2 dB to 35.1 dB."
+  Answers answers = Answers::Unknown;  ///< After it, on those samples.
+  std::string sentence;                ///< "Widening this range lifts the output from 11.2 dB to 35.1 dB."
 };
 
 struct Finding {

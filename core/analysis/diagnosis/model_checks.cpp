@@ -5,11 +5,20 @@
 
 #include "core/analysis/diagnosis/examination.h"
 #include "core/analysis/diagnosis/rules/bias_scale.h"
+#include "core/analysis/diagnosis/rules/float_weights.h"
+#include "core/analysis/diagnosis/validity.h"
 #include "core/kernels/moving/movement.h"
 #include "core/tensor/convert.h"
 
 namespace ql {
 namespace {
+
+/// A tool that widens a scale to make room for a bias leaves it a little below the end.
+constexpr double kAtTheEnd = 0.99999;
+constexpr double kSameScaleShare = 0.01;
+/// Without the reference only a gross imbalance shows, and in few bits none does.
+constexpr double kImbalanceRatio = 32;
+constexpr int kFewestBitsJudged = 6;
 
 class ModelChecker {
  public:
@@ -27,6 +36,7 @@ class ModelChecker {
         add(step, FindingKind::BiasScale, fusedBiasTitle(nameOf(step)), fusedBiasEvidence(*ratio),
             fusedBiasAdvice(), bias->picture());
       }
+      checkBiasFits(step, bias);
       checkChannels(step);
       checkShifts(step, bias);
     }
@@ -65,7 +75,7 @@ class ModelChecker {
     const Quantization made = flow_.quantizationOf(maker);
     const Quantization read = flow_.quantizationOf(id);
     if (!made.perTensor() || !read.perTensor()) return;
-    if (std::abs(read.scale.item() / made.scale.item() - 1) < 0.01 &&
+    if (std::abs(read.scale.item() / made.scale.item() - 1) < kSameScaleShare &&
         read.zeroPointAt(0) == made.zeroPointAt(0))
       return;
     add(step, FindingKind::ScaleMismatch,
@@ -75,16 +85,32 @@ class ModelChecker {
         tr("Unless a multiplication was folded in on purpose, give both the same scale and zero point."));
   }
 
+  void checkBiasFits(const Step& step, const std::optional<BiasScales>& scales) {
+    const Tensor bias =
+        scales && scales->bias.grid.bits() == 32 ? constantOrAbsent(plan_, flow_.biasOf(step)) : Tensor();
+    std::int64_t saturated = 0;
+    for (std::int64_t channel = 0; channel < bias.size(); ++channel) {
+      const double end = scales->bias.rangeAt(channel % scales->bias.scale.size()).second;
+      saturated += end > 0 && std::abs(bias.at(channel)) >= kAtTheEnd * end ? 1 : 0;
+    }
+    if (saturated == 0) return;
+    add(step, FindingKind::BiasScale, tr("The bias of “{}” does not fit its integers.", nameOf(step)),
+        tr("{} of its {} values lie at the very end of int32, where they were cut off.", saturated,
+           bias.size()),
+        tr("Give the bias a larger scale; where it follows from the weight scale, raise that for these "
+           "channels, whose weights are nearly zero."));
+  }
+
   void checkChannels(const Step& step) {
     const Quantization given = flow_.quantizationBehind(flow_.weightsOf(step));
-    if (!given.perTensor() || isFloat(given.grid.codeType) || given.grid.bits() < 6) return;
+    if (!given.perTensor() || isFloat(given.grid.codeType) || given.grid.bits() < kFewestBitsJudged) return;
     const Tensor weights = constantOrAbsent(plan_, flow_.weightsOf(step));
     if (weights.size() == 0 || weights.rank() < (step.meaning.op == "MatMul" ? 2 : 3)) return;
     const std::vector<double> largest =
         largestAlong(toOutputMajor(toFloat(weights), step.meaning.weights->layout), 0);
     const double typical = medianOf(largest);
     // Half the channels all zero may be pruning, which the rounded weights alone cannot tell apart.
-    if (typical == 0 || std::ranges::max(largest) < 32 * typical) return;
+    if (typical == 0 || std::ranges::max(largest) < kImbalanceRatio * typical) return;
     const double scale = std::abs(given.scale.item());
     add(step, FindingKind::ChannelImbalance,
         tr("One scale serves weight channels of very different size in “{}”.", nameOf(step)),
@@ -152,6 +178,13 @@ class ModelChecker {
 
 }  // namespace
 
-std::vector<Finding> checkModel(const OpenModel& model) { return ModelChecker(model).check(); }
+std::vector<Finding> checkModel(const OpenModel& model) {
+  std::vector<Finding> findings = invalidFindings(model);
+  std::ranges::move(ModelChecker(model).check(), std::back_inserter(findings));
+  // A model without any quantizer is a float model, and meant to be.
+  if (auto unrounded = model.quantizers.empty() ? std::nullopt : floatWeightsFinding(model))
+    findings.push_back(*std::move(unrounded));
+  return findings;
+}
 
 }  // namespace ql

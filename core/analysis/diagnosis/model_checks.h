@@ -6,7 +6,7 @@
 namespace ql {
 
 /// What can be found in one model, with no reference and no inputs. Nothing can be proved by a trial
-/// then, so these are warnings.
+/// then, so all but an invalid file are warnings.
 std::vector<Finding> checkModel(const OpenModel& model);
 
 }  // namespace ql

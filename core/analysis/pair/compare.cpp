@@ -11,6 +11,8 @@ namespace ql {
 namespace {
 
 void requireSomethingMeasurable(const PreparedPair& pair) {
+  // That the file is invalid is an answer, even where it keeps everything from running.
+  if (std::ranges::count(pair.models().quantized->findings, FindingKind::Invalid, &Finding::kind) > 0) return;
   const auto measurable = [&](const TapPair& taps) { return pair.measurable(taps); };
   const auto computed = [&](const Layer& layer) {
     return pair.measurable(layer) && layer.pair.by != PairedBy::Input;
@@ -35,12 +37,13 @@ std::shared_ptr<const Comparison> compareModels(const Sided<ModelPtr>& models, c
   const auto start = std::chrono::steady_clock::now();
   const Progress::Scope scope(progress);
   progress.begin(tr("Matching layers"));
-  const PreparedPair pair(models, samples, options, progress);
+  PreparedPair pair(models, samples, options, progress);
   requireSomethingMeasurable(pair);
   Measurements measurements = measure(pair, progress);
   Comparison comparison = describeLayers(pair, measurements, progress);
-  comparison.findings = diagnose(pair, measurements, comparison, progress);
-  comparison.verdict = verdictOn(comparison);
+  comparison.verdict.answers = answersOf(pair, comparison);
+  if (options.diagnoses) diagnose(pair, measurements, comparison, progress);
+  comparison.verdict = verdictOn(pair, comparison);
   comparison.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return std::make_shared<const Comparison>(std::move(comparison));
 }

@@ -7,7 +7,10 @@
 namespace ql {
 
 struct CompareOptions {
-  int threads = 0;  ///< 0: one for each core.
+  int threads = 0;               ///< 0: one for each core.
+  std::optional<TaskKind> task;  ///< Otherwise it is recognised.
+  /// Without, only the figures and the answers are measured: no shares, trials or findings.
+  bool diagnoses = true;
 };
 
 /// Matches, measures and diagnoses. `samples` are the reference's. Throws an Error when nothing

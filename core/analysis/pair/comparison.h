@@ -2,6 +2,7 @@
 
 #include "core/analysis/diagnosis/finding.h"
 #include "core/analysis/model/open_model.h"
+#include "core/analysis/tasks/task_result.h"
 #include "core/match/sided.h"
 
 namespace ql {
@@ -42,6 +43,12 @@ struct LayerResult {
   std::vector<double> channelSqnrDb;  ///< Accumulated. See formatDecibels() for the special values.
   std::vector<double> channelOwnSqnrDb;
   std::optional<WeightResult> weights;
+
+  /// The part of the task's loss that the layer's roundings cause, and that of its weights alone.
+  double share = kUndefined;
+  double weightShare = kUndefined;
+  bool rescaled =
+      false;  ///< Its channels carry factors that cancel later, and that were undone for measuring.
 };
 
 struct SampleResult {
@@ -49,6 +56,7 @@ struct SampleResult {
   double sqnrDb = kUndefined;          ///< Of the first output.
   Sided<std::int64_t> answer{-1, -1};  ///< The top class, for a classifier.
   std::int64_t label = -1;
+  std::string whyLeftOut;
 };
 
 struct OutputResult {
@@ -67,10 +75,39 @@ struct Unmatched {
   std::string reason;
 };
 
+/// The part of the task's loss that one rounding causes.
+struct RoundingShare {
+  std::string name;
+  std::string subject;  ///< "weights", "constant", "activation", "run-time" or "float16".
+  int layer = kNone;
+  double share = 0;
+  /// How many roundings were measured together with it. Their loss is divided by each one's own noise.
+  std::int64_t measuredAmong = 1;
+};
+
+/// What another setting of the whole model would reach.
+struct SettingResult {
+  std::string key;  ///< "per-channel", "16-bit-activations", ...
+  std::string name;
+  Answers answers = Answers::Unknown;
+  double agreement = kUndefined;
+  double gainDb = kUndefined;  ///< By how much the task's loss falls.
+  std::int64_t extraBytes = 0;
+  double productsWidened = 0;  ///< The share of the multiplications that leave their integer type.
+};
+
+struct Shares {
+  std::int64_t samples = 0;              ///< Those that they were measured on; 0 if they were not.
+  std::vector<RoundingShare> roundings;  ///< Largest first.
+  double rest = kUndefined;              ///< What is left with every rounding taken away.
+  std::vector<SettingResult> settings;   ///< The most gain for its cost first.
+};
+
 struct Verdict {
   enum class Tone : std::uint8_t { Sound, Caution, Faulty };
-  Tone tone = Tone::Caution;
-  std::string headline;  ///< One sentence.
+  Answers answers = Answers::Unknown;
+  Tone tone = Tone::Caution;  ///< Sound only where the answers are kept.
+  std::string headline;       ///< One sentence.
   std::string detail;
 };
 
@@ -83,6 +120,10 @@ struct Comparison {
   double seconds = 0;
 
   Verdict verdict;
+  Judgement judgement;
+  std::vector<std::string> setAside;  ///< A sentence on each thing that the figures leave out.
+  std::vector<std::string> failures;  ///< Why each step failed that did. With any, no verdict is clean.
+  Shares shares;
   std::vector<Finding> findings;  ///< Most harmful first.
   std::vector<OutputResult> outputs;
   std::vector<LayerResult> layers;  ///< In the reference's order.
@@ -112,7 +153,7 @@ struct Comparison {
   }
 };
 
-/// Up to `count` layers that add an error of their own, worst first.
+/// Up to `count` layers, by their share of the loss or, where that was not measured, by their own error.
 std::vector<int> worstLayers(const Comparison& comparison, std::size_t count);
 
 }  // namespace ql

@@ -35,7 +35,7 @@ std::string sourceNameOf(const DataFlow& flow, SlotId slot) {
 
 std::optional<WeightResult> describeWeights(const PreparedPair& pair, const Layer& layer) {
   if (layer.firstStage.quantized > 0 || layer.pair.endsOnly) return std::nullopt;
-  const auto weights = pairWeights(pair.anatomies(), layer.pair.groups);
+  const auto weights = pair.weightsOf(layer);
   if (!weights) return std::nullopt;
   const Tensor& reference = weights->values.reference;
   ErrorSums sums(reference.dim(0) <= 8192 ? 0 : kNone);
@@ -194,6 +194,20 @@ OutputResult describeOutput(const PreparedPair& pair, const Output& output,
   return result;
 }
 
+std::vector<std::string> describeSetAside(const PreparedPair& pair, const Measurements& measurements,
+                                          const Comparison& comparison) {
+  std::vector<std::string> sentences;
+  if (measurements.hiddenPositions > 0)
+    sentences.push_back(tr("Positions that the mask hides are set aside: {}.", measurements.hiddenPositions));
+  if (const std::size_t caches = pair.judge().cacheOutputs().size(); caches > 0)
+    sentences.push_back(tr("Cache outputs are set aside: {}.", caches));
+  if (const auto rescaled = std::ranges::count(comparison.layers, true, &LayerResult::rescaled); rescaled > 0)
+    sentences.push_back(
+        tr("Factors for each channel that cancel between layers were undone. Layers with such factors: {}.",
+           rescaled));
+  return sentences;
+}
+
 }  // namespace
 
 Comparison describeLayers(const PreparedPair& pair, Measurements& measurements, Progress& progress) {
@@ -216,7 +230,8 @@ Comparison describeLayers(const PreparedPair& pair, Measurements& measurements, 
                        .reason = describe(layer.pair.by),
                        .doubtful = layer.doubtful(),
                        .quantizer = pair.quantizerOf(layer),
-                       .weights = describeWeights(pair, layer)};
+                       .weights = describeWeights(pair, layer),
+                       .rescaled = static_cast<bool>(layer.factors)};
     if (const Sighting* seen = pair.anatomy(Side::Reference).sighting(result.values.reference))
       result.shape = seen->shape;
     describeNodes(pair, layer, kernelOfNode, result);
@@ -231,6 +246,8 @@ Comparison describeLayers(const PreparedPair& pair, Measurements& measurements, 
     comparison.outputs.push_back(describeOutput(pair, matching.outputs[index], measurements.outputs[index]));
   }
   for (const Side side : kSides) describeModel(pair, side, comparison);
+  comparison.judgement = pair.judge().conclude(measurements.tasks);
+  comparison.setAside = describeSetAside(pair, measurements, comparison);
   return comparison;
 }
 

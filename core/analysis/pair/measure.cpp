@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 #include <ranges>
 #include <set>
 
+#include "core/analysis/tasks/scores.h"
 #include "core/kernels/rounding/quantize.h"
 #include "core/runtime/execution.h"
 #include "core/tensor/convert.h"
@@ -14,13 +16,6 @@ namespace {
 
 constexpr std::int64_t kMostChannels = 8192;
 constexpr std::int64_t kKeptValuesPerSample = 128 << 10;
-
-/// -1 when a score is not a number, so that a broken answer agrees with none.
-std::int64_t topClassOf(const Tensor& scores) {
-  const auto values = scores.values<float>();
-  if (values.empty() || std::ranges::any_of(values, [](float value) { return std::isnan(value); })) return -1;
-  return std::ranges::max_element(values) - values.begin();
-}
 
 /// One list of scores, and not a rebuilt input, as an autoencoder gives.
 bool looksLikeClassScores(const PreparedPair& pair, const Output& output) {
@@ -45,7 +40,8 @@ Measurements emptyMeasurements(const PreparedPair& pair) {
     if (last != kNone && pair.plan(Side::Quantized).step(last).meaning.role == Role::Dequantize) {
       grid = pair.anatomy(Side::Quantized).flow().quantizationOf(last);
     }
-    empty.layers.emplace_back(measuredChannelAxis(pair, layer), grid);
+    // Without their factors, values no longer lie on the grid.
+    empty.layers.emplace_back(measuredChannelAxis(pair, layer), layer.factors ? std::nullopt : grid);
   }
   for (const Output& output : pair.matching().outputs) {
     empty.outputs.push_back({.classScores = pair.measurable(output) && looksLikeClassScores(pair, output)});
@@ -84,14 +80,15 @@ Sided<std::set<SlotId>> slotsToKeep(const PreparedPair& pair) {
 class SampleRun {
  public:
   SampleRun(const PreparedPair& pair, const Sided<Program>& programs, const Program& ownProgram,
-            std::int64_t chosen)
+            std::int64_t sample, Sided<Tensors> inputs)
       : pair_(pair),
-        sample_(chosen),
+        sample_(sample),
+        inputs_(std::move(inputs)),
+        hidden_(pair.plan(Side::Reference).graph(), inputs_.reference),
         runs_{Execution(programs.reference), Execution(programs.quantized)},
         own_(ownProgram) {
-    const Sided<Tensors> inputs = pair.inputs(chosen);
-    for (const Side side : kSides) runs_[side].feedInputs(inputs[side]);
-    own_.feedInputs(inputs.reference);
+    for (const Side side : kSides) runs_[side].feedInputs(inputs_[side]);
+    own_.feedInputs(inputs_.reference);
   }
 
   void keep(const Sided<std::set<SlotId>>& slots, KeptTensors& kept) {
@@ -105,13 +102,18 @@ class SampleRun {
     const Tensor held = own_.take(tap.slot);
     // Where data decides a shape, as after box suppression, the two sides need not agree on it.
     if (!quantized || held.shape() != reference.shape()) return;
+    // Hidden positions count here: a layer's quantizer has to hold them too.
     statistics.add(reference, tap.real(held), quantized, sample_);
     own_.feed(tap.slot, tap.codes ? quantize(quantized, *tap.codes) : cast(quantized, held.type()));
   }
 
   void measureOutput(const Output& output, OutputStatistics& statistics, SampleResult* result) {
-    const Sided<Tensor> values = take(output);
+    Sided<Tensor> values = take(output, &outputs_);
+    const auto isFinite = [](float value) { return std::isfinite(value); };
+    if (!std::ranges::all_of(hidden_.dropFrom(values.reference).values<float>(), isFinite))
+      referenceIsFinite_ = false;
     if (!values.quantized) return;
+    for (const Side side : kSides) values[side] = hidden_.dropFrom(values[side]);
     ErrorSums sums;
     sums.add(values.reference, values.quantized, sample_);
     statistics.error.merge(sums);
@@ -120,7 +122,8 @@ class SampleRun {
         result != nullptr && figures.outcome != Outcome::ZeroReference)
       result->sqnrDb = figures.rank();
     if (!statistics.classScores) return;
-    const Sided<std::int64_t> answer{topClassOf(values.reference), topClassOf(values.quantized)};
+    const Sided<std::int64_t> answer{topOf(values.reference.values<float>()),
+                                     topOf(values.quantized.values<float>())};
     statistics.agreements += answer.reference == answer.quantized && answer.reference >= 0 ? 1 : 0;
     if (result != nullptr) result->answer = answer;
     if (const auto label = pair_.samples().labelOf(sample_)) {
@@ -129,13 +132,23 @@ class SampleRun {
     }
   }
 
+  /// After all outputs were measured.
+  void judge(Measurements& measurements) {
+    pair_.judge().add(measurements.tasks, sample_, inputs_.reference,
+                      [&](Side side, SlotId slot) { return outputs_[side].at(slot); });
+    measurements.hiddenPositions += hidden_.count();
+  }
+
+  bool referenceIsFinite() const { return referenceIsFinite_; }
+
  private:
   /// Real values in the reference's layout. The quantized ones are absent if their count is another.
-  Sided<Tensor> take(const TapPair& taps) {
+  Sided<Tensor> take(const TapPair& taps, KeptTensors* copy = nullptr) {
     Sided<Tensor> held;
     for (const Side side : kSides) {
       held[side] =
           inContext(pair_.models()[side]->file->path, [&] { return runs_[side].take(taps.taps[side].slot); });
+      if (copy != nullptr) (*copy)[side][taps.taps[side].slot] = held[side];
       if (kept_ != nullptr && (*slotsToKeep_)[side].contains(taps.taps[side].slot))
         (*kept_)[side][taps.taps[side].slot] = held[side];
     }
@@ -146,6 +159,10 @@ class SampleRun {
 
   const PreparedPair& pair_;
   std::int64_t sample_;
+  Sided<Tensors> inputs_;
+  HiddenPositions hidden_;
+  KeptTensors outputs_;
+  bool referenceIsFinite_ = true;
   Sided<Execution> runs_;
   Execution own_;
   const Sided<std::set<SlotId>>* slotsToKeep_ = nullptr;
@@ -153,6 +170,8 @@ class SampleRun {
 };
 
 void merge(Measurements& total, const Measurements& part) {
+  merge(total.tasks, part.tasks);
+  total.hiddenPositions += part.hiddenPositions;
   for (std::size_t index = 0; index < total.layers.size(); ++index)
     total.layers[index].merge(part.layers[index]);
   for (std::size_t index = 0; index < total.outputs.size(); ++index) {
@@ -165,6 +184,111 @@ void merge(Measurements& total, const Measurements& part) {
   }
 }
 
+/// One walk over the samples that are not left out.
+class Pass {
+ public:
+  Pass(const PreparedPair& pair, Progress& progress)
+      : pair_(pair),
+        progress_(progress),
+        programs_{programFor(pair, Side::Reference, true), programFor(pair, Side::Quantized, true)},
+        ownProgram_(programFor(pair, Side::Reference, false)),
+        keptSlots_(slotsToKeep(pair)),
+        parts_(pair.threadsFor(pair.samples().size()), emptyMeasurements(pair)),
+        samples_(pair.samples().size()) {
+    for (const std::int64_t sample : pair.someSamples(kTrialSamples)) kept_[sample];
+    const std::int64_t layers = std::ssize(pair.matching().layers);
+    progress.begin(tr("Measuring {} layers on {} samples", layers, pair.sampleCount()),
+                   pair.sampleCount() * (layers + 1));
+    forEachInParallel(std::ssize(samples_), static_cast<int>(parts_.size()), progress,
+                      [&](int worker, std::int64_t sample) {
+                        samples_[sample] = {.name = pair.samples().nameOf(sample),
+                                            .label = pair.samples().labelOf(sample).value_or(-1)};
+                        if (!pair.leftOut().contains(sample))
+                          inContext(tr("sample {}", samples_[sample].name),
+                                    [&] { run(sample, parts_[worker]); });
+                      });
+  }
+
+  Measurements finish() {
+    for (const Measurements& part : std::span(parts_).subspan(1)) merge(parts_[0], part);
+    for (const auto& [sample, why] : pair_.leftOut()) samples_[sample].whyLeftOut = why;
+    parts_[0].samples = std::move(samples_);
+    parts_[0].kept = std::move(kept_);
+    return std::move(parts_[0]);
+  }
+
+  // Why, by sample.
+  std::map<std::int64_t, std::string> unread;
+  std::map<std::int64_t, std::string> uncomputed;
+  std::string failure;  ///< Of the reference, on the first such sample.
+
+ private:
+  void note(std::map<std::int64_t, std::string>& list, std::int64_t sample, const std::string& why,
+            bool fails = false) {
+    const std::scoped_lock lock(mutex_);
+    list[sample] = why;
+    if (fails && list.begin()->first == sample) failure = tr("sample {}", samples_[sample].name) + ": " + why;
+  }
+
+  void run(std::int64_t sample, Measurements& part) {
+    Tensors given;
+    try {
+      given = pair_.read(sample);
+    } catch (const Error& error) {
+      if (error.forMemory()) throw;
+      return note(unread, sample, error.what());
+    }
+    const Sided<Tensors> inputs = pair_.inputsFor(given);
+    try {
+      SampleRun run(pair_, programs_, ownProgram_, sample, inputs);
+      if (kept_.contains(sample)) run.keep(keptSlots_, kept_.at(sample));
+      measureAll(run, part, samples_[sample]);
+      if (!run.referenceIsFinite()) note(uncomputed, sample, tr("the reference gives NaN or infinity"));
+    } catch (const Error& error) {
+      // A failure of the quantized model alone is no fault of the sample.
+      if (error.forMemory() || referenceComputes(inputs.reference)) throw;
+      note(uncomputed, sample, error.what(), true);
+    }
+  }
+
+  void measureAll(SampleRun& run, Measurements& part, SampleResult& result) {
+    const Matching& matching = pair_.matching();
+    for (std::size_t index = 0; index < matching.layers.size(); ++index) {
+      if (pair_.measurable(matching.layers[index]))
+        run.measureLayer(matching.layers[index], part.layers[index]);
+      progress_.advance();
+    }
+    const int main = pair_.judge().outputs().empty() ? 0 : pair_.judge().outputs().front();
+    for (int index = 0; index < matching.outputs.size(); ++index) {
+      if (pair_.measurable(matching.outputs[index]))
+        run.measureOutput(matching.outputs[index], part.outputs[index], index == main ? &result : nullptr);
+    }
+    run.judge(part);
+    progress_.advance();
+  }
+
+  bool referenceComputes(const Tensors& inputs) const {
+    Slots slots;
+    addSlots(slots, pair_, pair_.matching().outputs, Side::Reference);
+    try {
+      runPlan(pair_.plan(Side::Reference), inputs, slots);
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  const PreparedPair& pair_;
+  Progress& progress_;
+  Sided<Program> programs_;
+  Program ownProgram_;
+  Sided<std::set<SlotId>> keptSlots_;
+  std::vector<Measurements> parts_;
+  std::vector<SampleResult> samples_;
+  std::map<std::int64_t, KeptTensors> kept_;
+  std::mutex mutex_;
+};
+
 }  // namespace
 
 int measuredChannelAxis(const PreparedPair& pair, const TapPair& taps) {
@@ -174,43 +298,16 @@ int measuredChannelAxis(const PreparedPair& pair, const TapPair& taps) {
                                                                                                     : axis;
 }
 
-Measurements measure(const PreparedPair& pair, Progress& progress) {
-  const Matching& matching = pair.matching();
-  const Sided<Program> programs{programFor(pair, Side::Reference, true),
-                                programFor(pair, Side::Quantized, true)};
-  const Program ownProgram = programFor(pair, Side::Reference, false);
-  const int threads = pair.threadsFor(pair.sampleCount());
-  std::vector<Measurements> parts(threads, emptyMeasurements(pair));
-  std::vector<SampleResult> samples(pair.sampleCount());
-  std::vector<KeptTensors> kept(std::min(kTrialSamples, pair.sampleCount()));
-  const Sided<std::set<SlotId>> keptSlots = slotsToKeep(pair);
-
-  progress.begin(tr("Measuring {} layers on {} samples", matching.layers.size(), pair.sampleCount()),
-                 pair.sampleCount() * (std::ssize(matching.layers) + 1));
-  forEachInParallel(pair.sampleCount(), threads, progress, [&](int worker, std::int64_t chosen) {
-    SampleResult& result = samples[chosen];
-    result.name = pair.samples().nameOf(chosen);
-    result.label = pair.samples().labelOf(chosen).value_or(-1);
-    inContext(tr("sample {}", result.name), [&] {
-      SampleRun run(pair, programs, ownProgram, chosen);
-      if (chosen < kTrialSamples) run.keep(keptSlots, kept[chosen]);
-      for (std::size_t index = 0; index < matching.layers.size(); ++index) {
-        if (pair.measurable(matching.layers[index]))
-          run.measureLayer(matching.layers[index], parts[worker].layers[index]);
-        progress.advance();
-      }
-      for (std::size_t index = 0; index < matching.outputs.size(); ++index) {
-        if (!pair.measurable(matching.outputs[index])) continue;
-        run.measureOutput(matching.outputs[index], parts[worker].outputs[index],
-                          index == 0 ? &result : nullptr);
-      }
-    });
-    progress.advance();
-  });
-  for (const Measurements& part : std::span(parts).subspan(1)) merge(parts[0], part);
-  parts[0].samples = std::move(samples);
-  parts[0].kept = std::move(kept);
-  return std::move(parts[0]);
+Measurements measure(PreparedPair& pair, Progress& progress) {
+  Pass first(pair, progress);
+  pair.leaveOut(first.unread);
+  // Where no sample is any better, the fault is not the samples'.
+  if (std::ssize(first.uncomputed) == pair.sampleCount() && !first.failure.empty())
+    throw Error(first.failure);
+  if (first.uncomputed.empty() || std::ssize(first.uncomputed) == pair.sampleCount()) return first.finish();
+  // The sums hold parts of those samples.
+  pair.leaveOut(first.uncomputed);
+  return Pass(pair, progress).finish();
 }
 
 }  // namespace ql

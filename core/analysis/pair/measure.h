@@ -25,7 +25,9 @@ struct Measurements {
       layers;  ///< One for each layer of the matching; empty where it is not measurable.
   std::vector<OutputStatistics> outputs;  ///< Likewise.
   std::vector<SampleResult> samples;
-  std::vector<KeptTensors> kept;  ///< For the first kTrialSamples.
+  Judge::Tallies tasks;
+  std::int64_t hiddenPositions = 0;
+  std::map<std::int64_t, KeptTensors> kept;  ///< By sample, for those that trials run on.
 };
 
 /// The axis along which a tensor's channels are told apart, or kNone if it has too many for that to be of
@@ -33,7 +35,8 @@ struct Measurements {
 int measuredChannelAxis(const PreparedPair& pair, const TapPair& taps);
 
 /// Runs the reference, the quantized model, and the reference again on the quantized model's layers,
-/// in lock step. Memory does not grow with the number of samples.
-Measurements measure(const PreparedPair& pair, Progress& progress);
+/// in lock step. Memory does not grow with the number of samples. Leaves out of `pair` those that cannot be
+/// read, or that the reference cannot compute.
+Measurements measure(PreparedPair& pair, Progress& progress);
 
 }  // namespace ql

@@ -3,83 +3,91 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/analysis/pair/prepared_pair.h"
+
 namespace ql {
 namespace {
 
-/// The error is then half as large as the output itself, which no bit width makes sound.
-constexpr double kLostOutputDb = 6;
-
-/// Only outputs that are layers count: class numbers and indices have no ratio worth the name.
-bool outputIsLost(const Comparison& comparison) {
-  return std::ranges::any_of(comparison.outputs, [&](const OutputResult& output) {
-    return output.layer != kNone && comparison.layers[output.layer].accumulated.rank() < kLostOutputDb;
-  });
+bool hasKind(const Comparison& comparison, FindingKind kind) {
+  return std::ranges::count(comparison.findings, kind, &Finding::kind) > 0;
 }
 
-std::string outputSentence(const Comparison& comparison) {
-  const OutputResult* worst = nullptr;
-  for (const OutputResult& output : comparison.outputs) {
-    if (output.error.outcome == Outcome::NotMeasured) continue;
-    if (worst == nullptr || output.error.rank() < worst->error.rank()) worst = &output;
+bool hasSeverity(const Comparison& comparison, Severity severity) {
+  return std::ranges::count(comparison.findings, severity, &Finding::severity) > 0;
+}
+
+/// Why the figures allow no verdict; empty if they do. Harm that was measured stands, whatever else was not.
+std::string whyUnknown(const PreparedPair& pair, const Comparison& comparison) {
+  if (hasKind(comparison, FindingKind::SameFile)) return tr("one file was given as both models");
+  if (hasKind(comparison, FindingKind::DifferentNetworks)) return tr("the models are not the same network");
+  const std::vector<TaskResult>& tasks = comparison.judgement.tasks;
+  if (tasks.empty()) return tr("no output could be measured");
+  if (comparison.inputsGenerated) return tr("the inputs were generated");
+  const TaskResult& worst = tasks.front();
+  if (worst.answers == Answers::Unknown)
+    return worst.sentence.empty() ? tr("an output could not be measured") : worst.sentence;
+  if (!worst.enough) return tr("there are too few samples");
+  if (worst.answers != Answers::Kept) return {};
+  if (!std::ranges::all_of(tasks, &TaskResult::enough)) return tr("there are too few samples");
+  for (int index = 0; index < comparison.outputs.size(); ++index) {
+    const OutputResult& output = comparison.outputs[index];
+    const bool setAside = std::ranges::count(pair.judge().cacheOutputs(), index) > 0 ||
+                          pair.judge().isJudgedAs(index, TaskKind::Boxes);
+    if (output.error.outcome == Outcome::NotMeasured && !setAside)
+      return tr("an output could not be measured");
+    if (output.error.outcome == Outcome::NonFinite && !setAside) return tr("an output holds NaN or infinity");
   }
-  if (worst == nullptr) return tr("No output could be measured.");
-  const std::string& name = comparison.models.reference->names.ofValue(worst->values.reference);
-  const Outcome outcome = worst->error.outcome;
-  if (outcome == Outcome::Exact) return tr("The measured outputs equal the reference's exactly.");
-  if (outcome == Outcome::NonFinite) return tr("Output “{}” holds NaN or infinity.", name);
-  if (outcome == Outcome::ZeroReference)
-    return tr("Output “{}” is all zeros in the reference, but not in the quantized model.", name);
-  if (std::isnan(worst->top1Agreement))
-    return tr("Output “{}” has an SQNR of {}.", name, worst->error.text());
-  return tr("Output “{}” has an SQNR of {}, and the top class agrees on {:.0f} of {} samples.", name,
-            worst->error.text(), worst->top1Agreement * static_cast<double>(comparison.samples.size()),
-            comparison.samples.size());
+  if (hasKind(comparison, FindingKind::Invalid)) return tr("a runtime would refuse the file");
+  return comparison.failures.empty() ? "" : tr("a step of the comparison failed");
+}
+
+std::string headlineOf(const PreparedPair& pair, const Comparison& comparison, Answers answers) {
+  if (answers == Answers::Unknown)
+    return tr("Whether the answers are kept is not known: {}.", whyUnknown(pair, comparison));
+  const std::string& figures = comparison.judgement.tasks.front().sentence;
+  if (answers == Answers::Lost) return tr("The answers are lost: {}.", figures);
+  if (answers == Answers::Degraded) return tr("The answers are degraded: {}.", figures);
+  return hasSeverity(comparison, Severity::Error)
+             ? tr("The answers are kept on these samples, despite a fault: {}.", figures)
+             : tr("The answers are kept: {}.", figures);
+}
+
+std::vector<std::string> detailsOf(const Comparison& comparison, Answers answers) {
+  std::vector<std::string> details;
+  if (const std::vector<TaskResult>& tasks = comparison.judgement.tasks; !tasks.empty()) {
+    const TaskResult& task = tasks.front();
+    const OpenModel& model = *comparison.models.reference;
+    details.push_back(tr("“{}” is judged as {}, since {}.",
+                         model.names.ofValue(model.graph().findValue(task.outputs.front())),
+                         tr(nameOf(task.kind)), task.reason));
+    if (answers == Answers::Unknown && task.answers != Answers::Unknown)
+      details.push_back(tr("On these inputs, {}.", task.sentence));
+    if (!std::isnan(task.figure("agreement_low")) && !comparison.inputsGenerated) {
+      details.push_back(tr("On other samples like these, expect {:.0f}% to {:.0f}%.",
+                           100 * task.figure("agreement_low"), 100 * task.figure("agreement_high")));
+    }
+    if (task.figure("near_ties") > 0)
+      details.push_back(tr("Near ties are set apart: {:.0f}.", task.figure("near_ties")));
+  }
+  details.insert(details.end(), comparison.setAside.begin(), comparison.setAside.end());
+  for (const std::string& failure : comparison.failures) details.push_back(failure);
+  return details;
 }
 
 }  // namespace
 
-Verdict verdictOn(const Comparison& comparison) {
-  const auto firstOf = [&](Severity severity) {
-    const auto found = std::ranges::find(comparison.findings, severity, &Finding::severity);
-    return found == comparison.findings.end() ? nullptr : &*found;
-  };
-  const auto anyOutputIs = [&](Outcome outcome) {
-    return std::ranges::any_of(comparison.outputs,
-                               [&](const OutputResult& output) { return output.error.outcome == outcome; });
-  };
-  std::vector<std::string> details{outputSentence(comparison)};
-  const auto unlike = std::ranges::find_if(comparison.findings, [](const Finding& finding) {
-    return finding.kind == FindingKind::DifferentNetworks || finding.kind == FindingKind::SameFile;
-  });
-  Verdict verdict;
-  if (const Finding* error = firstOf(Severity::Error)) {
-    verdict = {.tone = Verdict::Tone::Faulty, .headline = error->title};
-    if (error->proof) details.push_back(error->proof->sentence);
-  } else if (unlike != comparison.findings.end()) {
-    verdict.headline = unlike->title;
-  } else if (anyOutputIs(Outcome::NotMeasured)) {
-    verdict.headline = tr("Only part of the model could be measured, and no fault was found in that part.");
-  } else if (comparison.inputsGenerated) {
-    verdict.headline = tr("These figures come from generated inputs: add real ones for a verdict.");
-  } else if (anyOutputIs(Outcome::NonFinite)) {
-    verdict.headline = tr("An output holds NaN or infinity, and the cause was not found.");
-  } else if (outputIsLost(comparison)) {
-    verdict.headline = tr("An output is mostly error, but no single fault explains it.");
-    details.push_back(tr("Sensitivity finds the layers to keep at higher precision."));
-  } else if (const Finding* warning = firstOf(Severity::Warning)) {
-    verdict.headline = tr("Sound as written, with a warning.");
-    details.push_back(warning->title);
-  } else {
-    verdict = {.tone = Verdict::Tone::Sound,
-               .headline = tr("Sound as written: no layer loses more than its bit width should.")};
-  }
-  if (const auto worst = worstLayers(comparison, 1);
-      !worst.empty() && verdict.tone != Verdict::Tone::Faulty) {
-    const LayerResult& layer = comparison.layers[worst[0]];
-    details.push_back(
-        tr("The largest own error is in “{}” ({}).", comparison.shortNameOf(layer), layer.own.text()));
-  }
-  verdict.detail = join(details, " ");
+Answers answersOf(const PreparedPair& pair, const Comparison& comparison) {
+  return whyUnknown(pair, comparison).empty() ? comparison.judgement.answers() : Answers::Unknown;
+}
+
+Verdict verdictOn(const PreparedPair& pair, const Comparison& comparison) {
+  Verdict verdict{.answers = answersOf(pair, comparison)};
+  if (verdict.answers == Answers::Kept && !hasSeverity(comparison, Severity::Warning))
+    verdict.tone = Verdict::Tone::Sound;
+  if (verdict.answers == Answers::Lost || hasSeverity(comparison, Severity::Error))
+    verdict.tone = Verdict::Tone::Faulty;
+  verdict.headline = headlineOf(pair, comparison, verdict.answers);
+  verdict.detail = join(detailsOf(comparison, verdict.answers), " ");
   return verdict;
 }
 

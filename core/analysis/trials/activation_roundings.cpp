@@ -79,9 +79,11 @@ std::vector<ActivationRounding> findActivationRoundings(const PreparedPair& pair
 
 Repair reround(const PreparedPair& pair, const ActivationRounding& rounding,
                std::optional<Quantization> quantization, Tensor gain) {
-  const Bounds clamp = rounding.roundsLayer ? pair.matching().layers[rounding.layer].absorbedClamp : Bounds();
+  const Layer& layer = pair.matching().layers[rounding.layer];
   const auto change = std::make_shared<const Change>(
-      Change{.rounding = Rerounding{clamp, std::move(gain), std::move(quantization)}});
+      Change{.rounding = Rerounding{rounding.roundsLayer ? layer.absorbedClamp : Bounds(),
+                                    layer.order.empty() ? layer.factors : Tensor(), std::move(gain),
+                                    std::move(quantization)}});
   if (rounding.quantizer->step != kNone) return {.steps = {{rounding.quantizer->step, change}}};
   return {.inputs = {{pair.anatomy(Side::Quantized).flow().originOf(rounding.quantizer->slot), change}}};
 }

@@ -33,21 +33,75 @@ Tensor widened(const Tensor& x, bool constant) {
   return constant && x.size() == 1 ? clampTo(toFloat(x), {-largest, largest}) : toFloat(x);
 }
 
-Kernel reroundingKernel(const Step& step, const Rerounding& rounding) {
-  return [meaning = step.meaning, rounding](const Tensors& in) {
+/// The steps that carry codes from `slot` to where they are dequantized.
+struct CodePath {
+  std::vector<StepId> steps;
+  bool plain = true;  ///< None needs codes as such, and all read them as `made` made them.
+
+  CodePath(const DataFlow& flow, SlotId slot, const Quantization& made) {
+    for (Slots pending{slot}; !pending.empty();) {
+      const SlotId current = pending.back();
+      pending.pop_back();
+      for (const StepId id : flow.readers(current)) {
+        const Step& step = flow.plan().step(id);
+        const std::string& op = step.meaning.op;
+        if (step.meaning.role == Role::Dequantize) {
+          steps.push_back(id);
+          const Quantization read = flow.quantizationOf(id);
+          plain = plain && (!made.scale || (read.scale && read.scale.toDoubles() == made.scale.toDoubles() &&
+                                            read.zeroPointAt(0) == made.zeroPointAt(0)));
+          continue;
+        }
+        const bool keepsCodes = op == "Cast"
+                                    ? isInteger(step.meaning.grid.codeType)
+                                    : step.meaning.role == Role::Move || op == "MaxPool" || op == "Gather";
+        plain = plain && keepsCodes && op != "Pad" && step.inputs[0] == current;
+        if (keepsCodes && op == "Cast") steps.push_back(id);
+        if (keepsCodes && step.outputs[0] != kNone) pending.push_back(step.outputs[0]);
+      }
+    }
+  }
+};
+
+Tensor unroundedCodes(const Tensor& real, const Quantization& codes) {
+  return cast(toUnroundedCodes(real, codes), DType::Float64);
+}
+
+/// Lets what inPlaceOfCodes() gives pass the steps that would round it or dequantize it again.
+void openCodePath(const DataFlow& flow, SlotId slot, Edits& edits) {
+  for (const StepId id : CodePath(flow, slot, {}).steps) {
+    const Step& step = flow.plan().step(id);
+    Kernel& kernel = edits.kernels.try_emplace(id, step.kernel).first->second;
+    kernel = [kernel, isCast = step.meaning.role == Role::Move](const Tensors& in) {
+      return in[0].type() == DType::Float32 || (isCast && in[0].type() == DType::Float64) ? Tensors{in[0]}
+                                                                                          : kernel(in);
+    };
+  }
+}
+
+Kernel reroundingKernel(const DataFlow& flow, StepId id, const Rerounding& rounding) {
+  const Step& step = flow.plan().step(id);
+  const bool givesReal =
+      step.meaning.role != Role::Quantize || CodePath(flow, step.outputs[0], flow.quantizationOf(id)).plain;
+  return [grid = step.meaning.grid, rounding, givesReal](const Tensors& in) {
     const Tensor values = rounding.apply(in[0]);
-    return Tensors{meaning.role == Role::Quantize ? toUnroundedCodes(values, {meaning.grid, in[1], in[2]})
-                                                  : values};
+    return Tensors{givesReal ? values : unroundedCodes(values, {grid, in[1], in[2]})};
   };
 }
 
-Kernel changedKernel(const Plan& plan, const Step& step, const std::shared_ptr<const Change>& change) {
-  Kernel kernel = change->rounding ? reroundingKernel(step, *change->rounding) : step.kernel;
+Kernel changedKernel(const PreparedPair& pair, StepId id, const std::shared_ptr<const Change>& change) {
+  const Plan& plan = pair.plan(Side::Quantized);
+  const Step& step = plan.step(id);
+  Kernel kernel = change->rounding
+                      ? reroundingKernel(pair.anatomy(Side::Quantized).flow(), id, *change->rounding)
+                      : step.kernel;
   if (change->precision != Precision::AsWritten && step.meaning.op == "Cast" &&
       isHalf(step.meaning.grid.codeType)) {
     kernel = [](const Tensors& in) { return Tensors{toFloat(in[0])}; };
   }
-  return [&plan, &step, kernel, change](Tensors in) {
+  return [&pair, &plan, &step, kernel, change](Tensors in) {
+    for (const auto& [index, slot] : change->fromReference)
+      in[index] = pair.plan(Side::Reference).constant(slot);
     for (std::size_t index = 0; index < in.size(); ++index) {
       if (change->operandGrid) in[index] = fakeQuantize(in[index], *change->operandGrid);
       if (change->precision != Precision::AsWritten)
@@ -57,30 +111,44 @@ Kernel changedKernel(const Plan& plan, const Step& step, const std::shared_ptr<c
     Tensor& result = out.at(0);
     if (change->shift)
       result = binary(BinaryOp::Add, result, alongAxis(change->shift, change->shiftAxis, result.rank()));
-    if (change->clamp) result = clampTo(result, *change->clamp);
+    if (change->afterwards) result = change->afterwards(result);
     if (change->precision == Precision::NoOverflow && result.type() == DType::Float32)
       result = roundDigits(result);
     return out;
   };
 }
 
-/// A step that stays in half precision must not be widened by a float32 operand from upstream.
-Kernel keepingTypes(Kernel kernel, std::vector<std::optional<DType>> types) {
-  return [kernel = std::move(kernel), types = std::move(types)](Tensors in) {
-    for (std::size_t index = 0; index < in.size(); ++index) {
-      if (types[index]) in[index] = cast(in[index], *types[index]);
+/// For a step that stays in half precision. An operand that a trial left in float32 must neither be rounded
+/// here, which is another step's doing, nor widen the result.
+Kernel keepingHalf(Kernel kernel, std::vector<int> halfInputs, DType result) {
+  return [kernel = std::move(kernel), halfInputs = std::move(halfInputs), result](Tensors in) {
+    if (std::ranges::all_of(halfInputs, [&](int index) { return !in[index] || isHalf(in[index].type()); }))
+      return kernel(in);
+    for (Tensor& operand : in) operand = widened(operand, false);
+    Tensors out = kernel(in);
+    for (Tensor& values : out) {
+      if (values && values.type() == DType::Float32) values = cast(values, result);
     }
-    return kernel(in);
+    return out;
   };
 }
 
 Change merged(Change base, const Change& other) {
   if (other.rounding) base.rounding = other.rounding;
-  for (const auto& [index, tensor] : other.operands) base.operands[index] = tensor;
+  for (const auto& [index, tensor] : other.operands) {
+    base.operands[index] = tensor;
+    base.fromReference.erase(index);
+  }
+  // The reference's own bias needs no correction.
+  if (!other.fromReference.empty()) base.shift = {};
+  if (other.shift)
+    std::erase_if(base.fromReference,
+                  [&](const auto& entry) { return !other.operands.empty() || entry.first > 1; });
+  for (const auto& [index, slot] : other.fromReference) base.fromReference[index] = slot;
   for (const auto& [index, slot] : other.sources) base.sources[index] = slot;
   if (other.operandGrid) base.operandGrid = other.operandGrid;
   if (other.shift) std::tie(base.shift, base.shiftAxis) = std::pair(other.shift, other.shiftAxis);
-  if (other.clamp) base.clamp = other.clamp;
+  if (other.afterwards) base.afterwards = other.afterwards;
   base.precision = std::max(base.precision, other.precision);
   return base;
 }
@@ -88,7 +156,12 @@ Change merged(Change base, const Change& other) {
 }  // namespace
 
 Tensor Rerounding::apply(const Tensor& x) const {
-  Tensor values = clampTo(toFloat(x), clamp);
+  Tensor values = toFloat(x);
+  if (factors && std::isfinite(clamp.highest)) {
+    values = binary(BinaryOp::Mul, clampTo(binary(BinaryOp::Div, values, factors), clamp), factors);
+  } else {
+    values = clampTo(values, clamp);
+  }
   if (gain) values = binary(BinaryOp::Mul, values, gain);
   return quantization ? fakeQuantize(values, *quantization) : values;
 }
@@ -106,29 +179,55 @@ void Repair::add(const Repair& other) {
   recomputed.insert(other.recomputed.begin(), other.recomputed.end());
 }
 
+Tensor inPlaceOfCodes(const DataFlow& flow, SlotId slot, const Tensor& real, const Quantization& codes) {
+  return CodePath(flow, slot, codes).plain ? real : unroundedCodes(real, codes);
+}
+
 Edits editsFor(const PreparedPair& pair, const Repair& repair) {
   const Anatomy& model = pair.anatomy(Side::Quantized);
   const Plan& plan = model.plan();
   Edits edits;
   std::set<StepId> widenedSteps;
   for (const auto& [id, change] : repair.steps) {
-    edits.kernels[id] = changedKernel(plan, plan.step(id), change);
+    edits.kernels[id] = changedKernel(pair, id, change);
     for (const auto& [index, tensor] : change->operands) edits.operands[{id, index}] = tensor;
     for (const auto& [index, slot] : change->sources)
       edits.inputs.try_emplace(id, plan.step(id).inputs).first->second[index] = slot;
+    for (const auto& [index, slot] : change->fromReference) edits.operands[{id, index}] = Tensor();
     if (change->precision != Precision::AsWritten) widenedSteps.insert(id);
+  }
+  for (const auto& [id, change] : repair.steps) {
+    const Step& step = plan.step(id);
+    const bool hasOtherTable = step.meaning.op == "Gather" && model.flow().codesIn(step.inputs[0]);
+    if (step.meaning.role == Role::Quantize || hasOtherTable)
+      openCodePath(model.flow(), step.outputs[0], edits);
+  }
+  for (const auto& [input, change] : repair.inputs) {
+    if (change->rounding) openCodePath(model.flow(), input, edits);
+  }
+  for (const int layer : repair.recomputed) {
+    const Tap& tap = pair.matching().layers[layer].taps.quantized;
+    if (tap.codes) openCodePath(model.flow(), tap.slot, edits);
   }
   if (widenedSteps.empty()) return edits;
   for (const StepId id : model.flow().steps()) {
     const Step& step = plan.step(id);
     if (widenedSteps.contains(id) || step.meaning.role == Role::Move) continue;
-    std::vector<std::optional<DType>> types;
-    for (const SlotId input : step.inputs) {
+    std::vector<int> halfInputs;
+    DType result = DType::Float32;
+    for (int index = 0; index < step.inputs.size(); ++index) {
+      const SlotId input = step.inputs[index];
       const Sighting* seen = input == kNone ? nullptr : model.sighting(input);
-      types.push_back(seen != nullptr && isHalf(seen->type) ? std::optional(seen->type) : std::nullopt);
+      if (seen == nullptr || !isHalf(seen->type)) continue;
+      halfInputs.push_back(index);
+      result = seen->type;
     }
+    if (halfInputs.empty()) continue;
+    if (const Sighting* seen = step.outputs[0] == kNone ? nullptr : model.sighting(step.outputs[0]);
+        seen != nullptr && !isHalf(seen->type))
+      result = DType::Float32;
     Kernel& kernel = edits.kernels.try_emplace(id, step.kernel).first->second;
-    kernel = keepingTypes(std::move(kernel), std::move(types));
+    kernel = keepingHalf(std::move(kernel), std::move(halfInputs), result);
   }
   return edits;
 }
@@ -137,8 +236,6 @@ Repair withWeights(const PreparedPair& pair, const Layer& layer, const WeightPai
                    const Tensor& values) {
   const StepId head = pair.groupOf(layer, Side::Quantized).stages[0].step;
   Tensor operand = fromOutputMajor(values, weights.layout, weights.shape);
-  if (const auto codes = pair.anatomy(Side::Quantized).flow().codesIn(weights.slots.quantized))
-    operand = toUnroundedCodes(operand, *codes);
   Repair repair;
   repair.change(head,
                 {.operands = {{pair.plan(Side::Quantized).step(head).meaning.weights->input, operand}}});
@@ -151,10 +248,14 @@ Repair withReferenceBias(const PreparedPair& pair, const Layer& layer, const Wei
   if (!reference.biasKnown || !quantized.biasKnown || reference.bias == quantized.bias) return repair;
   const Step& head = *pair.anatomy(Side::Quantized).headOf(pair.groupOf(layer, Side::Quantized));
   if (!head.meaning.channelAxis) return repair;
-  repair.change(
-      quantized.lastStep,
-      {.shift = toFloat(binary(BinaryOp::Sub, Tensor::list(reference.bias), Tensor::list(quantized.bias))),
-       .shiftAxis = *head.meaning.channelAxis});
+  std::vector<float> shift(quantized.bias.size());
+  for (std::size_t channel = 0; channel < shift.size(); ++channel) {
+    const double later =
+        quantized.factor[channel] == 0 ? 1 : quantized.factor[channel] / quantized.unmovedFactor[channel];
+    shift[channel] = static_cast<float>((reference.bias[channel] - quantized.bias[channel]) / later);
+  }
+  repair.change(quantized.lastUnmoved,
+                {.shift = Tensor::list(shift), .shiftAxis = *head.meaning.channelAxis});
   return repair;
 }
 

@@ -10,8 +10,9 @@ namespace ql {
 
 /// What a quantizer does in a trial, in place of its own rounding.
 struct Rerounding {
-  Bounds clamp;  ///< Comes first: a quantizer that absorbed a Relu must go on doing its work.
-  Tensor gain;   ///< Multiplies the values before they are rounded. May be absent.
+  Bounds clamp;    ///< Comes first: a quantizer that absorbed a Relu must go on doing its work.
+  Tensor factors;  ///< What the channels carry, in whose terms that clamp is not. May be absent.
+  Tensor gain;     ///< Multiplies the values before they are rounded. May be absent.
   std::optional<Quantization> quantization;  ///< Without one, the values pass unrounded.
 
   Tensor apply(const Tensor& x) const;
@@ -28,11 +29,12 @@ enum class Precision : std::uint8_t {
 struct Change {
   std::optional<Rerounding> rounding;  ///< For a step that rounds, or an input that takes codes.
   std::map<int, Tensor> operands;
+  std::map<int, SlotId> fromReference;      ///< Inputs that are constants of the reference.
   std::map<int, SlotId> sources;            ///< Inputs that are read from another slot.
   std::optional<Quantization> operandGrid;  ///< All inputs are first moved to this grid.
   Tensor shift;                             ///< Added to the result along `shiftAxis`.
   int shiftAxis = -1;
-  std::optional<Bounds> clamp;  ///< Of the result.
+  std::function<Tensor(const Tensor&)> afterwards;  ///< Any other change to the result.
   Precision precision = Precision::AsWritten;
 };
 
@@ -48,6 +50,10 @@ struct Repair {
   void add(const Repair& other);
   bool empty() const { return steps.empty() && inputs.empty() && recomputed.empty(); }
 };
+
+/// Real values for a slot of codes. They stay as they are where only dequantizing reads them, since no float
+/// holds a tensor exactly under a scale that a huge constant set. Elsewhere they become unrounded codes.
+Tensor inPlaceOfCodes(const DataFlow& flow, SlotId slot, const Tensor& real, const Quantization& codes);
 
 Edits editsFor(const PreparedPair& pair, const Repair& repair);
 

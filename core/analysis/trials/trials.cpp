@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 #include <ranges>
 
 #include "core/analysis/trials/version.h"
+#include "core/analysis/trials/work.h"
 #include "core/kernels/arithmetic/elementwise.h"
 
 namespace ql {
@@ -15,23 +17,29 @@ constexpr double kNoiseFloorDb = 100;
 constexpr double kNonFiniteDb = -200;
 /// Slices this close to the worst one are judged with it, so that one slice's luck does not decide.
 constexpr double kWorstSlicesDb = 3;
+constexpr std::int64_t kMostMeaningfulSlices = 64;
 constexpr std::int64_t kKeptReferenceValues = 1 << 20;
-
-bool selects(const std::string& kind) {
-  return kind.find("NonMaxSuppression") != std::string::npos || kind.find("Detection") != std::string::npos ||
-         kind == "TopK" || kind == "ArgMax" || kind == "ArgMin" || kind == "NonZero";
-}
+/// So much work for each pass takes some hundredths of a second, and is always affordable.
+constexpr double kFreeWork = 1e9;
+/// A quarter of the loss is left.
+constexpr double kMostOfTheLossDb = 6;
+/// A change that merely tips the answers over a bound has not brought them back.
+constexpr double kPastLuckDb = 2;
 
 std::vector<Trials::Target> chooseTargets(const PreparedPair& pair) {
   const Anatomy& reference = pair.anatomy(Side::Reference);
   const std::vector<Group>& groups = reference.groups();
   const Matching& matching = pair.matching();
-  const auto targetAt = [&](const TapPair& taps, bool isOutput) {
+  const auto targetAt = [&](const TapPair& taps, bool isOutput, bool ofScores = false) {
     // A probability that is always tiny is a poor slice of any sound model.
     const int group = reference.placeOf(taps.taps.reference.slot).first;
     const bool probabilities =
         group != kNone && (groups[group].kind == "Softmax" || groups[group].kind == "Sigmoid");
-    return Trials::Target{&taps, probabilities ? kNone : measuredChannelAxis(pair, taps), isOutput};
+    // Nor does one of a thousand classes, words or features mean anything by itself.
+    const int axis = measuredChannelAxis(pair, taps);
+    const bool longList = ofScores && axis != kNone &&
+                          reference.sighting(taps.taps.reference.slot)->shape[axis] > kMostMeaningfulSlices;
+    return Trials::Target{&taps, probabilities || longList ? kNone : axis, isOutput};
   };
   std::vector<bool> selected(groups.size());
   std::set<int> beforeSelection;
@@ -44,10 +52,16 @@ std::vector<Trials::Target> chooseTargets(const PreparedPair& pair) {
       beforeSelection.insert(matching.layerOfSlot.reference[groups[input].stages.back().views[0].slot]);
   }
   std::vector<Trials::Target> targets;
-  for (const Output& output : matching.outputs) {
+  for (const int index : pair.judge().outputs()) {
+    const Output& output = matching.outputs[index];
     const int group = reference.placeOf(output.taps.reference.slot).first;
-    if (pair.measurable(output) && group != kNone && !selected[group])
-      targets.push_back(targetAt(output, true));
+    const auto sizeOn = [&](Side side) {
+      return elementCount(pair.anatomy(side).sighting(output.taps[side].slot)->shape);
+    };
+    if (group != kNone && !selected[group] && sizeOn(Side::Reference) == sizeOn(Side::Quantized))
+      targets.push_back(targetAt(output, true,
+                                 !pair.judge().isJudgedAs(index, TaskKind::Boxes) &&
+                                     !pair.judge().isJudgedAs(index, TaskKind::Values)));
   }
   for (const int layer : beforeSelection) {
     if (layer != kNone && pair.measurable(matching.layers[layer]))
@@ -84,10 +98,26 @@ Gain gainOnWorstSlices(const ErrorSums& before, const ErrorSums& after) {
   return gain;
 }
 
+void scoreTargets(Score& score, const std::vector<Trials::Target>& targets,
+                  const Sided<std::map<SlotId, Tensor>>& held, const HiddenPositions& hidden,
+                  std::int64_t sample) {
+  for (std::size_t index = 0; index < targets.size(); ++index) {
+    const TapPair& taps = *targets[index].taps;
+    const Tensor expected = taps.taps.reference.real(held.reference.at(taps.taps.reference.slot));
+    const Tensor& actual = held.quantized.at(taps.taps.quantized.slot);
+    if (actual.size() != expected.size()) continue;
+    ErrorSums sums(targets[index].sliceAxis);
+    sums.add(hidden.dropFrom(expected), hidden.dropFrom(taps.aligned(actual, expected.shape())), sample);
+    score.targets[index].merge(sums);
+    if (index == 0) score.typicalDb += bounded(sums.figures().rank());
+  }
+}
+
 void merge(Score& total, const Score& part) {
   if (part.targets.empty()) total.targets.clear();
   for (std::size_t index = 0; index < total.targets.size(); ++index)
     total.targets[index].merge(part.targets[index]);
+  total.typicalDb += part.typicalDb;
   total.own.merge(part.own);
   total.ownErrors.merge(part.ownErrors);
   total.values.merge(part.values);
@@ -101,9 +131,43 @@ double Score::worstDb() const {
   return worst;
 }
 
-Trials::Trials(const PreparedPair& pair, Progress& progress, std::vector<KeptTensors> kept)
-    : pair_(pair), progress_(progress), targets_(chooseTargets(pair)), kept_(std::move(kept)) {
-  kept_.resize(mostSamples());
+double taskGainDb(const Judgement& before, const Judgement& after) {
+  constexpr double kLeastLoss = 1e-6;
+  const double gain = 10 * std::log10((before.loss() + kLeastLoss) / (after.loss() + kLeastLoss));
+  return std::isfinite(gain) ? gain : 0;
+}
+
+bool Gain::bringsAnswersBack() const {
+  if (before.answers() != Answers::Degraded && before.answers() != Answers::Lost) return false;
+  return after.answers() == Answers::Kept
+             ? taskDb >= kPastLuckDb
+             : after.answers() == Answers::Degraded && taskDb >= kMostOfTheLossDb;
+}
+
+Trials::Trials(const PreparedPair& pair, Progress& progress, std::map<std::int64_t, KeptTensors> kept)
+    : pair_(pair),
+      progress_(progress),
+      targets_(chooseTargets(pair)),
+      kept_(std::move(kept)),
+      workOfStep_(pair.plan(Side::Quantized).steps().size()) {
+  for (const std::int64_t sample : pair.someSamples(kTrialSamples)) kept_[sample];
+  const Anatomy& model = pair.anatomy(Side::Quantized);
+  for (const StepId id : model.flow().steps()) {
+    if (!model.plan().step(id).outputs.empty() && model.plan().step(id).outputs[0] != kNone)
+      workOfRun_ += workOfStep_[id] = workOf(model, id);
+  }
+}
+
+double Trials::runsWithin(double passes) const {
+  return passes * std::max(static_cast<double>(mostSamples()), kFreeWork / std::max(1.0, workOfRun_));
+}
+
+Slots Trials::judgedSlots(Side side) const {
+  std::set<SlotId> slots;
+  for (const Target& target : targets_) slots.insert(target.taps->taps[side].slot);
+  for (const int output : pair_.judge().outputs())
+    slots.insert(pair_.matching().outputs[output].taps[side].slot);
+  return {slots.begin(), slots.end()};
 }
 
 std::int64_t Trials::smallestTarget() const {
@@ -115,89 +179,112 @@ std::int64_t Trials::smallestTarget() const {
   return smallest;
 }
 
-Tensors Trials::referenceValues(std::int64_t chosen, const Tensors& inputs) {
-  std::map<SlotId, Tensor>& kept = kept_[chosen].reference;
-  Slots slots;
-  for (const Target& target : targets_) slots.push_back(target.taps->taps.reference.slot);
-  const bool known = std::ranges::all_of(slots, [&](SlotId slot) { return kept.contains(slot); });
-  Tensors values = known ? Tensors(slots.size()) : runPlan(pair_.plan(Side::Reference), inputs, slots);
+std::map<SlotId, Tensor> Trials::referenceTensors(std::int64_t sample, const Tensors& inputs) {
+  std::map<SlotId, Tensor>& kept = kept_.at(sample).reference;
+  const Slots slots = judgedSlots(Side::Reference);
+  if (std::ranges::all_of(slots, [&](SlotId slot) { return kept.contains(slot); })) return kept;
+  const Tensors values = runPlan(pair_.plan(Side::Reference), inputs, slots);
+  std::map<SlotId, Tensor> held;
   std::int64_t count = 0;
-  for (std::size_t index = 0; index < slots.size(); ++index) {
-    if (known) values[index] = kept[slots[index]];
-    count += values[index].size();
-    if (count <= kKeptReferenceValues) kept[slots[index]] = values[index];
-    values[index] = targets_[index].taps->taps.reference.real(values[index]);
-  }
-  return values;
+  for (std::size_t index = 0; index < slots.size(); ++index)
+    count += (held[slots[index]] = values[index]).size();
+  if (count <= kKeptReferenceValues) kept = held;
+  return held;
 }
 
-std::vector<Score> Trials::run(const Repair& base, const std::vector<Repair>& variants, std::int64_t samples,
-                               int watched) {
-  const Layer* watchedLayer = watched == kNone ? nullptr : &pair_.matching().layers[watched];
-  Slots wanted;
-  Score empty;
-  for (const Target& target : targets_) {
-    wanted.push_back(target.taps->taps.quantized.slot);
-    empty.targets.emplace_back(target.sliceAxis);
+void Trials::observe(const Repair& repair, const Slots& wanted, std::int64_t samples,
+                     const std::function<void(const std::map<SlotId, Tensor>&)>& visit) {
+  const Version version(pair_, repair, nullptr, wanted);
+  try {
+    for (const std::int64_t sample : pair_.someSamples(samples)) visit(version.run(pair_.read(sample), {}));
+  } catch (const Error& error) {
+    if (failure_.empty()) failure_ = error.what();
   }
+  runsSpent_ += static_cast<double>(samples);
+}
+
+std::vector<Score> Trials::run(const std::string& stage, const Repair& base,
+                               const std::vector<Repair>& variants, std::int64_t samples, int watched) {
+  const Layer* watchedLayer = watched == kNone ? nullptr : &pair_.matching().layers[watched];
+  Slots wanted = judgedSlots(Side::Quantized);
+  Score empty;
+  for (const Target& target : targets_) empty.targets.emplace_back(target.sliceAxis);
   if (watchedLayer != nullptr) wanted.push_back(watchedLayer->taps.quantized.slot);
 
+  const Ints chosen = pair_.someSamples(std::min(samples, kTrialSamples));
   std::vector<Version> versions;
   versions.reserve(variants.size());
   Slots shared = wanted;
+  double work = workOfRun_;
   for (const Repair& variant : variants) {
     const Slots& start = versions.emplace_back(pair_, variant, &base, wanted).startingSlots();
     shared.insert(shared.end(), start.begin(), start.end());
+    work += versions.back().work(workOfStep_);
   }
+  runsSpent_ += static_cast<double>(chosen.size()) * work / std::max(1.0, workOfRun_);
   const std::optional<Recomputation> own =
       watchedLayer == nullptr ? std::nullopt : std::optional(Recomputation(pair_, watched));
   if (own) shared.insert(shared.end(), own->upstreamSlots().begin(), own->upstreamSlots().end());
   const Version first(pair_, base, nullptr, shared);
 
-  const int threads = pair_.threadsFor(samples);
+  const int threads = pair_.threadsFor(std::ssize(chosen));
   std::vector<std::vector<Score>> parts(threads, std::vector(variants.size() + 1, empty));
-  forEachInParallel(samples, threads, progress_, [&](int worker, std::int64_t chosen) {
-    const Tensors sample = pair_.samples().read(chosen);
-    const Tensors referenceInputs = pair_.adapter().inputsFor(Side::Reference, sample);
-    const Tensors expected = referenceValues(chosen, referenceInputs);
+  std::vector<std::vector<Judge::Tallies>> tallies(threads, std::vector<Judge::Tallies>(variants.size() + 1));
+  std::mutex failureMutex;
+  progress_.begin(stage, std::ssize(chosen));
+  forEachInParallel(std::ssize(chosen), threads, progress_, [&](int worker, std::int64_t item) {
+    const std::int64_t index = chosen[item];
     // The first run's tensors are the model's as written: good until the first change.
-    std::map<SlotId, Tensor> known = base.empty() ? kept_[chosen].quantized : std::map<SlotId, Tensor>();
+    std::map<SlotId, Tensor> known = base.empty() ? kept_.at(index).quantized : std::map<SlotId, Tensor>();
     std::erase_if(known, [&](const auto& entry) {
       return std::ranges::any_of(versions,
                                  [&](const Version& version) { return version.changes(entry.first); });
     });
+    const Tensors sample = pair_.read(index);
+    const Tensors inputs = pair_.adapter().inputsFor(Side::Reference, sample);
+    const HiddenPositions hidden(pair_.plan(Side::Reference).graph(), inputs);
+    Sided<std::map<SlotId, Tensor>> held;
     Tensor ownReference;
-    for (std::size_t index = 0; index <= versions.size(); ++index) {
-      Score& score = parts[worker][index];
-      if (score.targets.empty()) continue;
+    for (std::size_t version = 0; version <= versions.size() && parts[worker][0].ran(); ++version) {
+      Score& score = parts[worker][version];
+      if (!score.ran()) continue;
       try {
-        const std::map<SlotId, Tensor> held = (index == 0 ? first : versions[index - 1]).run(sample, known);
-        if (index == 0) known = held;
-        for (std::size_t target = 0; target < targets_.size(); ++target) {
-          const TapPair& taps = *targets_[target].taps;
-          score.targets[target].add(expected[target],
-                                    taps.aligned(held.at(taps.taps.quantized.slot), expected[target].shape()),
-                                    chosen);
-        }
+        if (version == 0) held.reference = referenceTensors(index, inputs);
+        held.quantized = (version == 0 ? first : versions[version - 1]).run(sample, known);
+        if (version == 0) known = held.quantized;
+        scoreTargets(score, targets_, held, hidden, index);
+        pair_.judge().add(tallies[worker][version], index, inputs,
+                          [&](Side side, SlotId slot) { return held[side].at(slot); });
         if (!own) continue;
-        if (index == 0) ownReference = own->compute(referenceInputs, held);
+        if (version == 0) ownReference = own->compute(inputs, held.quantized);
         const Tensor values =
-            watchedLayer->aligned(held.at(watchedLayer->taps.quantized.slot), ownReference.shape());
-        score.own.add(ownReference, values, chosen);
+            watchedLayer->aligned(held.quantized.at(watchedLayer->taps.quantized.slot), ownReference.shape());
+        score.own.add(ownReference, values, index);
         score.ownErrors.add(binary(BinaryOp::Sub, values, ownReference).values<float>());
         score.values.add(values.values<float>());
-      } catch (const Error&) {
-        score.targets.clear();  // A change that cannot run proves nothing.
-        if (index == 0) break;
+      } catch (const Error& error) {
+        score.targets.clear();
+        const std::scoped_lock lock(failureMutex);
+        if (failure_.empty()) failure_ = error.what();
       }
     }
     progress_.advance();
   });
-  for (const std::vector<Score>& part : parts | std::views::drop(1)) {
-    for (std::size_t index = 0; index < part.size(); ++index) merge(parts[0][index], part[index]);
+
+  std::vector<Score>& scores = parts[0];
+  for (std::size_t version = 0; version < scores.size(); ++version) {
+    for (int worker = 1; worker < threads; ++worker) {
+      merge(scores[version], parts[worker][version]);
+      merge(tallies[0][version], tallies[worker][version]);
+    }
+    if (!scores[0].ran() || !scores[version].ran()) {
+      scores[version] = Score();
+      continue;
+    }
+    scores[version].typicalDb /= static_cast<double>(chosen.size());
+    scores[version].judgement = pair_.judge().conclude(tallies[0][version]);
   }
-  if (parts[0][0].targets.empty()) parts[0].assign(parts[0].size(), Score());
-  return std::move(parts[0]);
+  return std::move(scores);
 }
 
 Gain Trials::gain(const Score& before, const Score& after) const {
@@ -214,6 +301,9 @@ Gain Trials::gain(const Score& before, const Score& after) const {
     found.value = pair_.valuesAt(*targets_[index].taps).reference;
     if (index == 0 || found.decibels > best.decibels) best = found;
   }
+  best.taskDb = taskGainDb(before.judgement, after.judgement);
+  best.before = before.judgement;
+  best.after = after.judgement;
   return best;
 }
 

@@ -105,6 +105,14 @@ void Version::markChanges(const Repair& base, const Edits& edits) {
   }
 }
 
+double Version::work(const ById<StepId, double>& ofSteps) const {
+  double sum = 0;
+  for (const StepId id : ofSteps.ids()) {
+    if (ofSteps[id] > 0 && changed_[pair_.plan(Side::Quantized).step(id).outputs[0]]) sum += ofSteps[id];
+  }
+  return sum;
+}
+
 std::map<SlotId, Tensor> Version::run(const Tensors& sample, const std::map<SlotId, Tensor>& known) const {
   const Anatomy& model = pair_.anatomy(Side::Quantized);
   const std::vector<ValueId>& inputs = model.plan().graph().inputs;
@@ -113,8 +121,9 @@ std::map<SlotId, Tensor> Version::run(const Tensors& sample, const std::map<Slot
   for (const auto& [slot, change] : repair_.inputs) {
     const Tensor real = pair_.adapter().unroundedInput(
         Side::Quantized, std::ranges::find(inputs, slot) - inputs.begin(), sample);
-    if (const auto codes = model.flow().codesIn(slot))
-      execution.feed(slot, toUnroundedCodes(change->rounding->apply(real), *codes));
+    const auto codes = change->rounding ? model.flow().codesIn(slot) : std::nullopt;
+    execution.feed(slot, codes ? inPlaceOfCodes(model.flow(), slot, change->rounding->apply(real), *codes)
+                               : toFloat(real));
   }
   for (const auto& [slot, tensor] : known) {
     if (!changed_[slot]) execution.feed(slot, tensor);
@@ -128,7 +137,7 @@ std::map<SlotId, Tensor> Version::run(const Tensors& sample, const std::map<Slot
     const Tensor real = recomputation.compute(pair_.adapter().inputsFor(Side::Reference, sample), upstream);
     const Shape& probed = model.sighting(tap.slot)->shape;
     const Tensor values = real.size() == elementCount(probed) ? layer.unaligned(real, probed) : real;
-    execution.feed(tap.slot, tap.codes ? toUnroundedCodes(values, *tap.codes) : values);
+    execution.feed(tap.slot, tap.codes ? inPlaceOfCodes(model.flow(), tap.slot, values, *tap.codes) : values);
   }
 
   std::map<SlotId, Tensor> held;

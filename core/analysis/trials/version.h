@@ -30,6 +30,8 @@ class Version {
 
   /// The slots that the base's run must supply.
   const Slots& startingSlots() const { return startingSlots_; }
+  /// What a run costs: see workOf().
+  double work(const ById<StepId, double>& ofSteps) const;
   bool changes(SlotId slot) const { return changed_[slot]; }
 
   /// The wanted tensors. Those of `known` that this version does not change are used as they are.

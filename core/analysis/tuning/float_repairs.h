@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/trials/activation_roundings.h"
+#include "core/analysis/trials/rounding_sites.h"
 #include "core/analysis/tuning/sensitivity.h"
 
 namespace ql {
@@ -13,6 +13,7 @@ class FloatRepairs {
   /// Those that round anything.
   std::vector<int> quantizedLayers() const;
   Repair inFloat(const std::vector<int>& layers) const;
+  const Repair& allInFloat() const { return sites_.withoutAny(); }
   Repair allInFloatBut(const std::vector<int>& layers) const;
   std::int64_t extraBytes(const std::vector<int>& layers) const;
   /// With the layers that share its scale, which a quantizer can only change together.
@@ -20,13 +21,10 @@ class FloatRepairs {
   Overrides overridesFor(const std::vector<int>& layers) const;
 
  private:
-  void addOperators(int index);
+  std::vector<int> sitesIn(const std::vector<int>& layers) const;
 
-  const PreparedPair& pair_;
   const Comparison& comparison_;
-  std::vector<ActivationRounding> roundings_;
-  std::vector<Repair> repairs_;
-  std::vector<std::int64_t> extraBytes_;
+  RoundingSites sites_;
 };
 
 }  // namespace ql

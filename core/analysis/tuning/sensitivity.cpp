@@ -6,7 +6,7 @@
 
 #include "core/analysis/trials/trials.h"
 #include "core/analysis/tuning/float_repairs.h"
-#include "core/analysis/tuning/same_layers.h"
+#include "core/base/error.h"
 
 namespace ql {
 namespace {
@@ -49,11 +49,7 @@ class SensitivityRun {
  public:
   SensitivityRun(const PreparedPair& pair, const Comparison& comparison, Progress& progress,
                  const std::function<void(SensitivityPtr)>& onPartial)
-      : comparison_(comparison),
-        progress_(progress),
-        onPartial_(onPartial),
-        repairs_(pair, comparison),
-        trials_(pair, progress) {
+      : comparison_(comparison), onPartial_(onPartial), repairs_(pair, comparison), trials_(pair, progress) {
     result_.samples = trials_.mostSamples();
   }
 
@@ -68,27 +64,32 @@ class SensitivityRun {
     for (auto* list : {&result_.layers, &result_.groups}) {
       for (SensitivityEntry& entry : *list) entries.push_back(&entry);
     }
-    progress_.begin(tr("Trying each layer in float, and alone"),
-                    2 * result_.samples * static_cast<std::int64_t>((entries.size() + kBatch - 1) / kBatch));
-    const Repair allInFloat = repairs_.inFloat(layers);
+    double totalLoss = 0;
     for (std::size_t start = 0; start < entries.size(); start += kBatch) {
       const auto batch = std::span(entries).subspan(start, std::min(kBatch, entries.size() - start));
+      const std::string stage = tr("Trying each layer in float, and alone: {} of {}", start, entries.size());
       std::vector<Repair> inFloat;
       std::vector<Repair> alone;
       for (const SensitivityEntry* entry : batch) {
         inFloat.push_back(repairs_.inFloat(entry->layers));
         alone.push_back(repairs_.allInFloatBut(entry->layers));
       }
-      const std::vector<Score> floatScores = trials_.run({}, inFloat, result_.samples);
-      const std::vector<Score> aloneScores = trials_.run(allInFloat, alone, result_.samples);
+      const std::vector<Score> floatScores = run(stage, {}, inFloat);
+      const std::vector<Score> aloneScores = run(stage, repairs_.allInFloat(), alone);
       result_.baselineDb = floatScores[0].worstDb();
       for (std::size_t index = 0; index < batch.size(); ++index) {
         batch[index]->inFloatDb = floatScores[index + 1].worstDb();
         batch[index]->aloneDb = aloneScores[index + 1].worstDb();
+        batch[index]->inFloatAgreement = agreementOf(floatScores[index + 1]);
+        batch[index]->share =
+            std::max(0.0, aloneScores[index + 1].judgement.loss() - aloneScores[0].judgement.loss());
+        if (start + index < result_.layers.size()) totalLoss += batch[index]->share;
         batch[index]->extraBytes = repairs_.extraBytes(batch[index]->layers);
       }
       publish();
     }
+    for (SensitivityEntry* entry : entries)
+      entry->share = totalLoss > 0 ? std::min(1.0, entry->share / totalLoss) : kUndefined;
   }
 
   void resume(const Sensitivity& known) {
@@ -99,29 +100,35 @@ class SensitivityRun {
   /// Noise from different layers adds up, so those that do most harm alone go first. Each step is run.
   void search(std::optional<double> targetDb) {
     const double usable = std::isfinite(result_.baselineDb) ? result_.baselineDb : 20;
-    PrecisionPlan plan{.targetDb = targetDb.value_or(std::ceil(usable + kDefaultGainDb)),
-                       .sqnrDb = result_.baselineDb};
-    plan.curve.push_back({.bytes = bytesWith({}), .sqnrDb = result_.baselineDb});
+    const Answers answers = comparison_.verdict.answers;
+    const bool aimsAtAnswers = !targetDb && (answers == Answers::Degraded || answers == Answers::Lost);
+    PrecisionPlan plan{.targetDb = aimsAtAnswers ? kUndefined
+                                                 : targetDb.value_or(std::ceil(usable + kDefaultGainDb))};
+    const std::string stage = tr("Searching for layers to keep at higher precision");
+    reached_ = run(stage, {}, {})[0];
+    plan.curve.push_back(
+        {.bytes = bytesWith({}), .sqnrDb = result_.baselineDb, .agreement = agreementOf(reached_)});
     std::vector<SensitivityEntry> units = unitsByHarm();
     std::size_t taken = 0;
-    const auto reached = [&] { return plan.sqnrDb >= plan.targetDb; };
+    const auto reached = [&] { return meets(reached_, plan); };
     while (!reached() && taken < units.size()) {
       const std::size_t first = taken;
       std::vector<Repair> steps;
       for (std::size_t count = first + 1; count <= std::min(first + kBatch, units.size()); ++count)
         steps.push_back(repairs_.inFloat(layersOf(std::span(units).first(count))));
-      progress_.begin(tr("Searching for layers to keep at higher precision"), result_.samples);
+
       const std::vector<Score> scores =
-          trials_.run(repairs_.inFloat(layersOf(std::span(units).first(first))), steps, result_.samples);
+          run(stage, repairs_.inFloat(layersOf(std::span(units).first(first))), steps);
       for (; !reached() && taken < first + steps.size(); ++taken) {
-        plan.sqnrDb = scores[taken - first + 1].worstDb();
-        plan.curve.push_back(
-            {units[taken].name, bytesWith(layersOf(std::span(units).first(taken + 1))), plan.sqnrDb});
+        reached_ = scores[taken - first + 1];
+        plan.curve.push_back({units[taken].name, bytesWith(layersOf(std::span(units).first(taken + 1))),
+                              reached_.worstDb(), agreementOf(reached_)});
       }
     }
     units.resize(taken);
     plan.reached = reached();
     if (plan.reached && units.size() <= kMostLayersPruned) prune(units, plan);
+    plan.sqnrDb = reached_.worstDb();
     plan.layers = layersOf(units);
     plan.bytes = bytesWith(plan.layers);
     plan.overrides = repairs_.overridesFor(plan.layers);
@@ -132,8 +139,28 @@ class SensitivityRun {
   SensitivityPtr snapshot() const { return std::make_shared<const Sensitivity>(result_); }
 
  private:
+  std::vector<Score> run(const std::string& stage, const Repair& base, const std::vector<Repair>& variants) {
+    std::vector<Score> scores = trials_.run(stage, base, variants, result_.samples);
+    if (!trials_.failure().empty()) throw Error(trials_.failure());
+    return scores;
+  }
+
+  static double agreementOf(const Score& score) {
+    return score.judgement.tasks.empty() ? kUndefined : score.judgement.tasks.front().agreement;
+  }
+
+  static bool meets(const Score& score, const PrecisionPlan& plan) {
+    return std::isnan(plan.targetDb) ? score.judgement.answers() == Answers::Kept
+                                     : score.worstDb() >= plan.targetDb;
+  }
+
   void publish() const {
-    if (onPartial_) onPartial_(snapshot());
+    if (!onPartial_) return;
+    Sensitivity partial = result_;  // Its losses are no shares until all are known.
+    for (auto* list : {&partial.layers, &partial.groups}) {
+      for (SensitivityEntry& entry : *list) entry.share = kUndefined;
+    }
+    onPartial_(std::make_shared<const Sensitivity>(std::move(partial)));
   }
 
   std::int64_t bytesWith(const std::vector<int>& layers) const {
@@ -149,7 +176,9 @@ class SensitivityRun {
   std::vector<SensitivityEntry> unitsByHarm() const {
     std::vector<SensitivityEntry> sorted = result_.layers;
     std::erase_if(sorted, [](const SensitivityEntry& entry) { return std::isnan(entry.aloneDb); });
-    std::ranges::stable_sort(sorted, {}, &SensitivityEntry::aloneDb);
+    std::ranges::stable_sort(sorted, {}, [](const SensitivityEntry& entry) {
+      return std::pair(-std::fmax(entry.share, 0), entry.aloneDb);
+    });
     std::vector<SensitivityEntry> units;
     std::set<int> covered;
     for (SensitivityEntry& entry : sorted) {
@@ -162,7 +191,7 @@ class SensitivityRun {
   }
 
   /// Drops, one at a time, the layer whose absence costs least, for as long as the target holds.
-  void prune(std::vector<SensitivityEntry>& units, PrecisionPlan& plan) {
+  void prune(std::vector<SensitivityEntry>& units, const PrecisionPlan& plan) {
     while (units.size() > 1) {
       std::vector<Repair> without;
       for (std::size_t index = 0; index < units.size(); ++index) {
@@ -170,36 +199,50 @@ class SensitivityRun {
         rest.erase(rest.begin() + static_cast<std::ptrdiff_t>(index));
         without.push_back(repairs_.inFloat(layersOf(rest)));
       }
-      progress_.begin(tr("Checking that each layer is needed"), result_.samples);
       const std::vector<Score> scores =
-          trials_.run(repairs_.inFloat(layersOf(units)), without, result_.samples);
-      const auto best = std::ranges::max_element(scores.begin() + 1, scores.end(), {}, &Score::worstDb);
-      const bool holds = best->worstDb() >= plan.targetDb;
-      if (!holds) return;
-      plan.sqnrDb = best->worstDb();
+          run(tr("Checking that each layer is needed"), repairs_.inFloat(layersOf(units)), without);
+      const auto best =
+          std::ranges::max_element(scores.begin() + 1, scores.end(), {}, [&](const Score& score) {
+            return std::isnan(plan.targetDb) ? -score.judgement.loss() : score.worstDb();
+          });
+      if (!meets(*best, plan)) return;
+      reached_ = *best;
       units.erase(units.begin() + (best - scores.begin() - 1));
     }
   }
 
   std::string sentenceOn(const PrecisionPlan& plan) const {
+    const bool aimsAtAnswers = std::isnan(plan.targetDb);
     const std::string target = formatDecibels(plan.targetDb);
-    if (!plan.reached)
-      return tr("Even with every layer in float the output reaches only {}, short of {}.",
-                formatDecibels(plan.sqnrDb), target);
-    if (plan.layers.empty()) return tr("The model reaches {} as it is.", target);
-    return tr(
+    if (!plan.reached) {
+      constexpr double kFloatNoiseDb = 90;
+      if (plan.sqnrDb >= kFloatNoiseDb)
+        return tr("With every layer in float the output has {}, which is float32's own noise.",
+                  formatDecibels(plan.sqnrDb));
+      return tr(
+          "With every layer in float the output has {}, so the rest is no rounding: the models differ in "
+          "their graphs or their weights.",
+          formatDecibels(plan.sqnrDb));
+    }
+    if (plan.layers.empty())
+      return aimsAtAnswers ? tr("On these samples the answers are kept as it is.")
+                           : tr("The model reaches {} as it is.", target);
+    const std::string sentence = tr(
         "Keeping {} of {} layers at higher precision lifts the output from {} to {}, and takes the file from "
         "{} to about {}.",
         plan.layers.size(), result_.layers.size(), formatDecibels(result_.baselineDb),
         formatDecibels(plan.sqnrDb), formatBytes(bytesWith({})), formatBytes(plan.bytes));
+    return aimsAtAnswers ? sentence + ' ' +
+                               tr("The answers are then kept: {}.", reached_.judgement.tasks.front().sentence)
+                         : sentence;
   }
 
   const Comparison& comparison_;
-  Progress& progress_;
   const std::function<void(SensitivityPtr)>& onPartial_;
   FloatRepairs repairs_;
   Trials trials_;
   Sensitivity result_;
+  Score reached_;  ///< By the plan so far.
 };
 
 }  // namespace
@@ -209,8 +252,8 @@ SensitivityPtr analyseSensitivity(const Comparison& comparison, const Samples& s
                                   const std::function<void(SensitivityPtr)>& onPartial) {
   const Progress::Scope scope(progress);
   progress.begin(tr("Matching layers"));
-  const PreparedPair pair(comparison.models, samples, options.run, progress);
-  requireSameLayers(pair, comparison);
+  const PreparedPair pair(comparison, samples, options.run, progress);
+
   SensitivityRun run(pair, comparison, progress, onPartial);
   if (options.known) {
     run.resume(*options.known);

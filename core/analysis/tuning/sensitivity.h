@@ -7,10 +7,12 @@ namespace ql {
 /// One layer, or a group of them. The figures are the worst output's SQNR; see formatDecibels().
 struct SensitivityEntry {
   std::string name;
-  std::vector<int> layers;        ///< In Comparison::layers.
-  double inFloatDb = kUndefined;  ///< With only this left in float.
-  double aloneDb = kUndefined;    ///< With only this quantized.
-  std::int64_t extraBytes = 0;    ///< What its weights would add to the file as float32.
+  std::vector<int> layers;               ///< In Comparison::layers.
+  double inFloatDb = kUndefined;         ///< With only this left in float.
+  double aloneDb = kUndefined;           ///< With only this quantized.
+  double share = kUndefined;             ///< Of the task's loss, by what this loses alone.
+  double inFloatAgreement = kUndefined;  ///< The task's, with only this left in float.
+  std::int64_t extraBytes = 0;           ///< What its weights would add to the file as float32.
 };
 
 /// Layers to keep at higher precision, in the words that quantizers take.
@@ -30,7 +32,9 @@ struct PrecisionPlan {
     std::string name;  ///< The layer that this point adds to those before it; empty for the model as it is.
     std::int64_t bytes = 0;
     double sqnrDb = kUndefined;
+    double agreement = kUndefined;  ///< The task's.
   };
+  /// Undefined where the target is to keep the answers.
   double targetDb = 0;
   std::vector<Point> curve;  ///< Accuracy against size. Each point was run.
   bool reached = false;
@@ -57,7 +61,7 @@ using SensitivityPtr = std::shared_ptr<const Sensitivity>;
 
 struct SensitivityOptions {
   CompareOptions run;              ///< As the comparison had them.
-  std::optional<double> targetDb;  ///< By default, 10 dB above the baseline.
+  std::optional<double> targetDb;  ///< By default the answers must be kept or, if they are, 10 dB gained.
   /// An earlier result for the same comparison: only the plan is then searched again.
   SensitivityPtr known;
 };

@@ -6,7 +6,6 @@
 #include "core/analysis/trials/activation_roundings.h"
 #include "core/analysis/trials/trials.h"
 #include "core/analysis/trials/version.h"
-#include "core/analysis/tuning/same_layers.h"
 #include "core/kernels/arithmetic/normalization.h"
 #include "core/kernels/moving/movement.h"
 #include "core/kernels/rounding/quantize.h"
@@ -88,7 +87,7 @@ class Experiment {
         layer_(pair.matching().layers[layer]),
         headId_(pair.groupOf(layer_, Side::Quantized).stages[0].step) {
     if (quantizer_.subject == Quantized::Weight) {
-      weights_ = pairWeights(pair.anatomies(), layer_.pair.groups);
+      weights_ = pair.weightsOf(layer_);
       values_.channelAxis = 0;
       values_.add(weights_->values.reference);
       return;
@@ -103,7 +102,7 @@ class Experiment {
     const Version version(pair, unrounded, nullptr, {tap.slot});
     values_.channelAxis =
         comparison.layers[layer].channelAxis == kNone ? kNone : model_.channelAxisOf(tap.slot);
-    for (std::int64_t chosen = 0; chosen < samples; ++chosen) {
+    for (const std::int64_t chosen : pair.someSamples(samples)) {
       values_.add(tap.real(version.run(pair.samples().read(chosen), {}).at(tap.slot)));
     }
   }
@@ -214,8 +213,8 @@ std::shared_ptr<const WhatIf> tryAlternatives(const Comparison& comparison, cons
   const WhatIfChoices choices = whatIfChoices(comparison, quantizer);
   require(choices.layer != kNone, "other schemes cannot be tried on this quantizer");
   progress.begin(tr("Collecting the values to be rounded"));
-  const PreparedPair pair(comparison.models, samples, options, progress);
-  requireSameLayers(pair, comparison);
+  const PreparedPair pair(comparison, samples, options, progress);
+
   Trials trials(pair, progress);
   const OpenModel& model = *comparison.models.quantized;
   const ValueId tensor = model.quantizers[quantizer].tensor;
@@ -233,8 +232,9 @@ std::shared_ptr<const WhatIf> tryAlternatives(const Comparison& comparison, cons
     repairs.push_back(experiment.prepare(result.tried.back()));
   }
 
-  progress.begin(tr("Trying {} schemes", repairs.size()), result.samples);
-  const std::vector<Score> scores = trials.run({}, repairs, result.samples, choices.layer);
+  const std::vector<Score> scores =
+      trials.run(tr("Trying {} schemes", repairs.size()), {}, repairs, result.samples, choices.layer);
+  if (!trials.failure().empty()) throw Error(trials.failure());
   record(scores[0], result.present);
   // A tenth of a decibel is within what other samples would change.
   double bestDb = result.present.own.rank() + 0.1;

@@ -60,8 +60,10 @@ Coding Coding::clampedTo(float low, float high) const {
 }
 
 Multiplier Multiplier::of(double factor) {
-  require(std::abs(factor) < 0x1p30,
-          "the scales give a factor of {}, which fixed-point arithmetic cannot apply", factor);
+  require(std::isfinite(factor), "the scales give a factor of {}, which fixed-point arithmetic cannot apply",
+          factor);
+  // The runtime runs such a model: a huge constant's range gives these factors, and sums of zero.
+  if (std::abs(factor) >= 0x1p30) return {factor > 0 ? INT32_MAX : -INT32_MAX, 30};
   int exponent = 0;
   std::int64_t mantissa = std::llround(std::ldexp(std::frexp(factor, &exponent), 31));
   if (mantissa > INT32_MAX) {

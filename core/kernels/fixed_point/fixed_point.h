@@ -48,7 +48,7 @@ struct Multiplier {
   std::int32_t mantissa = 0;
   int exponent = 0;
 
-  /// Throws unless the factor is finite and below 2^30.
+  /// Throws unless the factor is finite. It saturates at 2^30.
   static Multiplier of(double factor);
   /// 1 / x for a positive x, by Newton's method.
   static Multiplier reciprocalOf(std::int32_t x);

@@ -51,8 +51,21 @@ void emitPad(NodeLowering& n, PadMode mode, SlotId value) {
            [mode](const Tensors& in) { return padByPairs(in[0], in[1], mode, in[2]); });
 }
 
+/// The constant has a say in the scale, so the canonical form pads real values, where a trial can see it.
+void padWithCode(NodeLowering& n, SlotId value) {
+  const Function pad = [](const Tensors& in) { return padByPairs(in[0], in[1], PadMode::Constant, in[2]); };
+  n.only(Form::Written, [&] { emitMove(n, "Pad", {n.input(0), n.input(1), value}, n.output(), pad); });
+  n.only(Form::Canonical, [&] {
+    const Slots real{emitDequantized(n, n.input(0)), n.input(1), emitDequantized(n, value)};
+    emitQuantized(n, emitMove(n, "Pad", real, kNone, pad), n.output());
+  });
+  markGraphEnds(n);
+}
+
 void padOperator(NodeLowering& n) {
   SlotId value = n.optionalInput(2);
+  if (value != kNone && isQuantized(n, value) && isQuantized(n, n.input(0)) && isQuantized(n, n.output()))
+    return padWithCode(n, value);
   if (value == kNone && isQuantized(n, n.output()))
     value = n.constant(Tensor::scalar(codingOf(n, n.output()).zero));
   emitPad(n, PadMode::Constant, value);

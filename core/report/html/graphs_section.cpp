@@ -22,6 +22,8 @@ std::string paneOf(SvgGraphs& graphs, const ModelPtr& model, const std::string& 
   if (measured.comparison) {
     overlays.push_back(makeOverlay(drawing, ColorMode::OwnError, measured));
     overlays.push_back(makeOverlay(drawing, ColorMode::AccumulatedError, measured));
+    if (measured.comparison->shares.samples > 0)
+      overlays.push_back(makeOverlay(drawing, ColorMode::Share, measured));
   } else {
     overlays.push_back(makeOverlay(drawing, ColorMode::Precision, measured));
   }
@@ -61,6 +63,11 @@ void writeGraphsSection(HtmlSection& section, const Results& results) {
                                 {.comparison = comparison, .side = side});
     }
     fields["scale"] = swatchesOf(errorScaleStops(Scheme::Light), errorScaleStops(Scheme::Dark));
+    if (comparison->shares.samples > 0) {
+      fields["share"] = tr("Share of the loss");
+      fields["shares"] =
+          swatchesOf(legendOf(ColorMode::Share, Scheme::Light), legendOf(ColorMode::Share, Scheme::Dark));
+    }
     fields["own"] = tr("Own error");
     fields["accumulated"] = tr("Accumulated error");
   } else {

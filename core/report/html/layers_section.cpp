@@ -7,6 +7,8 @@
 namespace ql {
 namespace {
 
+constexpr std::size_t kLargestShares = 12;
+
 std::string errorsId(int layer) { return fmt::format("e{}", layer); }
 
 /// What the table's row leaves out.
@@ -65,7 +67,7 @@ void writeLayersSection(HtmlSection& section, const Results& results) {
          "weights' rounding included. Choose a layer to see its histograms."));
   section.markup(sqnrChartOf(comparison));
 
-  const Table table = layerTable(results.comparison);
+  const Table table = rankedLayerTable(results.comparison);
   const auto sparkline = [&](int layer) {
     return comparison.layers[layer].errors.counts.empty() ? "" : sparklineOf(errorsId(layer));
   };
@@ -79,6 +81,7 @@ void writeLayersSection(HtmlSection& section, const Results& results) {
                                               {"reference", tr("reference")},
                                               {"range", tr("the quantizer's range")},
                                               {"scale", tr("Counts are on a log scale.")}}));
+  section.titledTable(shareTable(results.comparison), {.mostRows = kLargestShares});
   section.titledTable(unmatchedTable(results.comparison));
   section.titledTable(refusalTable(comparison.models, comparison.refusals));
 }

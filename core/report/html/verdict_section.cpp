@@ -59,11 +59,10 @@ void writeVerdictSection(HtmlSection& section, const Results& results) {
   }
   for (const Finding& finding : comparison.findings) section.markup(markupOf(finding));
 
+  if (settingsMatter(comparison)) section.titledTable(settingTable(results.comparison));
+  section.titledTable(taskTable(results.comparison));
   section.titledTable(outputTable(results.comparison));
-  section.titledTable(layerTable(results.comparison)
-                          .only(worstLayers(comparison, kWorstLayers))
-                          .titled(tr("Layers that add the most error")),
-                      {.detail = Detail::Brief});
+  section.titledTable(worstLayerTable(results.comparison, kWorstLayers), {.detail = Detail::Brief});
 }
 
 }  // namespace ql

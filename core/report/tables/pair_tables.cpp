@@ -125,6 +125,11 @@ Table layerTable(const ComparisonPtr& comparison) {
     return hasQuantizers ? Cell().shownAs(tr("float")).withTone(Tone::Plain) : Cell();
   });
   table.data("samples", [](L l) { return l.samples; });
+  for (const LayerFigure& figure : kLayerFigures) {
+    table.add(
+        figure.key, tr(figure.heading), figure.unit, figure.detail,
+        [value = figure.value](L l) { return l.*value; }, tr(figure.help));
+  }
   table.add(
       "own_sqnr_db", tr("Own SQNR"), Sqnr, Brief, [](L l) { return Cell(l.own).withHover(l.whyNotMeasured); },
       tr("SQNR of what this layer adds, its weights' rounding included. Higher is better."));
@@ -137,11 +142,6 @@ Table layerTable(const ComparisonPtr& comparison) {
       "weight_sqnr_db", tr("Weights"), Sqnr, Usual,
       [](L l) { return l.weights ? Cell(l.weights->error) : Cell(); },
       tr("SQNR of the weights against the reference's."));
-  for (const LayerFigure& figure : kLayerFigures) {
-    table.add(
-        figure.key, tr(figure.heading), figure.unit, figure.detail,
-        [value = figure.value](L l) { return l.*value; }, tr(figure.help));
-  }
   table.columns.push_back({"", tr("Remark"), Text, Brief,
                            [remarks = std::make_shared<std::vector<Cell>>(remarksOf(*all))](int item) {
                              return (*remarks)[item];
@@ -203,6 +203,7 @@ Table sampleTable(const ComparisonPtr& comparison) {
         [side](S s) { return classCell(s.answer[side]); }, tr("The class with the highest score"));
   }
   table.add("", tr("Answer"), Text, Usual, answerCell);
+  table.add("why_left_out", tr("Why left out"), Name, Usual, [](S s) { return s.whyLeftOut; });
   std::ranges::stable_sort(table.items, {}, [&](int item) {
     const double sqnrDb = comparison->samples[item].sqnrDb;
     return std::isnan(sqnrDb) ? std::pair(1, 0.0) : std::pair(0, sqnrDb);

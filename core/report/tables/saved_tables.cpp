@@ -21,8 +21,7 @@ struct ChangeRow {
   const FindingChange* finding = nullptr;
 };
 
-Cell gainCell(const FigureChange& figure) {
-  const double gain = figure.gainDb();
+Cell gainCell(double gain) {
   if (std::isnan(gain)) return {};
   return Cell(gain).shownAs(std::abs(gain) < 0.05 ? formatDecibels(0) : fmt::format("{:+.1f} dB", gain));
 }
@@ -40,7 +39,7 @@ void addChangeColumns(TableOf<ChangeRow>& table, const std::string& prefix,
         [=](C c) { return figuresOf(c) ? Cell(keyOf(figuresOf(c)->outcome)) : Cell(); }, Word);
   }
   table.add(prefix + "gain_db", tr("Gain"), Decibels, detail,
-            [=](C c) { return gainCell(c.tensor.*figure); });
+            [=](C c) { return gainCell((c.tensor.*figure).gainDb()); });
 }
 
 std::vector<ChangeRow> changeRows(const BaselineChanges& changes, Changed subject) {
@@ -104,7 +103,6 @@ std::vector<FileRow> fileRows(const Results& results) {
     files.addSaved(tr("Labels"), saved.labels);
   } else if (results.comparison) {
     for (const Side side : kSides) files.addModel(titleOf(side), *results.comparison->models[side]);
-
   } else if (results.model || results.coverage) {
     files.addModel(tr("Model"), results.model ? *results.model : *results.coverage->model);
   } else if (results.checkpoint) {
@@ -156,12 +154,29 @@ Table baselineTable(const std::shared_ptr<const BaselineChanges>& changes, Chang
   return table;
 }
 
+Table baselineTaskTable(const std::shared_ptr<const BaselineChanges>& changes) {
+  using T = const TaskChange&;
+  TableOf table(tr("Tasks, against the baseline"), changes->tasks, changes);
+  table.add("change", tr("Change"), Word, Brief, [](T t) { return keyOf(t.change); });
+  table.add("output", tr("Output"), Name, Brief, [](T t) { return t.after.outputs.front(); });
+  table.add("kind", tr("Task"), Word, Brief, [](T t) { return nameOf(t.after.kind); });
+  table.add("before_agreement", tr("Before"), Share, Brief, [](T t) { return t.before.agreement; });
+  table.add("after_agreement", tr("Now"), Share, Brief, [](T t) { return t.after.agreement; });
+  table.add(
+      "gain_db", tr("Gain"), Decibels, Brief, [](T t) { return gainCell(t.gainDb); },
+      tr("By how much the task's loss fell."));
+  table.data("before_answers", [](T t) { return nameOf(t.before.answers); }, Word);
+  table.data("after_answers", [](T t) { return nameOf(t.after.answers); }, Word);
+  return table;
+}
+
 std::vector<Table> baselineSummary(const std::shared_ptr<const BaselineChanges>& changes) {
   std::vector<int> layers;
   for (const TensorChange* layer : changes->changedLayers())
     layers.push_back(static_cast<int>(layer - changes->layers.data()));
   const auto isNews = [&](int finding) { return changes->findings[finding].change != Trend::Same; };
-  return {baselineTable(changes, Changed::Outputs).titled(tr("Outputs, against the baseline")),
+  return {baselineTaskTable(changes),
+          baselineTable(changes, Changed::Outputs).titled(tr("Outputs, against the baseline")),
           baselineTable(changes, Changed::Layers).only(layers).titled(tr("Layers whose own error changed")),
           baselineTable(changes, Changed::Findings).where(isNews).titled(tr("Findings that changed"))};
 }

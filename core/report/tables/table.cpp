@@ -9,12 +9,16 @@
 namespace ql {
 namespace {
 
+constexpr double kSmallestBar = 0.005;
+
 double numberIn(const Cell::Value& value) {
   if (const auto* whole = std::get_if<std::int64_t>(&value)) return static_cast<double>(*whole);
   return std::holds_alternative<double>(value) ? std::get<double>(value) : kUndefined;
 }
 
-std::string textFor(const Cell::Value& value, Unit unit) {
+}  // namespace
+
+std::string textOf(const Cell::Value& value, Unit unit) {
   if (const auto* words = std::get_if<std::string>(&value))
     return unit == Unit::Word && !words->empty() ? tr(words->c_str()) : *words;
   if (const auto* flag = std::get_if<bool>(&value)) return *flag ? tr("yes") : tr("no");
@@ -31,6 +35,7 @@ std::string textFor(const Cell::Value& value, Unit unit) {
     case Unit::Decibels:
       return formatDecibels(number);
     case Unit::Share:
+    case Unit::Loss:
       return formatShare(number);
     case Unit::Cosine:
       return formatCosine(number);
@@ -38,8 +43,6 @@ std::string textFor(const Cell::Value& value, Unit unit) {
       return formatNumber(number);
   }
 }
-
-}  // namespace
 
 Cell Cell::shownAs(std::string words) && {
   text = std::move(words);
@@ -67,10 +70,11 @@ bool Cell::empty() const {
 
 Cell Column::shown(int item) const {
   Cell found = cell(item);
-  if (!found.text) found.text = textFor(found.value, unit);
+  if (!found.text) found.text = textOf(found.value, unit);
   if (!isNumeric()) return found;
   if (!found.order) found.order = numberIn(found.value);
   if (std::isnan(*found.order) && !found.tone) found.tone = Tone::Plain;
+  if (unit == Unit::Loss && *found.order >= kSmallestBar) found.bars = {{*found.order, Tone::Warning}};
   if (unit == Unit::Sqnr && *found.order < HUGE_VAL)
     found.bars = {{std::clamp((kBestScaleDb - *found.order) / (kBestScaleDb - kWorstScaleDb), 0.02, 1.0)}};
   return found;

@@ -62,6 +62,9 @@ struct Cell {
   std::vector<Bar> bars;  ///< End to end, behind the text.
 };
 
+/// As a column of that unit shows it.
+std::string textOf(const Cell::Value& value, Unit unit);
+
 struct Column {
   std::string key;  ///< In CSV and JSON. Empty for a column that only sums up others for people.
   std::string heading;

@@ -23,7 +23,19 @@ std::string titleOf(Side side);
 Tone toneOf(Severity severity);
 Tone toneOf(Support support);
 
+// verdict_tables.cpp
+Tone toneOf(Answers answers);
+Table taskTable(const ComparisonPtr& comparison);
+Table shareTable(const ComparisonPtr& comparison);
+Table settingTable(const ComparisonPtr& comparison);
+/// Summaries list the settings only where no fault accounts for the loss.
+bool settingsMatter(const Comparison& comparison);
+/// All layers, largest share first.
+Table rankedLayerTable(const ComparisonPtr& comparison);
+Table worstLayerTable(const ComparisonPtr& comparison, std::size_t count);
+
 // pair_tables.cpp
+/// In the reference's order.
 Table layerTable(const ComparisonPtr& comparison);
 Table outputTable(const ComparisonPtr& comparison);
 /// Worst first.
@@ -82,7 +94,8 @@ enum class Changed : std::uint8_t { Anything, Outputs, Layers, Findings };
 /// Outputs, layers and findings, or one of those, against the baseline.
 Table baselineTable(const std::shared_ptr<const BaselineChanges>& changes,
                     Changed subject = Changed::Anything);
-/// The same for people: all outputs, and of the rest what changed, worst first.
+Table baselineTaskTable(const std::shared_ptr<const BaselineChanges>& changes);
+/// The same for people: all tasks and outputs, and of the rest what changed, worst first.
 std::vector<Table> baselineSummary(const std::shared_ptr<const BaselineChanges>& changes);
 /// The files behind some results. It reads each for its SHA-256.
 Table fileTable(const Results& results);

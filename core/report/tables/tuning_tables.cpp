@@ -24,6 +24,9 @@ Table sensitivityTable(const SensitivityPtr& sensitivity) {
     return kept ? Cell(tr("keep precise")).withTone(Tone::Note) : Cell();
   });
   table.add(
+      "share", tr("Share"), Loss, Brief, [](E e) { return e.share; },
+      tr("The part of the task's loss, by what is lost with only this quantized."));
+  table.add(
       "alone_sqnr_db", tr("Only this quantized"), Sqnr, Brief,
       [](E e) { return Cell(e.aloneDb).shownAs(formatDecibels(e.aloneDb)); },
       tr("The worst output's SQNR with only this quantized."));
@@ -31,6 +34,9 @@ Table sensitivityTable(const SensitivityPtr& sensitivity) {
       "in_float_sqnr_db", tr("Only this in float"), Decibels, Brief,
       [](E e) { return Cell(e.inFloatDb).shownAs(formatDecibels(e.inFloatDb)); },
       tr("The worst output's SQNR with only this left in float."));
+  table.add(
+      "in_float_agreement", tr("Agreement then"), Share, Usual, [](E e) { return e.inFloatAgreement; },
+      tr("The task's agreement with only this left in float."));
   table.add(
       "extra_bytes", tr("Added size"), Size, Usual, [](E e) { return e.extraBytes; },
       tr("What its weights would add to the file as float32."));
@@ -45,6 +51,7 @@ Table curveTable(const SensitivityPtr& sensitivity) {
             [](P p) { return Cell(p.name).shownAs(p.name.empty() ? tr("nothing") : p.name); });
   table.add("bytes", tr("Size"), Size, Detail::Brief, [](P p) { return p.bytes; });
   table.add("sqnr_db", tr("SQNR"), Decibels, Detail::Brief, [](P p) { return p.sqnrDb; });
+  table.add("agreement", tr("Agreement"), Share, Detail::Brief, [](P p) { return p.agreement; });
   return table;
 }
 

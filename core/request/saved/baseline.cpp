@@ -94,6 +94,26 @@ void addChanges(const Comparison& before, const Comparison& after, BaselineChang
   });
 }
 
+TaskChange changeBetween(const TaskResult& before, const TaskResult& after, double toleranceDb) {
+  // Less is the noise of float32.
+  constexpr double kLeastLoss = 1e-8;
+  const double gain = 10 * std::log10(std::max(before.loss, kLeastLoss) / std::max(after.loss, kLeastLoss));
+  TaskChange task{.before = before, .after = after, .gainDb = gain};
+  if (std::abs(gain) > toleranceDb) task.change = gain > 0 ? Trend::Better : Trend::Worse;
+  if (before.answers != after.answers)
+    task.change = after.answers < before.answers ? Trend::Better : Trend::Worse;
+  return task;
+}
+
+void addTaskChanges(const Judgement& before, const Judgement& after, BaselineChanges& changes) {
+  for (const TaskResult& now : after.tasks) {
+    const auto old = std::ranges::find_if(before.tasks, [&](const TaskResult& task) {
+      return task.kind == now.kind && task.outputs.front() == now.outputs.front();
+    });
+    if (old != before.tasks.end()) changes.tasks.push_back(changeBetween(*old, now, changes.toleranceDb));
+  }
+}
+
 bool sameContent(const SavedFile& first, const SavedFile& second) {
   if (first.path.empty() || second.path.empty()) return first.path == second.path;
   const auto same = [](const auto& one, const auto& other) {
@@ -166,6 +186,11 @@ std::vector<const TensorChange*> BaselineChanges::changedLayers() const {
 
 std::vector<std::string> BaselineChanges::regressions(bool withLayers) const {
   std::vector<std::string> found;
+  for (const TaskChange& task : tasks) {
+    if (task.change != Trend::Worse) continue;
+    found.push_back(tr("for output '{}', {}; before, {}", task.after.outputs.front(), task.after.sentence,
+                       task.before.sentence));
+  }
   for (const TensorChange& output : outputs) {
     const auto& [change, before, after] = output.accumulated;
     if (change == Trend::Vanished) found.push_back(tr("output '{}' has vanished", output.reference));
@@ -196,6 +221,10 @@ std::shared_ptr<const BaselineChanges> compareWithBaseline(const SavedComparison
                         changes.countLayers(Trend::Worse), changes.countLayers(Trend::Better),
                         changes.countLayers(Trend::Same), toleranceDb, changes.countLayers(Trend::New),
                         changes.countLayers(Trend::Vanished));
+  const Judgement& judged = present.results.comparison->judgement;
+  addTaskChanges(baseline.results.comparison->judgement, judged, changes);
+  if (changes.tasks.size() < judged.tasks.size())
+    changes.headline += ' ' + tr("The baseline has no figures for the task, so only SQNR is compared.");
   return std::make_shared<const BaselineChanges>(std::move(changes));
 }
 

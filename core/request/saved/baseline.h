@@ -28,6 +28,14 @@ struct TensorChange {
   FigureChange own;
 };
 
+/// A task that both comparisons judged, by its kind and its first output.
+struct TaskChange {
+  Trend change = Trend::Same;
+  TaskResult before;
+  TaskResult after;
+  double gainDb = kUndefined;  ///< By how much the task's loss fell.
+};
+
 struct FindingChange {
   Trend change = Trend::Same;  ///< Worse and Better are about its severity.
   Finding finding;             ///< The present one, unless it has vanished.
@@ -41,6 +49,7 @@ struct BaselineChanges {
   double toleranceDb = 0;
   std::string headline;
   std::vector<std::string> cautions;  ///< Why a difference may not be the quantized model's doing.
+  std::vector<TaskChange> tasks;
   std::vector<TensorChange> outputs;
   std::vector<TensorChange> layers;  ///< The present ones in their order, then those that vanished.
   std::vector<FindingChange> findings;
@@ -49,8 +58,8 @@ struct BaselineChanges {
   std::int64_t countLayers(Trend change) const;
   /// Those that changed: the worse first, and the largest change first within each kind.
   std::vector<const TensorChange*> changedLayers() const;
-  /// One sentence for each output that got worse or vanished, each new error and, on request, each worse
-  /// layer.
+  /// One sentence for each task that got worse, each output that got worse or vanished, each new error and,
+  /// on request, each worse layer.
   std::vector<std::string> regressions(bool withLayers) const;
 };
 

@@ -3,6 +3,7 @@
 #include <QDateTime>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/analysis/coverage/target.h"
 
@@ -25,7 +26,8 @@ void SavedComparison::takePathsFromFiles() {
   request.models = {models.reference.path, models.quantized.path};
   request.variables = {variables.reference.path, variables.quantized.path};
   request.sensitivity = sensitivity != nullptr;
-  if (sensitivity && sensitivity->plan) request.reachDb = sensitivity->plan->targetDb;
+  if (sensitivity && sensitivity->plan && !std::isnan(sensitivity->plan->targetDb))
+    request.reachDb = sensitivity->plan->targetDb;
   request.inputs.path = inputs.path;
   request.inputs.labels = labels.path;
   request.checkpoint = checkpoint.path;
@@ -44,16 +46,18 @@ SavedComparison recordComparison(const Comparison& comparison, SensitivityPtr se
   const auto record = [&](const Path& path, SourceKind kind) {
     return SavedFile{.path = absolutePathOf(path), .content = contentOf(path, kind)};
   };
-  SavedComparison saved{
-      .release = std::string(productVersion()),
-      .time = QDateTime::currentDateTimeUtc().toString(Qt::ISODate).toStdString(),
-      .command = std::move(command),
-      .inputs = record(request.inputs.path, SourceKind::Inputs),
-      .labels = record(request.inputs.labels, SourceKind::File),
-      .checkpoint = {.path = absolutePathOf(request.checkpoint)},
-      .request = {.choices = request.choices, .inputs = request.inputs, .subset = request.subset},
-      .results = detachFromModels(comparison),
-      .sensitivity = std::move(sensitivity)};
+  SavedComparison saved{.release = std::string(productVersion()),
+                        .time = QDateTime::currentDateTimeUtc().toString(Qt::ISODate).toStdString(),
+                        .command = std::move(command),
+                        .inputs = record(request.inputs.path, SourceKind::Inputs),
+                        .labels = record(request.inputs.labels, SourceKind::File),
+                        .checkpoint = {.path = absolutePathOf(request.checkpoint)},
+                        .request = {.choices = request.choices,
+                                    .inputs = request.inputs,
+                                    .subset = request.subset,
+                                    .task = request.task},
+                        .results = detachFromModels(comparison),
+                        .sensitivity = std::move(sensitivity)};
   for (const Side side : kSides) {
     const Model& model = *comparison.models[side]->file;
     saved.models[side] = record(model.path, SourceKind::Model);

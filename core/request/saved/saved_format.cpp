@@ -9,6 +9,7 @@
 #include "core/formats/mistaken_file.h"
 #include "core/request/saved/migration.h"
 #include "core/request/saved/saved_results.h"
+#include "core/request/spelling/spelling.h"
 
 namespace ql {
 namespace {
@@ -79,6 +80,7 @@ void archiveSettings(const Archive& io, Request& settings) {
   io["outputs"].texts(settings.choices.outputs);
   io["set"].namedWholes(settings.choices.inputValues, INT64_MIN);
   io["target"].text(settings.target);
+  io["task"].optional(settings.task, spellTaskKind);
   // In full, since what a preset or a default stands for may change.
   const Archive images = io["images"];
   ImagePreparation& preparation = settings.inputs.images;

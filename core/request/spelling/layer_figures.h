@@ -16,6 +16,10 @@ struct LayerFigure {
 };
 
 inline constexpr LayerFigure kLayerFigures[]{
+    {"share", trLater("Share"), Unit::Loss, Detail::Brief,
+     trLater("The part of the task's loss that this layer's roundings cause."), &LayerResult::share},
+    {"weight_share", trLater("Weights' share"), Unit::Loss, Detail::Full,
+     trLater("The part of the task's loss that its weights alone cause."), &LayerResult::weightShare},
     {"saturated_share", trLater("Saturated"), Unit::Share, Detail::Full,
      trLater("The share of values that lie outside the quantizer's range."), &LayerResult::saturatedShare},
 };

@@ -67,12 +67,14 @@ void spellProof(const Archive& io, Proof& proof) {
   io["before_db"].number(proof.beforeDb);
   io["after_db"].number(proof.afterDb);
   io["samples"].whole(proof.samples);
+  spellAnswers(io["answers"], proof.answers);
   io["text"].text(proof.sentence);
 }
 
 void spellSample(const Archive& io, SampleResult& sample) {
   io["name"].text(sample.name);
   io["sqnr_db"].number(sample.sqnrDb);
+  io.textIfAny("why_left_out", sample.whyLeftOut);
   io["label"].wholeOr(-1, sample.label, INT64_MIN);
   io["reference_class"].wholeOr(-1, sample.answer.reference, -1);
   io["quantized_class"].wholeOr(-1, sample.answer.quantized, -1);
@@ -114,6 +116,7 @@ class ComparisonSpeller {
     if (const Quantizer* quantizer = comparison_.quantizerAt(layer.quantizer))
       io["quantizer"].tell({{"type", quantizer->badge()}, {"formula", quantizer->formula()}});
     for (const LayerFigure& figure : kLayerFigures) io[figure.key].numberIfAny(layer.*figure.value);
+    if (io["rescaled"].present(true)) io["rescaled"].flag(layer.rescaled);
     io["levels"].wholeOr(0, layer.levels);
     if (io["levels_used"].present(layer.levels > 0))
       io["levels_used"].whole(layer.levelsUsed, 0, layer.levels);
@@ -216,9 +219,11 @@ void spellComparison(const Archive& root, Comparison& comparison, std::vector<La
   const ComparisonSpeller speller(comparison, layers);
 
   const Archive verdict = root["verdict"];
+  spellAnswers(verdict["answers"], comparison.verdict.answers);
   verdict["tone"].word(comparison.verdict.tone, kToneWords);
   verdict["headline"].text(comparison.verdict.headline);
   verdict["detail"].text(comparison.verdict.detail);
+  spellJudgement(root, comparison, layers);
   root["findings"].list(comparison.findings, [&](const Archive& item, Finding& finding) {
     spellFinding(item, finding, layers, speller.nodesOf(Side::Quantized));
   });

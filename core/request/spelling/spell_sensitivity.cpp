@@ -37,6 +37,7 @@ void spellPlan(const Archive& io, PrecisionPlan& plan, const Comparison& compari
     item["adds"].text(point.name);
     item["bytes"].whole(point.bytes);
     item["sqnr_db"].number(point.sqnrDb);
+    item["agreement"].numberIfAny(point.agreement);
   });
   if (io.stores()) {
     storeOverrides(io["overrides"], plan.overrides);
@@ -71,6 +72,8 @@ void spellSensitivity(const Archive& io, Sensitivity& sensitivity, const Compari
     item.check(!entry.layers.empty());
     item["in_float_sqnr_db"].number(entry.inFloatDb);
     item["alone_sqnr_db"].number(entry.aloneDb);
+    item["share"].numberIfAny(entry.share);
+    item["in_float_agreement"].numberIfAny(entry.inFloatAgreement);
     item["extra_bytes"].whole(entry.extraBytes);
   };
   io["samples"].whole(sensitivity.samples, 1, limits::kSamples);

@@ -15,6 +15,12 @@ using Words = const Archive::Word<Enum>[];
 void spellShape(const Archive& io, Shape& shape);
 void spellHistogram(const Archive& io, Histogram& histogram);
 
+void spellTaskKind(const Archive& io, TaskKind& kind);
+/// Unknown where the file has nothing.
+void spellAnswers(const Archive& io, Answers& answers);
+/// The tasks, what was set aside or failed, and the shares.
+void spellJudgement(const Archive& root, Comparison& comparison, std::size_t layers);
+
 /// `layers` and `nodes` bound what a stored finding may point at.
 void spellFinding(const Archive& io, Finding& finding, std::size_t layers, std::size_t nodes);
 

@@ -2,9 +2,16 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/analysis/diagnosis/examination.h"
+#include "core/analysis/diagnosis/rules/rules.h"
 
 namespace ql {
+
+namespace {
+
+/// Fewer values past the bounds are the rounding of a range's ends.
+constexpr double kEscapedShare = 0.005;
+
+}  // namespace
 
 void examineLostActivations(Examination& examination) {
   for (int index = 0; index < examination.comparison.layers.size(); ++index) {
@@ -20,7 +27,7 @@ void examineLostActivations(Examination& examination) {
         rounded && rounding->hasPlainRange() ? rounding->range().width() / rounding->steps() : 1e-6;
     const Histogram& values = examination.comparison.layers[index].histograms.quantized;
     const double escaped = shareOutside(values, {bounds.lowest - slack, bounds.highest + slack});
-    if (escaped < 0.005) continue;
+    if (escaped < kEscapedShare) continue;
 
     Suspect suspect{
         .finding = examination.findingAt(
@@ -40,7 +47,12 @@ void examineLostActivations(Examination& examination) {
     const StepId last =
         examination.pair.groupOf(layer, Side::Quantized).stages[layer.lastStage.quantized].step;
     if (last == kNone) continue;
-    suspect.repair.change(last, {.clamp = bounds});
+    // The range was calibrated on what escaped.
+    if (rounded && layer.factors) suspect.repair = reround(examination.pair, *rounding, std::nullopt);
+    suspect.covers = {index};
+    suspect.repair.change(
+        last, {.afterwards = [clamp = Rerounding{bounds, layer.order.empty() ? layer.factors : Tensor()}](
+                                 const Tensor& x) { return clamp.apply(x); }});
     examination.suspects.push_back(std::move(suspect));
   }
 }

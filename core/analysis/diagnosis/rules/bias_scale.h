@@ -20,6 +20,11 @@ struct BiasScales {
 /// Nothing unless `head` has constant weights, and a quantized bias of its own or in `last`, an Add after it.
 std::optional<BiasScales> biasScalesOf(const DataFlow& flow, const Step& head, const Step& last);
 
+struct Examination;
+struct WeightEvidence;
+/// True when the bias's own quantizer accounts for how it differs from the reference's.
+bool scalesExplainBias(const Examination& examination, const WeightEvidence& evidence);
+
 std::string fusedBiasTitle(const std::string& name);
 std::string fusedBiasEvidence(double ratio);
 std::string fusedBiasAdvice();

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/analysis/diagnosis/rules/range_fit.h"
+#include "core/analysis/diagnosis/rules/rules.h"
 
 namespace ql {
 namespace {
@@ -11,6 +12,9 @@ namespace {
 constexpr std::int64_t kEnoughValuesPerChannel = 16;
 /// A channel of this root mean square, in steps, keeps 14 dB. One that keeps more is faint, but not lost.
 constexpr double kLostSteps = 1.45;
+
+constexpr std::size_t kHalf = 2;
+constexpr std::size_t kTenth = 10;
 
 struct Parts {
   std::vector<double> sizes;  ///< Each part's largest magnitude.
@@ -48,7 +52,7 @@ Parts partsByChannel(const Examination& examination, int layer) {
   if (live.empty()) return parts;
   std::ranges::sort(live);
   const bool isOutput = std::ranges::count(examination.pair.matching().outputs, layer, &Output::layer) > 0;
-  parts.small = live[(live.size() - 1) / (isOutput ? 10 : 2)];
+  parts.small = live[(live.size() - 1) / (isOutput ? kTenth : kHalf)];
   const double perChannel =
       static_cast<double>(examination.valuesOf(layer).total()) / static_cast<double>(parts.sizes.size());
   const auto channel = std::ranges::find(parts.sizes, parts.small) - parts.sizes.begin();
@@ -100,10 +104,7 @@ void examineMixedRanges(Examination& examination) {
     }
     // A small part that was given the whole's scale looks like a wide range, but this is its cause.
     const bool wholeFits = !RangeFit(examination, rounding).isWide();
-    std::erase_if(examination.suspects, [&](const Suspect& other) {
-      return wholeFits && suspect.strong && other.finding.kind == FindingKind::WideRange &&
-             suspect.explains.contains(other.finding.layer);
-    });
+    if (suspect.strong) suspect.covers = suspect.explains;
     if (wholeFits) examination.suspects.push_back(std::move(suspect));
   }
 }

@@ -1,9 +1,57 @@
 // non-finite: the first tensor to hold NaN or infinity that the reference does not.
 #include <algorithm>
+#include <cmath>
 
-#include "core/analysis/diagnosis/examination.h"
+#include "core/analysis/diagnosis/rules/rules.h"
 
 namespace ql {
+
+namespace {
+
+/// An epsilon is added, then goes through a root, before something is divided by it.
+constexpr int kLayersAfterEpsilon = 4;
+
+/// A small constant that became 0, shortly before the first NaN.
+bool examineUnderflow(Examination& examination, int first) {
+  const RoundingSites& sites = examination.sites;
+  const std::vector<int> vanished = sites.where(
+      [](const RoundingSite& site) { return site.number.quantized == 0 && site.number.reference != 0; });
+  const auto cause = std::ranges::find_if(vanished, [&](int site) {
+    return sites[site].layer != kNone && sites[site].layer <= first &&
+           first - sites[site].layer <= kLayersAfterEpsilon;
+  });
+  if (cause == vanished.end()) return false;
+  const RoundingSite& site = sites[*cause];
+  Suspect suspect{.finding = examination.findingAt(
+                      site.layer, FindingKind::NonFinite,
+                      tr("The epsilon of “{}” underflows to 0, which gives NaN or infinity.",
+                         examination.nameOf(site.layer)),
+                      tr("The constant is {:.3g} in the reference and 0 in the quantized model. “{}” is then "
+                         "the first tensor to hold NaN or infinity, in {} values.",
+                         site.number.reference, examination.nameOf(first),
+                         examination.comparison.layers[first].accumulated.nonFiniteActual),
+                      tr("Raise the epsilon to what its type can hold, such as 1e-4 for float16, or keep "
+                         "this norm in float32.")),
+                  .alwaysTold = true,
+                  .remedy = tr("An epsilon of 1e-4")};
+  for (const int index : vanished) {
+    Change change = *sites[index].removal.steps.at(sites[index].step);
+    const Tensor& original = change.operands.begin()->second;
+    const Tensor held =
+        constantOrAbsent(examination.pair.plan(Side::Quantized), examination.pair.plan(Side::Quantized)
+                                                                     .step(sites[index].step)
+                                                                     .inputs[change.operands.begin()->first]);
+    change.operands.begin()->second =
+        Tensor::filled(held.type(), original.shape(), std::copysign(1e-4, sites[index].number.reference));
+    suspect.repair.change(sites[index].step, std::move(change));
+  }
+  for (int later = site.layer; later < examination.comparison.layers.size(); ++later)
+    suspect.explains.insert(later);
+  examination.suspects.push_back(std::move(suspect));
+  return true;
+}
+
+}  // namespace
 
 void examineNonFinite(Examination& examination) {
   const std::vector<LayerResult>& layers = examination.comparison.layers;
@@ -24,6 +72,8 @@ void examineNonFinite(Examination& examination) {
     examination.remarks.push_back(std::move(finding));
     return;
   }
+
+  if (examineUnderflow(examination, index)) return;
 
   const Anatomy& model = examination.pair.anatomy(Side::Quantized);
   const DType type = model.sighting(first->values.quantized)->type;

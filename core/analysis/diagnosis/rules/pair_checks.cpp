@@ -1,7 +1,7 @@
 // Whether the two files make a meaningful pair at all.
 #include <algorithm>
 
-#include "core/analysis/diagnosis/examination.h"
+#include "core/analysis/diagnosis/rules/rules.h"
 
 namespace ql {
 namespace {

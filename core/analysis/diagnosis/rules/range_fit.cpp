@@ -4,6 +4,24 @@
 
 namespace ql {
 
+namespace {
+
+constexpr double kHandful = 10;
+constexpr double kFewOfSmallTensor = 0.03;
+/// Unseen samples pass a sound range by less than this factor, and with up to this share of their values.
+constexpr double kFarPastTheEnd = 2;
+constexpr double kSoundSaturation = 0.013;
+/// Faulty ranges saturate 20% or more.
+constexpr double kMassiveSaturation = 0.15;
+/// Sound 8-bit roundings keep at least the first, and faulty ones about the last.
+constexpr double kSoundRoundingDb = 26;
+constexpr double kHarmfulDb = 20;
+constexpr double kRuinedDb = 12;
+/// What a fitting range must bring back before a few far values count as a fault.
+constexpr double kRecoverableDb = 15;
+
+}  // namespace
+
 RangeFit::RangeFit(const Examination& examination, const ActivationRounding& rounding)
     : range(rounding.range()) {
   const Histogram& values = examination.valuesOf(rounding.layer);
@@ -21,20 +39,23 @@ RangeFit::RangeFit(const Examination& examination, const ActivationRounding& rou
 
 bool RangeFit::clipsBadly() const {
   // In a small tensor, a handful of outliers decides the SQNR.
-  if (saturatedCount < 10 && saturatedShare < 0.03) return false;
+  if (saturatedCount < kHandful && saturatedShare < kFewOfSmallTensor) return false;
   const auto times = [](double value, double end) { return end == 0 ? 0 : value / end; };
   const double overshoot =
       std::max(times(observed.lowest, range.lowest), times(observed.highest, range.highest));
   // A nearly constant channel just past the end saturates often and loses little, so the share alone
   // is no evidence.
-  const bool farTooNarrow = overshoot >= 2 && saturatedShare >= 0.013 && sqnrDb < 20;
-  return clips() &&
-         (farTooNarrow || (saturatedShare >= 0.15 && sqnrDb < 26) || (sqnrDb < 12 && lossDb >= 15));
+  const bool farTooNarrow =
+      overshoot >= kFarPastTheEnd && saturatedShare >= kSoundSaturation && sqnrDb < kHarmfulDb;
+  return clips() && (farTooNarrow || (saturatedShare >= kMassiveSaturation && sqnrDb < kSoundRoundingDb) ||
+                     (sqnrDb < kRuinedDb && lossDb >= kRecoverableDb));
 }
 
 bool canJudgeRange(const Examination& examination, const ActivationRounding& rounding) {
   const Histogram& values = examination.valuesOf(rounding.layer);
-  return rounding.roundsLayer && rounding.hasPlainRange() && values.lowest < values.highest;
+  // The reference's values lack the factors that the range was made for.
+  return rounding.roundsLayer && !examination.layer(rounding.layer).factors && rounding.hasPlainRange() &&
+         values.lowest < values.highest;
 }
 
 }  // namespace ql

@@ -17,10 +17,14 @@ struct RangeFit {
   double lossDb = 0;      ///< Against the suggested range.
   double widthRatio = 1;  ///< Against the suggested range.
 
-  bool clips() const { return saturatedShare >= 0.001 && lossDb >= 6; }
+  /// Clipping shows once it costs a bit, and a range is wide once it wastes two.
+  static constexpr double kNoticeableShare = 0.001;
+  static constexpr double kWideRatio = 4;
+
+  bool clips() const { return saturatedShare >= kNoticeableShare && lossDb >= kDbPerBit; }
   /// More than a small calibration set leaves behind.
   bool clipsBadly() const;
-  bool isWide() const { return widthRatio >= 4; }
+  bool isWide() const { return widthRatio >= kWideRatio; }
 };
 
 /// False for a rounding that has no plain range, or none of the reference's values to hold it against.

@@ -1,5 +1,6 @@
 // clipping and wide-range, of activations.
 #include "core/analysis/diagnosis/rules/range_fit.h"
+#include "core/analysis/diagnosis/rules/rules.h"
 
 namespace ql {
 namespace {
@@ -8,6 +9,10 @@ namespace {
 constexpr std::int64_t kEnoughValues = 200;
 constexpr std::int64_t kLeastValues = 32;
 constexpr std::int64_t kEnoughSamples = 8;
+constexpr double kSlackOfFewValues = 1.5;
+/// An average is always much smaller than the extremes whose range it inherits.
+constexpr double kInheritedRatio = 40;
+constexpr double kJustPastOne = 1.01;
 
 Suspect clipping(const Examination& examination, const ActivationRounding& rounding, const RangeFit& fit) {
   const int layer = rounding.layer;
@@ -26,14 +31,13 @@ Suspect clipping(const Examination& examination, const ActivationRounding& round
 
 Suspect wideRange(const Examination& examination, const ActivationRounding& rounding, const RangeFit& fit) {
   const int layer = rounding.layer;
-  // An average is always much smaller than the extremes whose range it inherits.
-  double faulty = rounding.inherited ? 40 : faultyRatio(rounding.quantizer->quantization.grid);
-  if (examination.pair.sampleCount() < kEnoughSamples) faulty *= 1.5;
+  double faulty = rounding.inherited ? kInheritedRatio : faultyRatio(rounding.quantizer->quantization.grid);
+  if (examination.pair.sampleCount() < kEnoughSamples) faulty *= kSlackOfFewValues;
   const std::int64_t count = examination.valuesOf(layer).total();
-  if (count < kEnoughValues) faulty *= 1.5;
+  if (count < kEnoughValues) faulty *= kSlackOfFewValues;
   // Probabilities may all be small on these inputs, and still need their whole range on others.
   const std::string& kind = examination.pair.groupOf(examination.layer(layer), Side::Reference).kind;
-  const bool naturalRange = (kind == "Softmax" || kind == "Sigmoid") && fit.range.highest < 1.01;
+  const bool naturalRange = (kind == "Softmax" || kind == "Sigmoid") && fit.range.highest < kJustPastOne;
   const std::string& name = examination.nameOf(layer);
   return {
       .finding = examination.findingAt(

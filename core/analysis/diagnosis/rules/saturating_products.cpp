@@ -2,8 +2,9 @@
 // products in 16 bits, and saturates.
 #include <algorithm>
 #include <cmath>
+#include <random>
 
-#include "core/analysis/diagnosis/examination.h"
+#include "core/analysis/diagnosis/rules/runtime_risks.h"
 #include "core/kernels/moving/movement.h"
 #include "core/kernels/rounding/quantize.h"
 #include "core/tensor/convert.h"
@@ -20,8 +21,13 @@ struct Site {
   int layer;
   const Step* head;
   SlotId activations;
+  SlotId scale;
   std::int64_t saturated = 0;
   std::int64_t pairs = 0;
+  std::int64_t positions = 0;
+  /// For each output channel, the sums of what saturating cuts off, and of its squares.
+  std::vector<double> cut;
+  std::vector<double> cutSquares;
 };
 
 /// The Dequantize that gives a step's input, if its codes are of `type`.
@@ -32,17 +38,22 @@ const Step* readingOf(const DataFlow& flow, SlotId slot, DType type) {
   return fits ? &flow.plan().step(id) : nullptr;
 }
 
-void count(Site& site, const DataFlow& flow, const Tensor& codes) {
+void count(Site& site, const DataFlow& flow, const Tensor& codes, double inputScale) {
+  const Quantization weightScales = flow.quantizationBehind(flow.weightsOf(*site.head));
   const SlotId stored = flow.firstInputBehind(flow.weightsOf(*site.head));
   const Tensor ordered = toOutputMajor(flow.plan().constant(stored), site.head->meaning.weights->layout);
   const std::int64_t inputs = ordered.dim(1);
   const int axis = resolveAxis(*site.head->meaning.channelAxis, codes.rank());
+  if (!weightScales.scale) return;
   // Grouped and depthwise convolutions take other kernels, which do not saturate.
   if (codes.dim(axis) != inputs || ordered.type() != DType::Int8 || ordered.size() == 0) return;
   const auto [outer, channels, inner] = AxisSplit(codes.shape(), axis);
   const Tensor byChannel = toFloat(transpose(codes.reshaped({outer, channels, inner}), {1, 0, 2}));
   const std::int64_t positions = outer * inner;
   const std::int64_t taps = ordered.size() / ordered.dim(0) / inputs;
+  site.positions += positions;
+  site.cut.resize(ordered.dim(0));
+  site.cutSquares.resize(ordered.dim(0));
   site.pairs += ordered.dim(0) * (inputs / 2) * taps * positions;
 
   // All weights are looked at, since under one scale the large ones may all lie in a single channel.
@@ -59,19 +70,44 @@ void count(Site& site, const DataFlow& flow, const Tensor& codes) {
   const std::int64_t stride = 1 + std::ssize(large) / kMostWeightPairs;
   for (std::size_t index = 0; index < large.size(); index += stride) {
     const std::int64_t at = large[index];
+    const double scale = inputScale * weightScales.scale.at(at / taps / inputs % weightScales.scale.size());
     const float* first = byChannel.values<float>().data() + at / taps % inputs * positions;
     for (std::int64_t i = 0; i < positions; ++i) {
       const float sum = first[i] * weights[at] + first[i + positions] * weights[at + taps];
-      site.saturated += sum > kLargestSum || sum < -kLargestSum - 1 ? stride : 0;
+      const double cut = std::clamp(sum, -kLargestSum - 1, kLargestSum) - sum;
+      if (cut == 0) continue;
+      site.saturated += stride;
+      site.cut[at / taps / inputs] += static_cast<double>(stride) * cut * scale;
+      site.cutSquares[at / taps / inputs] += static_cast<double>(stride) * cut * cut * scale * scale;
     }
   }
+}
+
+/// Adds an error with the mean and the spread that saturating gives each channel.
+std::function<Tensor(const Tensor&)> errorLike(const Site& site) {
+  return [site](const Tensor& exact) {
+    const auto [outer, channels, inner] =
+        AxisSplit(exact.shape(), resolveAxis(*site.head->meaning.channelAxis, exact.rank()));
+    if (channels != site.cut.size()) return exact;
+    Tensor result = toFloat(exact).clone();
+    float* next = result.mutableValues<float>().data();
+    std::minstd_rand random;
+    for (std::int64_t run = 0; run < outer * channels; ++run) {
+      const double mean = site.cut[run % channels] / static_cast<double>(site.positions);
+      const double spread = std::sqrt(
+          std::max(0.0, site.cutSquares[run % channels] / static_cast<double>(site.positions) - mean * mean));
+      for (std::int64_t index = 0; index < inner; ++index)
+        *next++ += static_cast<float>(spread == 0 || (random() & 256) != 0 ? mean + spread : mean - spread);
+    }
+    return result;
+  };
 }
 
 }  // namespace
 
 void examineSaturatingProducts(Examination& examination) {
   const PreparedPair& pair = examination.pair;
-  if (pair.models().quantized->file->format != Format::Onnx) return;
+
   const Anatomy& model = pair.anatomy(Side::Quantized);
   std::vector<Site> sites;
   Slots wanted;
@@ -83,18 +119,16 @@ void examineSaturatingProducts(Examination& examination) {
     if (activations == nullptr ||
         readingOf(model.flow(), model.flow().weightsOf(head), DType::Int8) == nullptr)
       continue;
-    sites.push_back({index, &head, activations->inputs[0]});
-    wanted.push_back(activations->inputs[0]);
+    sites.push_back({index, &head, activations->inputs[0], activations->inputs[1]});
+    wanted.insert(wanted.end(), {activations->inputs[0], activations->inputs[1]});
   }
   if (sites.empty()) return;
 
   const std::int64_t samples = std::min(kSamplesCounted, pair.sampleCount());
-  const Program program(model.plan(), Form::Written, wanted);
-  for (std::int64_t chosen = 0; chosen < samples; ++chosen) {
-    Execution execution(program);
-    execution.feedInputs(pair.inputs(chosen).quantized);
-    for (Site& site : sites) count(site, model.flow(), execution.take(site.activations));
-  }
+  examination.trials.observe({}, wanted, samples, [&](const std::map<SlotId, Tensor>& held) {
+    for (Site& site : sites) count(site, model.flow(), held.at(site.activations), held.at(site.scale).at(0));
+  });
+
   const auto share = [](const Site& site) {
     return site.pairs == 0 ? 0 : static_cast<double>(site.saturated) / static_cast<double>(site.pairs);
   };
@@ -109,12 +143,17 @@ void examineSaturatingProducts(Examination& examination) {
          "counted in this layer ({:.2g}%) pass that limit. The file itself is not at fault.",
          samples, worst.saturated, worst.pairs, 100 * share(worst)),
       tr("For such processors, use 7-bit weights (reduce_range=True in ONNX Runtime), or uint8 weights."));
-  finding.severity = examination.comparison.inputsGenerated ? Severity::Note : Severity::Warning;
+
   finding.picture = Picture{.title = tr("Pairs of products that would saturate"),
                             .xLabel = tr("layer with uint8 × int8 products"),
                             .yLabel = tr("share (%)")};
   for (const Site& site : sites) finding.picture->bars.push_back(100 * share(site));
-  examination.remarks.push_back(std::move(finding));
+  RuntimeRisk risk{std::move(finding)};
+  for (const Site& site : sites) {
+    if (site.saturated > 0)
+      risk.emulation.change(model.flow().producer(site.head->outputs[0]), {.afterwards = errorLike(site)});
+  }
+  addRisk(examination, std::move(risk));
 }
 
 }  // namespace ql

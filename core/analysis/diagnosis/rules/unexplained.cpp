@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/analysis/diagnosis/rules/range_fit.h"
+#include "core/analysis/diagnosis/rules/rules.h"
 
 namespace ql {
 namespace {
@@ -32,6 +33,12 @@ std::vector<Expectation> expectations(const Examination& examination) {
     if (canJudgeRange(examination, rounding))
       lower(rounding.layer, RangeFit(examination, rounding).sqnrDb, kBelowOwnRangeDb);
   }
+  // A rounding whose loss was measured is explained by that.
+  for (const Suspect& suspect : examination.suspects) {
+    for (const int layer :
+         suspect.byShare&& suspect.finding.kind == FindingKind::Outliers ? suspect.explains : std::set<int>())
+      lower(layer, -HUGE_VAL);
+  }
   // Weights, and roundings that make no layer, count in the operators that read them.
   for (const Quantizer& quantizer : comparison.models.quantized->quantizers) {
     for (const NodeId reader : quantizer.readers)
@@ -48,7 +55,10 @@ std::vector<Expectation> expectations(const Examination& examination) {
 void examineUnexplained(Examination& examination) {
   const std::vector<Expectation> expected = expectations(examination);
   std::size_t tried = 0;
-  for (const int index : worstLayers(examination.comparison, expected.size())) {
+  std::vector<int> layers = worstLayers(examination.comparison, expected.size());
+  std::ranges::stable_sort(layers, {},
+                           [&](int index) { return examination.comparison.layers[index].own.rank(); });
+  for (const int index : layers) {
     const LayerResult& layer = examination.comparison.layers[index];
     if (layer.own.outcome != Outcome::Measured || layer.doubtful ||
         layer.own.sqnrDb > expected[index].faultyDb)

@@ -2,12 +2,16 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/analysis/diagnosis/rules/weight_rounding.h"
+#include "core/analysis/diagnosis/rules/rules.h"
+#include "core/analysis/trials/weight_rounding.h"
 #include "core/kernels/arithmetic/reduce.h"
 #include "core/kernels/moving/movement.h"
 
 namespace ql {
 namespace {
+
+/// Cutting the largest weights on purpose costs far less than this.
+constexpr double kClippedBadlyDb = 15;
 
 /// Tools keep 4-bit codes in int8. The range then looks far too wide, but the weights span exactly the
 /// steps of a narrower grid.
@@ -30,20 +34,19 @@ bool fitsFewerBits(const Tensor& weights, const Quantizer& quantizer) {
   return steps >= 2 && std::abs(span / steps - 1) < 1e-3 && levels - steps <= 2;
 }
 
-}  // namespace
-
-bool examineWeightRange(Examination& examination, const WeightEvidence& evidence) {
-  if (evidence.quantizer == nullptr || std::isnan(evidence.roundingSqnrDb)) return false;
+void examineWeightRangeOf(Examination& examination, const WeightEvidence& evidence) {
+  if (evidence.quantizer == nullptr || std::isnan(evidence.roundingSqnrDb)) return;
   const Quantization& given = evidence.quantizer->quantization;
   // Fitting scales gives at best about 6 dB a bit: no need to try where that much is kept.
-  if (evidence.roundingSqnrDb > ordinaryDb(given.grid.bits())) return false;
-  const Tensor& reference = evidence.weights.values.reference;
+  if (evidence.roundingSqnrDb > ordinaryDb(given.grid.bits())) return;
+  const WeightPair weights = examination.weightsOf(evidence);
+  const Tensor& reference = weights.values.reference;
   const Tensor fitted = roundedToFit(reference, *evidence.quantizer, !given.perTensor());
   const double fittedSqnrDb = sqnrDbOf(reference, fitted);
   const double lossDb = fittedSqnrDb - evidence.roundingSqnrDb;
 
   // The channels' median decides which way the scales are off.
-  const std::vector<double> largest = largestAlong(reference, 0);
+  const std::vector<double>& largest = evidence.largest;
   std::vector<double> reaches;
   reaches.reserve(given.scale.size());
   for (std::int64_t index = 0; index < given.scale.size(); ++index)
@@ -51,9 +54,10 @@ bool examineWeightRange(Examination& examination, const WeightEvidence& evidence
   const double reach = medianOf(reaches);
   const double needed = given.perTensor() ? std::ranges::max(largest) : medianOf(largest);
   const bool narrow = reach < needed;
-  if (narrow ? lossDb < std::min(15.0, fittedSqnrDb / 2) : reach < needed * faultyRatio(given.grid) / 2)
-    return false;
-  if (!narrow && fitsFewerBits(reference, *evidence.quantizer)) return false;
+  if (narrow ? lossDb < std::min(kClippedBadlyDb, fittedSqnrDb / 2)
+             : reach < needed * faultyRatio(given.grid) / 2)
+    return;
+  if (!narrow && fitsFewerBits(reference, *evidence.quantizer)) return;
 
   const std::string& name = examination.nameOf(evidence.layer);
   Suspect suspect{
@@ -65,14 +69,21 @@ bool examineWeightRange(Examination& examination, const WeightEvidence& evidence
              reach, needed, formatDecibels(evidence.roundingSqnrDb), formatDecibels(fittedSqnrDb)),
           ""),
       .dependsOnData = false,
-      .repair = withWeights(examination.pair, examination.layer(evidence.layer), evidence.weights, fitted),
-      .remedy = tr("Fitting the scales to the weights")};
+      .ofWeights = true,
+      .repair = withWeights(examination.pair, examination.layer(evidence.layer), weights, fitted),
+      .remedy = tr("Fitting the scales to the weights"),
+      .covers = {evidence.layer}};
   suspect.finding.advice =
       tr("Take the scales from these weights' own extremes, after any batch norm has been folded in.");
   suspect.finding.picture =
       valuesAgainst(histogramOf(reference), {-reach, reach}, tr("The reference's weights and the range"));
   examination.suspects.push_back(std::move(suspect));
-  return true;
+}
+
+}  // namespace
+
+void examineWeightRanges(Examination& examination) {
+  for (const WeightEvidence& evidence : examination.weights) examineWeightRangeOf(examination, evidence);
 }
 
 }  // namespace ql

@@ -1,12 +1,20 @@
 // wrong-axis: scales that were computed along one axis are applied along another.
 #include <cmath>
 
-#include "core/analysis/diagnosis/rules/weight_rounding.h"
+#include "core/analysis/diagnosis/rules/rules.h"
+#include "core/analysis/trials/weight_rounding.h"
 #include "core/kernels/moving/movement.h"
 #include "core/kernels/rounding/quantize.h"
 
 namespace ql {
 namespace {
+
+/// Half the squared error.
+constexpr double kClearlyBetterDb = 3;
+/// Another rule for ties, or float arithmetic, changes a rounding's error by less.
+constexpr double kSameRoundingDb = 1;
+/// Codes that keep less of the weights were not made from them.
+constexpr double kRelatedDb = 6;
 
 /// In octaves. Scales fitted to an axis are proportional to its largest weights.
 double misfit(const Quantization& quantization, const std::vector<double>& largest) {
@@ -21,19 +29,18 @@ double misfit(const Quantization& quantization, const std::vector<double>& large
   return sum / static_cast<double>(ratios.size());
 }
 
-}  // namespace
-
-bool examineWeightAxis(Examination& examination, const WeightEvidence& evidence) {
-  if (evidence.quantizer == nullptr) return false;
+void examineAxisOf(Examination& examination, const WeightEvidence& evidence) {
+  if (evidence.quantizer == nullptr) return;
   const Quantization& given = evidence.quantizer->quantization;
-  const WeightPair& weights = evidence.weights;
+
+  if (given.perTensor() || given.grid.blockSize > 0 || std::isnan(evidence.roundingSqnrDb)) return;
+  // Sound weights are no closer to the reference when read the other way.
+  if (evidence.actualSqnrDb > ordinaryDb(given.grid.bits())) return;
+  const WeightPair weights = examination.weightsOf(evidence);
   const auto rank = static_cast<int>(weights.shape.size());
-  if (given.perTensor() || given.grid.blockSize > 0 || std::isnan(evidence.roundingSqnrDb)) return false;
   const int declared = resolveAxis(given.grid.axis, rank);
   for (int axis = 0; axis < rank; ++axis) {
     if (axis == declared || weights.shape[axis] != given.scale.size()) continue;
-    // Sound weights are no closer to the reference when read the other way.
-    if (evidence.actualSqnrDb > ordinaryDb(given.grid.bits())) return false;
     Quantization turned = given;
     turned.grid.axis = axis;
     const Tensor rounded = roundedAsStored(weights, weights.values.reference, turned);
@@ -41,13 +48,13 @@ bool examineWeightAxis(Examination& examination, const WeightEvidence& evidence)
     const Tensor stored = fromOutputMajor(weights.values.reference, weights.layout, weights.shape);
     const std::vector<double> largest = largestAlong(stored, declared);
     const bool scalesFollowOtherAxis = misfit(given, largestAlong(stored, axis)) < misfit(given, largest) / 2;
-    if (!scalesFollowOtherAxis || turnedSqnrDb < evidence.actualSqnrDb + 3) continue;
+    if (!scalesFollowOtherAxis || turnedSqnrDb < evidence.actualSqnrDb + kClearlyBetterDb) continue;
     // Other weights' scales may follow that axis by chance, but their codes are not the reference's.
     const Tensor codes =
         quantize(fromOutputMajor(weights.values.quantized, weights.layout, weights.shape), given);
-    const bool madeAsDeclared = evidence.actualSqnrDb > evidence.roundingSqnrDb - 1;
-    if (!madeAsDeclared &&
-        sqnrDbOf(stored, dequantize(codes, turned)) < std::max(6.0, evidence.actualSqnrDb + 3))
+    const bool madeAsDeclared = evidence.actualSqnrDb > evidence.roundingSqnrDb - kSameRoundingDb;
+    if (!madeAsDeclared && sqnrDbOf(stored, dequantize(codes, turned)) <
+                               std::max(kRelatedDb, evidence.actualSqnrDb + kClearlyBetterDb))
       continue;
 
     Suspect suspect{
@@ -63,8 +70,10 @@ bool examineWeightAxis(Examination& examination, const WeightEvidence& evidence)
                axis)),
         .dependsOnData = false,
         .alwaysTold = true,
+        .ofWeights = true,
         .repair = withWeights(examination.pair, examination.layer(evidence.layer), weights, rounded),
-        .remedy = tr("Using the right axis")};
+        .remedy = tr("Using the right axis"),
+        .covers = {evidence.layer}};
     std::vector<double> ratios;
     ratios.reserve(largest.size());
     for (std::size_t index = 0; index < largest.size(); ++index)
@@ -76,9 +85,14 @@ bool examineWeightAxis(Examination& examination, const WeightEvidence& evidence)
                 .bars = ratios,
                 .band = std::pair(0.9, 1.1)};
     examination.suspects.push_back(std::move(suspect));
-    return true;
+    return;
   }
-  return false;
+}
+
+}  // namespace
+
+void examineWeightAxes(Examination& examination) {
+  for (const WeightEvidence& evidence : examination.weights) examineAxisOf(examination, evidence);
 }
 
 }  // namespace ql

@@ -407,9 +407,8 @@ TEST_F(Warnings, AnOutputLostToOrdinaryNoiseIsNotCalledSound) {
   quantize({.weightBits = 2});
   const auto comparison = compare();
   ASSERT_LT(comparison->outputs[0].error.sqnrDb, 6);
-  EXPECT_FALSE(anyError(*comparison));
-  EXPECT_EQ(comparison->verdict.tone, Verdict::Tone::Caution);
-  EXPECT_NE(comparison->verdict.headline.find("mostly error"), std::string::npos);
+  EXPECT_EQ(comparison->verdict.answers, Answers::Lost);
+  EXPECT_EQ(only(comparison->findings, "spread").severity, Severity::Error);
 }
 
 TEST_F(Warnings, CodesReadWithAnotherScale) {
@@ -449,7 +448,8 @@ TEST_F(Warnings, CountsProductsThatSaturateWithoutVnni) {
   const Tensor& weights =
       quantized.constants.at(quantized.operation(quantized.operation(layer).inputs[1]).inputs[0]);
   int saturated = 0;
-  const auto codes = runOn(*quantized.open("b"), {inputs[0], inputs[1]}, {"x_q"});
+  inputs.resize(2);
+  const auto codes = runOn(*quantized.open("b"), inputs, {"x_q"});
   for (const Tensor& x : codes.at("x_q")) {
     for (int out = 0; out < 12; ++out) {
       for (int in = 0; in < 12; in += 2)

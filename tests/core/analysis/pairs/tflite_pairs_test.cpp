@@ -33,7 +33,8 @@ void expectRecordedFigures(const std::string& reference, const std::string& inpu
   ASSERT_EQ(comparison->outputs.size(), 1);
   EXPECT_NEAR(comparison->outputs[0].error.sqnrDb, expected["layers"].back()["sqnr_db"], 0.001);
   EXPECT_EQ(comparison->outputs[0].top1Agreement, expected["top1_agreement"].get<double>());
-  EXPECT_EQ(comparison->verdict.tone, Verdict::Tone::Sound) << comparison->verdict.detail;
+  EXPECT_EQ(comparison->judgement.answers(), Answers::Kept);
+  EXPECT_TRUE(comparison->findings.empty());
 }
 
 TEST(ConvertedPair, HasTheInterpretersFigures) { expectRecordedFigures("float.tflite", "channels_last.npy"); }

@@ -294,6 +294,22 @@ TEST(SavedFormat, VersionOneOpensWhole) {
   EXPECT_TRUE(std::ranges::includes(after, before));
 }
 
+TEST(SavedFormat, VersionTwoOpensWhole) {
+  Progress progress;
+  const Reopened reopened = *reopenComparison(fixture("version2.quantlens"), {}, progress);
+  ASSERT_TRUE(reopened.withModels) << noticesOf(reopened);
+  EXPECT_EQ(reopened.saved.request.task, TaskKind::Classes);
+  const Comparison& comparison = *reopened.comparison;
+  EXPECT_EQ(comparison.verdict.answers, Answers::Degraded);
+  EXPECT_EQ(comparison.judgement.tasks.at(0).kind, TaskKind::Classes);
+  EXPECT_EQ(comparison.shares.roundings.at(0).layer, comparison.findings.at(0).layer);
+  EXPECT_EQ(comparison.shares.settings.at(0).key, "per-channel");
+
+  const std::string stored = contentOf(fixture("version2.quantlens"));
+  EXPECT_TRUE(std::ranges::includes(leavesOf(encodeSavedComparison(parseSavedComparison(stored), "again")),
+                                    leavesOf(stored)));
+}
+
 TEST(SavedFormat, SaysWhatIsWrongWithAFile) {
   const std::string good = contentOf(fixture("version1.quantlens"));
   const auto refused = [](const std::string& bytes, const std::string& why) {
@@ -366,6 +382,22 @@ TEST_F(Baseline, JudgesEachKindOfFigure) {
     EXPECT_EQ(changes().layers[2].own.change, expected) << before << " to " << after;
     EXPECT_EQ(changes().regressions(true).size(), expected == Worse ? 1 : 0);
     EXPECT_TRUE(changes().regressions(false).empty());
+  }
+}
+
+TEST_F(Baseline, ATaskThatGotWorseIsARegressionWhateverTheDecibels) {
+  const TaskResult kept{.kind = TaskKind::Boxes, .outputs = {"y"}, .answers = Answers::Kept, .loss = 0.9};
+  after_.judgement.tasks = {kept};
+  EXPECT_NE(changes().headline.find("only SQNR"), std::string::npos);
+  before_.judgement.tasks = {kept};
+  for (const auto& [answers, loss, trend] : {std::tuple(Answers::Kept, 0.8, Trend::Same),
+                                             {Answers::Kept, 0.5, Trend::Better},
+                                             {Answers::Kept, 1.2, Trend::Worse},
+                                             {Answers::Degraded, 0.95, Trend::Worse}}) {
+    after_.judgement.tasks[0].answers = answers;
+    after_.judgement.tasks[0].loss = loss;
+    EXPECT_EQ(changes().tasks.at(0).change, trend) << loss;
+    EXPECT_EQ(changes().regressions(false).size(), trend == Trend::Worse ? 1 : 0) << loss;
   }
 }
 

@@ -1,4 +1,4 @@
-#include "core/analysis/diagnosis/rules/weight_rounding.h"
+#include "core/analysis/trials/weight_rounding.h"
 
 #include "core/kernels/arithmetic/reduce.h"
 #include "core/kernels/moving/movement.h"
@@ -17,7 +17,8 @@ Tensor roundedAsStored(const WeightPair& weights, const Tensor& values, const Qu
   try {
     return toOutputMajor(fakeQuantize(fromOutputMajor(values, weights.layout, weights.shape), quantization),
                          weights.layout);
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    if (error.forMemory()) throw;
     return {};  // The weights are reshaped or transposed after their quantizer.
   }
 }

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "core/analysis/tasks/hidden_positions.h"
+#include "core/analysis/tasks/task.h"
+#include "core/match/layers.h"
+
+namespace ql {
+
+class PreparedPair;
+
+/// Knows what a pair's outputs are for, and judges them by that. Any thread may call.
+class Judge {
+ public:
+  /// `first` are the reference's inputs on some sample. Throws if no output can be read as `wanted`.
+  Judge(const PreparedPair& pair, const Tensors& first, std::optional<TaskKind> wanted);
+
+  using Tallies = std::vector<TaskTally>;
+
+  /// Among the matching's outputs: those that add() needs.
+  const std::vector<int>& outputs() const { return outputs_; }
+  /// Those that only feed the model's next step, and are set aside.
+  const std::vector<int>& cacheOutputs() const { return cacheOutputs_; }
+  bool isJudgedAs(int output, TaskKind kind) const;
+
+  /// `held` gives what a model holds at a tap, and `inputs` are the reference's.
+  void add(Tallies& tallies, std::int64_t sample, const Tensors& inputs,
+           const std::function<Tensor(Side, SlotId)>& held) const;
+  Judgement conclude(const Tallies& tallies) const;
+
+ private:
+  void recognise(TaskClues clues, std::optional<TaskKind> wanted);
+
+  const PreparedPair& pair_;
+  std::vector<std::pair<TaskKind, std::shared_ptr<const Task>>> tasks_;
+  std::vector<int> outputs_;
+  std::vector<int> cacheOutputs_;
+  int tokenInput_ = kNone;
+};
+
+void merge(Judge::Tallies& total, const Judge::Tallies& part);
+
+/// True for a kind of group whose result is a choice among its input's values, such as box suppression.
+bool selects(const std::string& kind);
+
+}  // namespace ql

@@ -1,0 +1,74 @@
+#include "core/analysis/tasks/scores.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ql {
+namespace {
+
+/// A choice that the reference gives 90% of its favourite's probability.
+constexpr double kNearTieNats = 0.1;
+/// Stands for the KL of scores that are not numbers.
+constexpr double kBrokenKl = 50;
+
+}  // namespace
+
+ScoreReading::ScoreReading(const OutputClue& output)
+    : probabilities(output.madeBy({"Softmax"})), floor(std::max(1e-9, output.step / 2)) {}
+
+void ScoreReading::toLogProbabilities(std::span<const float> scores, std::vector<float>& logs) const {
+  logs.assign(scores.begin(), scores.end());
+  if (probabilities) {
+    for (float& value : logs) value = std::log(std::max(value, static_cast<float>(floor)));
+  }
+  const float largest = std::ranges::max(logs);
+  double sum = 0;
+  for (const float value : logs) sum += std::exp(value - largest);
+  const auto total = static_cast<float>(std::log(sum));
+  for (float& value : logs) value = value - largest - total;
+}
+
+std::int64_t topOf(std::span<const float> scores) {
+  if (scores.empty() || std::ranges::any_of(scores, [](float value) { return std::isnan(value); })) return -1;
+  return std::ranges::max_element(scores) - scores.begin();
+}
+
+void ScoreComparison::compare(const ScoreReading& reading, std::span<const float> reference,
+                              std::span<const float> quantized) {
+  top = {topOf(reference), topOf(quantized)};
+  reading.toLogProbabilities(reference, logs.reference);
+  reading.toLogProbabilities(quantized, logs.quantized);
+  double count = 0;
+  double sum = 0;
+  double errors = 0;
+  kl = signal = noise = 0;
+  for (std::size_t index = 0; index < reference.size(); ++index) {
+    if (reference[index] == -HUGE_VALF) continue;  // A class that is ruled out.
+    const double error = static_cast<double>(quantized[index]) - reference[index];
+    kl += static_cast<double>(std::exp(logs.reference[index])) *
+          (logs.reference[index] - logs.quantized[index]);
+    count += 1;
+    sum += reference[index];
+    signal += static_cast<double>(reference[index]) * reference[index];
+    errors += error;
+    noise += error * error;
+  }
+  signal = std::max(0.0, signal - sum * sum / count);
+  noise = std::isfinite(noise) ? std::max(0.0, noise - errors * errors / count) : kMostLoss * signal;
+  kl = std::isfinite(kl) ? std::max(0.0, kl) : kBrokenKl;
+
+  nearTie = false;
+  if (top.reference < 0 || top.quantized < 0) return;
+  // Where all scores lie close together, so must a tie's.
+  const double margin = reading.probabilities || count <= 2
+                            ? kNearTieNats
+                            : kNearTieNats * std::min(1.0, std::sqrt(signal / count));
+  const auto tied = [&](float value) { return logs.reference[top.reference] - value < margin; };
+  nearTie = tied(logs.reference[top.quantized]) && std::ranges::count_if(logs.reference, tied) > 1;
+}
+
+double standardError(double sum, double squares, double count) {
+  return count < 2 ? kUndefined : std::sqrt(std::max(0.0, squares - sum * sum / count) / (count - 1) / count);
+}
+
+}  // namespace ql

@@ -1,0 +1,77 @@
+#include "core/analysis/tasks/task.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/text.h"
+
+namespace ql {
+
+const char* nameOf(Answers answers) {
+  constexpr std::array kNames{trLater("kept"), trLater("degraded"), trLater("lost"), trLater("unknown")};
+  return kNames.at(static_cast<std::size_t>(answers));
+}
+
+std::span<const TaskFigure> taskFigures() {
+  using enum Unit;
+  static constexpr TaskFigure kFigures[]{
+      {"agreement_low", trLater("At least (95%)"), Share},
+      {"agreement_high", trLater("At most (95%)"), Share},
+      {"accuracy", trLater("Accuracy"), Share},
+      {"reference_accuracy", trLater("Reference accuracy"), Share},
+      {"chance", trLater("Chance"), Share},
+      {"kl", trLater("KL divergence"), Number},
+      {"kl_error", trLater("KL, standard error"), Number},
+      {"kl_99", trLater("KL, 99th percentile"), Number},
+      {"perplexity_ratio", trLater("Perplexity ratio"), Number},
+      {"perplexity_ratio_error", trLater("Ratio, standard error"), Number},
+      {"reference_perplexity", trLater("Reference perplexity"), Number},
+      {"centred_sqnr_db", trLater("SQNR without offset"), Decibels},
+      {"worst_part_sqnr_db", trLater("Worst part"), Decibels},
+      {"cosine", trLater("Cosine"), Cosine},
+      {"cosine_error", trLater("Cosine, standard error"), Number},
+      {"neighbours_kept", trLater("Nearest neighbours kept"), Share},
+      {"found_at_half", trLater("Found at IoU 0.5"), Share},
+      {"new_boxes", trLater("New boxes"), Number},
+      {"pixel_agreement", trLater("Pixel agreement"), Share},
+      {"worst_class_iou", trLater("Worst class's IoU"), Number},
+      {"worst_class", trLater("Worst class"), Number},
+      {"near_ties", trLater("Near ties"), Number},
+      {"count", trLater("Judged"), Number},
+  };
+  return kFigures;
+}
+
+double Judgement::loss() const {
+  double sum = tasks.empty() ? kUndefined : 0;
+  for (const TaskResult& task : tasks) sum += std::isnan(task.loss) ? 0 : task.loss;
+  return sum;
+}
+
+double& TaskTally::operator[](std::size_t index) {
+  if (index >= sums.size()) sums.resize(index + 1);
+  return sums[index];
+}
+
+void TaskTally::merge(const TaskTally& other) {
+  for (std::size_t index = 0; index < other.sums.size(); ++index) (*this)[index] += other.sums[index];
+  spread.merge(other.spread);
+  vectors.insert(other.vectors.begin(), other.vectors.end());
+}
+
+bool OutputClue::madeBy(std::initializer_list<std::string_view> kinds) const {
+  return std::ranges::count(kinds, maker) > 0;
+}
+
+void setAgreement(TaskResult& result, double agreed, double count) {
+  constexpr double kZ = 1.96;
+  result.figures["count"] = count;
+  if (count == 0) return;
+  const double share = result.agreement = agreed / count;
+  const double pull = kZ * kZ / count;
+  const double reach = kZ * std::sqrt((share * (1 - share) + pull / 4) / count);
+  result.figures["agreement_low"] = std::max(0.0, (share + pull / 2 - reach) / (1 + pull));
+  result.figures["agreement_high"] = std::min(1.0, (share + pull / 2 + reach) / (1 + pull));
+}
+
+}  // namespace ql

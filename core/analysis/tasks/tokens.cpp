@@ -1,0 +1,122 @@
+// tokens: a distribution over the vocabulary at each position.
+
+#include <cmath>
+
+#include "core/analysis/tasks/scores.h"
+#include "core/base/text.h"
+
+namespace ql {
+namespace {
+
+/// In nats. Eight-bit weights stay far below the first; past the second, text falls apart.
+constexpr double kKeptKl = 0.05;
+constexpr double kLostKl = 1;
+/// KL has a long tail, and its mean over fewer positions is luck.
+constexpr double kEnoughPositions = 48;
+/// Models pad their vocabulary to a round number on one side only.
+constexpr double kVocabularySlack = 0.9;
+
+class TokensTask : public Task {
+ public:
+  TokensTask(const OutputClue& output, bool predictsNext) : reading_(output), predictsNext_(predictsNext) {}
+
+  void add(TaskTally& tally, const TaskSample& sample) const override {
+    const Tensor& logits = sample.outputs.reference[0];
+    const std::int64_t words = logits.dim(-1);
+    const std::int64_t positions = logits.size() / words;
+    const bool hasNext = predictsNext_ && sample.tokens.size() == positions && logits.rank() >= 2;
+    const auto reference = logits.values<float>();
+    const auto quantized = sample.outputs.quantized[0].values<float>();
+    ScoreComparison scores;
+    for (std::int64_t position = 0; position < positions; ++position) {
+      scores.compare(reading_, reference.subspan(position * words, words),
+                     quantized.subspan(position * words, words));
+      tally[kPositions] += 1;
+      tally[kAgreed] += scores.agrees() ? 1 : 0;
+      tally[kKl] += scores.kl;
+      tally[kKlSquares] += scores.kl * scores.kl;
+      tally.spread.add(static_cast<float>(std::log(scores.kl + kLeastKl)), 1);
+      if (!hasNext || (position + 1) % logits.dim(-2) == 0) continue;
+      const auto next = static_cast<std::int64_t>(sample.tokens.at(position + 1));
+      if (next < 0 || next >= words) continue;
+      const double surprise = scores.logs.reference[next] - scores.logs.quantized[next];
+      tally[kPredicted] += 1;
+      tally[kReferenceSurprise] -= scores.logs.reference[next];
+      tally[kExtraSurprise] += surprise;
+      tally[kExtraSquares] += surprise * surprise;
+    }
+  }
+
+  TaskResult conclude(const TaskTally& tally) const override {
+    const double positions = tally.at(kPositions);
+    const double kl = tally.at(kKl) / positions;
+    TaskResult result{.enough = positions >= kEnoughPositions, .loss = kl / kKeptKl};
+    setAgreement(result, tally.at(kAgreed), positions);
+    if (positions == 0) return result;
+    result.sentence =
+        tr("the KL divergence is {:.3g} a token, and the top token is the same at {} of {:.0f} positions", kl,
+           formatShare(result.agreement), positions);
+    result.figures["kl"] = kl;
+    result.figures["kl_error"] = standardError(tally.at(kKl), tally.at(kKlSquares), positions);
+    result.figures["kl_99"] = std::max(0.0, std::exp(tally.spread.quantile(0.99)) - kLeastKl);
+    if (const double predicted = tally.at(kPredicted); predicted > 0) {
+      const double ratio = result.figures["perplexity_ratio"] =
+          std::exp(tally.at(kExtraSurprise) / predicted);
+      result.figures["perplexity_ratio_error"] =
+          ratio * standardError(tally.at(kExtraSurprise), tally.at(kExtraSquares), predicted);
+      result.figures["reference_perplexity"] = std::exp(tally.at(kReferenceSurprise) / predicted);
+    }
+    result.answers = kl > kLostKl ? Answers::Lost : Answers::Degraded;
+    if (kl < kKeptKl) result.answers = Answers::Kept;
+    return result;
+  }
+
+ private:
+  enum : std::uint8_t {
+    kPositions,
+    kAgreed,
+    kKl,
+    kKlSquares,
+    kPredicted,
+    kReferenceSurprise,
+    kExtraSurprise,
+    kExtraSquares
+  };
+  /// The tail is counted on a log scale, which needs an end.
+  static constexpr double kLeastKl = 1e-9;
+
+  ScoreReading reading_;
+  bool predictsNext_;
+};
+
+/// A masked model mostly gives back the token that it was shown, and has no perplexity.
+bool echoesItsInput(const OutputClue& output, const Tensor& tokens) {
+  const std::int64_t words = output.values.dim(-1);
+  if (tokens.size() * words != output.values.size()) return false;
+  std::int64_t echoes = 0;
+  for (std::int64_t position = 0; position < tokens.size(); ++position)
+    echoes +=
+        topOf(output.values.values<float>().subspan(position * words, words)) == tokens.at(position) ? 1 : 0;
+  return 2 * echoes > tokens.size();
+}
+
+}  // namespace
+
+std::unique_ptr<Task> recogniseTokens(const TaskClues& clues) {
+  const OutputClue& output = clues.outputs.front();
+  if (output.whole || output.values.rank() < 2 || output.values.dim(-1) < 2) return nullptr;
+  const auto words = static_cast<double>(output.values.dim(-1));
+  const auto vocabulary = static_cast<double>(clues.vocabulary);
+  const bool scoresVocabulary = words >= kVocabularySlack * vocabulary &&
+                                kVocabularySlack * words <= vocabulary &&
+                                output.madeBy({"MatMul", "Softmax", "LogSoftmax", "Affine", "Tanh", "If"});
+  const bool ofDecoder = output.name.find("logits") != std::string::npos && clues.hasCache;
+  if (!clues.insisted && !scoresVocabulary && !ofDecoder) return nullptr;
+  auto task = std::make_unique<TokensTask>(output, clues.hasCache || !echoesItsInput(output, clues.tokens));
+  task->outputs = {output.index};
+  task->reason = scoresVocabulary ? tr("it has a score for each token of the vocabulary")
+                                  : tr("it holds a decoder's logits");
+  return task;
+}
+
+}  // namespace ql
