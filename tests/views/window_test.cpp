@@ -204,7 +204,9 @@ class WindowTest : public QObject {
   void theChartAndTheSummaryLeadToLayers() {
     const Driver app;
     QVERIFY(app.openExample());
-    clickCell(app.find<Card>("Layers that add the most error")->findChild<TableView*>(), 0);
+    const QString title =
+        QString("Largest shares of the loss, of %1 layers").arg(app.documents().comparison()->layers.size());
+    clickCell(app.find<Card>(title)->findChild<TableView*>(), 0);
     QCOMPARE(app.workspace().selection.layer(), kBadLayer);
     QCOMPARE(app.window().pages().currentKey(), "graphs");
 
@@ -213,7 +215,7 @@ class WindowTest : public QObject {
     QCOMPARE(chart->marked(), kBadLayer);
     QTest::mouseClick(chart, Qt::LeftButton, {}, chart->positionOf(2));
     QTest::keyClick(chart, Qt::Key_Right);
-    QCOMPARE(app.find<TableView>("layerTable")->currentIndex().row(), 3);
+    QCOMPARE(app.workspace().selection.layer(), 3);
   }
 
   void listsQuantizers() {
