@@ -13,6 +13,7 @@ find_package(ONNX REQUIRED)
 find_library(DNNL_LIBRARY dnnl REQUIRED)
 find_library(LEVELDB_LIBRARY leveldb REQUIRED)
 pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(SOUND REQUIRED IMPORTED_TARGET sndfile samplerate)
 pkg_check_modules(GRAPHVIZ REQUIRED IMPORTED_TARGET libgvc libcgraph)
 
 # Qt's CMake package for lrelease would bring in all of Qt's other tools.

@@ -7,6 +7,7 @@ ql_library(ql_tensor tensor HOT USES ql_base)
 ql_library(ql_graph graph USES ql_tensor)
 
 ql_library(ql_formats formats USES ql_graph PRIVATE Qt6::Core Qt6::Gui PkgConfig::LIBZIP ${LEVELDB_LIBRARY} onnx_proto protobuf::libprotobuf)
+target_link_libraries(ql_formats PRIVATE PkgConfig::SOUND nlohmann_json::nlohmann_json)
 include(formats/tensorflow/schema.cmake)
 include(formats/tflite/schema.cmake)
 

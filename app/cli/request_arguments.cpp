@@ -17,15 +17,17 @@ void RequestArguments::declareChoices(Arguments& arguments) {
 }
 
 void RequestArguments::declareInputs(Arguments& arguments) {
-  arguments.option(
-      "--inputs", given.inputs.path,
-      "An .npz, .npy, .bin or image, or a folder of them or of test_data_set_N; generated if left out");
+  arguments.option("--inputs", given.inputs.path,
+                   "An .npz, .npy, .bin, image or sound, or a folder of them or of test_data_set_N; "
+                   "generated if left out");
   arguments.option("--labels", given.inputs.labels,
-                   "The samples' classes, as text, CSV or .npy, for each model's accuracy");
+                   "The samples' classes, as text, CSV, JSON or .npy, for each model's accuracy");
+  arguments.option("--classes", given.inputs.classes,
+                   "The names of the model's classes in order, for labels or folders that are names");
   arguments.namedNumbers("--dim", given.inputs.dimensions,
                          "The length of a free dimension, for generated, raw and image inputs");
-  for (const ImageOption& option : imageOptions())
-    arguments.option(option.name, imageTexts_[option.name], option.help);
+  for (const PreparationOption& option : preparationOptions())
+    arguments.option(option.name, preparationTexts_[option.name], option.help);
   arguments.count("--samples", given.subset.first, "Use only the first N samples");
   arguments.option("--only-sample", given.subset.only, "Examine one sample alone, by its name in the report");
   arguments.count("--threads", given.threads, "Spread samples over N threads (default: one for each core)");
@@ -62,9 +64,13 @@ void RequestArguments::declareMemory(Arguments& arguments) {
 
 Request RequestArguments::request() const {
   Request request = given;
-  request.inputs.images = parseImageOptions(imageTexts_);
+  parsePreparation(preparationTexts_, request.inputs);
   require(request.inputs.images == ImagePreparation{} || holdsImages(request.inputs.path),
           "the options that prepare images apply only when --inputs is an image or a folder of images");
+  if (request.inputs.imageChoice != ImageChoice::None && !holdsImages(request.inputs.path))
+    request.inputs.imageChoice = ImageChoice::None;
+  require(request.inputs.sounds == SoundPreparation{} || holdsSounds(request.inputs.path),
+          "--sample-rate and --waveform apply only when --inputs is a sound or a folder of sounds");
   if (request.subset.first > 0) request.inputs.generatedCount = request.subset.first;
 
   request.task = taskNamed(task_);

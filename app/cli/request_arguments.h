@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/cli/command.h"
-#include "core/formats/samples/image_options.h"
+#include "core/formats/samples/preparation_options.h"
 #include "core/request/request.h"
 
 namespace ql {
@@ -25,7 +25,7 @@ class RequestArguments {
   Request given;  ///< For options that are stored as they are typed.
 
  private:
-  OptionTexts imageTexts_;
+  OptionTexts preparationTexts_;
   std::string task_;
   std::string whatIf_;
   std::vector<std::string> schemes_;

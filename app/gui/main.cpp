@@ -88,6 +88,7 @@ Options parseArguments(int argc, char** argv) {
       {"example", qtr("Open the example.")},
       {"inputs", qtr("A file or folder of inputs. Without it, some are generated."), "PATH"},
       {"labels", qtr("The inputs' true classes."), "FILE"},
+      {"classes", qtr("The names of the model's classes, in order."), "FILE"},
       {"checkpoint", qtr("A checkpoint to check against the graph."), "PATH"},
       {"outputs", qtr("Take this tensor as an output. Repeat it for several."), "NAME"},
       {"set", qtr("Fill an input with a number, such as w_bit_list=4. Repeat it for several."), "NAME=N"},
@@ -113,8 +114,9 @@ Options parseArguments(int argc, char** argv) {
   for (const QString& path : parser.positionalArguments())
     options.request.unsorted.push_back(path.toStdString());
   if (parser.isSet("inputs")) options.request.inputs = InputOptions{.path = text("inputs")};
-  if (parser.isSet("labels")) {
-    require(options.request.inputs.has_value(), "--labels needs --inputs");
+  if (parser.isSet("labels") || parser.isSet("classes")) {
+    require(options.request.inputs.has_value(), "--labels and --classes need --inputs");
+    options.request.inputs->classes = text("classes");
     options.request.inputs->labels = text("labels");
   }
   options.request.checkpoint = text("checkpoint");

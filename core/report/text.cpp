@@ -68,9 +68,16 @@ std::string samplesText(const ComparisonPtr& comparison) {
   return textOf(std::move(all).titled(tr("Worst samples")));
 }
 
+std::string inputNoticesText(const InputNotices& notices) {
+  std::string text = notices.empty() ? "" : "\n";
+  for (const auto& [notice, warns] : notices)
+    text += tr(nameOf(warns ? Severity::Warning : Severity::Note)) + ": " + notice + '\n';
+  return text;
+}
+
 std::string comparisonText(const ComparisonPtr& comparison) {
   return lines({comparison->verdict.headline, comparison->verdict.detail}) +
-         findingsText(comparison->findings) +
+         inputNoticesText(comparison->inputNotices) + findingsText(comparison->findings) +
          (settingsMatter(*comparison) ? textOf(settingTable(comparison)) : "") +
          (comparison->judgement.tasks.size() > 1 ? textOf(taskTable(comparison), kManyRows) : "") +
          textOf(outputTable(comparison).titled(tr("Outputs, on {}", comparison->inputsDescription))) +

@@ -84,6 +84,7 @@ void openInputs(Opened& opened, Progress& progress) {
     opened.samples = subsetOf(request.hasPair() ? openSamples(request.inputs, opened.models())
                                                 : openSamples(request.inputs, *reference->file),
                               request.subset);
+    if (const auto used = opened.samples->imagePreparation()) opened.request.inputs.images = *used;
   });
 }
 

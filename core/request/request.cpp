@@ -5,7 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/base/shell.h"
-#include "core/formats/samples/image_options.h"
+#include "core/formats/samples/preparation_options.h"
 
 namespace ql {
 namespace {
@@ -49,13 +49,14 @@ void spellComparison(CommandLine& line, const Request& request) {
   line.option("--log", request.log);
   line.option("--inputs", request.inputs.path);
   line.option("--labels", request.inputs.labels);
+  line.option("--classes", request.inputs.classes);
   const bool otherCount =
       request.inputs.path.empty() && request.inputs.generatedCount != InputOptions().generatedCount;
   line.count("--samples",
              request.subset.first == 0 && otherCount ? request.inputs.generatedCount : request.subset.first);
   line.option("--only-sample", request.subset.only);
   line.numbers("--dim", request.inputs.dimensions);
-  for (const auto& [name, text] : spellImageOptions(request.inputs.images)) line.option(name, text);
+  for (const auto& [name, text] : spellPreparation(request.inputs)) line.option(name, text);
   line.option("--target", request.target);
   line.option("--task", std::string(request.task ? nameOf(*request.task) : ""));
   line.flag("--sensitivity", request.sensitivity);
@@ -77,8 +78,8 @@ void spellComparison(CommandLine& line, const Request& request) {
 }  // namespace
 
 std::vector<Path> Request::paths() const {
-  std::vector<Path> all{models.reference, models.quantized, checkpoint, log,
-                        inputs.path,      inputs.labels,    target,     baseline};
+  std::vector<Path> all{models.reference, models.quantized, checkpoint, log,           inputs.path,
+                        inputs.labels,    target,           baseline,   inputs.classes};
   std::erase(all, Path());
   return all;
 }

@@ -69,6 +69,7 @@ void stampCompanions(const Model& model, Stamps& stamps) {
 void stampInputs(const InputOptions& inputs, Stamps& stamps) {
   stamps.push_back(stampOf(inputs.path, SourceKind::Inputs));
   stamps.push_back(stampOf(inputs.labels, SourceKind::File));
+  stamps.push_back(stampOf(inputs.classes, SourceKind::File));
 }
 
 std::vector<Path> changedSince(const Stamps& stamps) {

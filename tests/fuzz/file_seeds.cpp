@@ -47,6 +47,9 @@ void addArraySeeds(std::vector<Case>& seeds) {
       {two, {"inputs.npz!x.npy", rows}, {"inputs.npz!attention_mask.npy", npyOf(DType::Int64, {3, 4})}});
   seeds.push_back(
       {two, {"inputs/x/0.npy", rows}, {"inputs/attention_mask/0.npy", npyOf(DType::Int64, {3, 4})}});
+  seeds.push_back(
+      {one, {"inputs.npz!arr_0.npy", rows}, {"inputs.npz!arr_1.npy", rows}, {"inputs.npz!arr_2.npy", rows}});
+  seeds.push_back({one, {"inputs.npz!data.npy", rows}, {"inputs.npz!digit.npy", npyOf(DType::Int32, {3})}});
   onnx::TensorProto tensor;
   tensor.set_data_type(onnx::TensorProto::FLOAT);
   for (const int length : {1, 2}) tensor.add_dims(length);
@@ -73,15 +76,31 @@ void addImageSeeds(std::vector<Case>& seeds) {
   }
 }
 
+void addSoundSeeds(std::vector<Case>& seeds) {
+  using namespace std::string_literals;
+  const std::string wave =
+      "RIFF\x34\0\0\0WAVEfmt \x10\0\0\0\1\0\2\0\x40\x1F\0\0\0\x7D\0\0\4\0\x10\0data\x10\0\0\0"s +
+      "0123456789abcdef";
+  for (const char* inputs :
+       {"float[1, 256] x", "float[N, length] x, int64[N, length] attention_mask, int64[1] sr"})
+    seeds.push_back({classifierOf(inputs), {"inputs.wav", wave}});
+}
+
 void addLabelSeeds(std::vector<Case>& seeds) {
   const std::string sample = npyOf(DType::Float32, {1, 2});
   const Case samples{
       classifierOf("float[1, 2] x"), {"inputs/ant/a.npy", sample}, {"inputs/bee/b.npy", sample}};
-  for (const std::string& labels :
-       std::vector<std::string>{"2\n0\n", "\xEF\xBB\xBF# classes\r\n2.0e+00, 0\r\n", "a.npy 1\nb 0\n",
-                                "ant\nbee\ncat\n", ",path,label\n0,\"val/a.npy\",2\n1,val/b.npy,0\n",
-                                "Label;Image\n2;A.NPY\n0;b\n", npyOf(DType::UInt8, {2})})
+  for (const std::string& labels : std::vector<std::string>{
+           "2\n0\n", "\xEF\xBB\xBF# classes\r\n2.0e+00, 0\r\n", "a.npy 1\nb 0\n", "ant\nbee\ncat\n",
+           ",path,label\n0,\"val/a.npy\",2\n1,val/b.npy,0\n", "Label;Image\n2;A.NPY\n0;b\n",
+           npyOf(DType::UInt8, {2}), "sep=;\nTitle\nid;digit;fold\n1;2,0;0\n2;0;1\n",
+           R"({"a.npy": 1, "b": 0})", R"({"file": "a.npy", "label": 1} {"file": "b.npy", "label": [0]})"}) {
     seeds.push_back(joined(samples, {{"labels", labels}}));
+    seeds.push_back({samples[0], {"inputs.npy", npyOf(DType::Float32, {2, 2})}, {"labels", labels}});
+  }
+  for (const char* classes :
+       {"0: ant\n1: bee\n2: cat\n", R"({"id2label": {"0": "ant", "1": "bee, wasp", "2": "cat"}})"})
+    seeds.push_back(joined(samples, {{"labels", "a,cat\nb,ant\n"}, {"classes", classes}}));
 }
 
 }  // namespace
@@ -149,6 +168,7 @@ std::vector<Case> sampleSeeds() {
   std::vector<Case> seeds;
   addArraySeeds(seeds);
   addImageSeeds(seeds);
+  addSoundSeeds(seeds);
   addLabelSeeds(seeds);
   return seeds;
 }

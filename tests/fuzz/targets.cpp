@@ -107,7 +107,8 @@ void checkAgainstCheckpoint(const CaseFolder& folder, Progress& /*progress*/) {
 void readSamples(const CaseFolder& folder, Progress& /*progress*/) {
   constexpr std::int64_t kMostSamples = 4;
   const auto model = readModel(folder.find("model"));
-  const InputOptions options{.path = folder.find("inputs"), .labels = folder.find("labels")};
+  const InputOptions options{
+      .path = folder.find("inputs"), .labels = folder.find("labels"), .classes = folder.find("classes")};
   holdsImages(options.path);
   Attempts{}([&] { readRunInputs(options.path, *model->graph); });
   const auto samples = openSamples(options, *model);
@@ -115,7 +116,7 @@ void readSamples(const CaseFolder& folder, Progress& /*progress*/) {
   for (std::int64_t index = 0; index < std::min(samples->size(), kMostSamples); ++index) {
     samples->read(index);
     samples->nameOf(index);
-    samples->labelOf(index);
+    samples->rowsOf(index);
   }
 }
 
@@ -138,7 +139,7 @@ void showSaved(const CaseFolder& folder, Progress& progress) {
   const SavedComparison saved = readSavedComparison(path);
   for (const SavedFile& file :
        {saved.models.reference, saved.models.quantized, saved.variables.reference, saved.variables.quantized,
-        saved.inputs, saved.labels, saved.checkpoint, saved.targetFile}) {
+        saved.inputs, saved.labels, saved.classes, saved.checkpoint, saved.targetFile}) {
     if (!staysInCase(file)) return;
   }
   Results report = resultsOf(reopenComparison(path, {}, progress));

@@ -184,7 +184,8 @@ class HabitsTest : public QObject {
                                          .bgr = true,
                                          .pixelRange = 255,
                                          .mean = {103.5, 116.25, 123.75},
-                                         .deviation = {57, 58, 59}}};
+                                         .deviation = {57, 58, 59}},
+                              .imageChoice = ImageChoice::All};
     QVERIFY(settings.recentPairs[0].inputs == inputs);
   }
 

@@ -88,7 +88,10 @@ class InputsTest : public QObject {
     QVERIFY2(driver.settle() && driver.documents().comparison(), qPrintable(driver.message()));
     QCOMPARE(driver.documents().comparison()->outputs[0].accuracy.reference, 1.0);
 
-    QVERIFY(driver.click("Prepare images…") && driver.settle());
+    const QString notices = driver.find<Banner>("inputNotices")->message();
+    QVERIFY2(notices.contains("the preset 'unit'") && notices.contains("20 of 20 samples"),
+             qPrintable(notices));
+    QVERIFY(driver.click("Prepare inputs…") && driver.settle());
     QVERIFY(statusOf(driver).contains("20 images from digits"));
     QVERIFY(!driver.find<QLabel>("previewPicture")->pixmap().isNull());
     QVERIFY(driver.find<QLabel>("previewFacts")->text().startsWith("1×1×8×8, from 0 to"));
@@ -105,7 +108,37 @@ class InputsTest : public QObject {
     QTRY_VERIFY(driver.find("useInputs")->isEnabled());
     QVERIFY(driver.click("Use these inputs") && driver.settle());
     QCOMPARE(driver.documents().samples()->read(0)[0].at(0), -1.0);
-    QVERIFY(driver.find("unprepared") == nullptr);
+    QVERIFY(!driver.find<Banner>("inputNotices")->message().contains("preset"));
+  }
+
+  void warnsOfAPictureThatIsLeftOutUntilThatIsDismissed() {
+    const Driver driver;
+    writeDigitImages(driver, 20);
+    driver.write("digits/empty.png", "");
+    driver.drop({"float.onnx", "quantized.onnx", "digits"});
+    QVERIFY2(driver.settle() && driver.documents().comparison(), qPrintable(driver.message()));
+    auto* banner = driver.find<Banner>("inputNotices");
+    QVERIFY(banner->message().startsWith("empty.png is left out"));
+    banner->hide();
+    driver.documents().examine(0);
+    QVERIFY(driver.settle() && driver.find("inputNotices") == nullptr);
+  }
+
+  void setsTheRateOfDroppedSounds() {
+    const Driver driver;
+    driver.documents().setModels({modelWithFreeLength("frames"), modelWithFreeLength("frames")});
+    QVERIFY(driver.settle());
+    // Sun's format: the data's offset and size, 8-bit samples, 8000 Hz and one channel.
+    driver.write("tone.au", QByteArray::fromHex("2e736e64 00000018 00000320 00000002 00001f40 00000001") +
+                                QByteArray(800, 64));
+    driver.drop({"tone.au"});
+    QVERIFY2(driver.settle() && driver.documents().comparison(), qPrintable(driver.message()));
+    QCOMPARE(driver.documents().samples()->read(0)[0].shape(), (Shape{1, 1600}));
+    QVERIFY(driver.click("Prepare inputs…") && driver.settle());
+    retype(driver.find<QSpinBox>("sampleRate"), "8000");
+    QTRY_VERIFY(statusOf(driver).contains("at 8000 Hz") && driver.find("useInputs")->isEnabled());
+    QVERIFY(driver.click("Use these inputs") && driver.settle());
+    QCOMPARE(driver.documents().samples()->read(0)[0].toDoubles(), std::vector<double>(800, 0.5));
   }
 
   void checksLabelsAndChangesNothingOnCancel() {

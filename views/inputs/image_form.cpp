@@ -98,6 +98,12 @@ void ImageForm::fill(const ImagePreparation& preparation) {
   edited();
 }
 
+void ImageForm::showInferred(const ImagePreparation& preparation) {
+  std::function<void()> onChange = std::exchange(onChange_, {});
+  fill(preparation);
+  onChange_ = std::move(onChange);
+}
+
 void ImageForm::edited() {
   if (filling_) return;
   const ImagePreparation current = preparation();

@@ -17,6 +17,8 @@ class ImageForm : public QWidget {
  public:
   ImageForm(const ImagePreparation& preparation, std::function<void()> onChange);
   ImagePreparation preparation() const;
+  /// Fills the fields without counting as the user's change.
+  void showInferred(const ImagePreparation& preparation);
 
  private:
   using Triple = std::array<QDoubleSpinBox*, 3>;

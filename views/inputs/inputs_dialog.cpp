@@ -1,5 +1,6 @@
 #include "views/inputs/inputs_dialog.h"
 
+#include <QComboBox>
 #include <QDialogButtonBox>
 #include <QFileDialog>
 #include <QFormLayout>
@@ -8,9 +9,11 @@
 #include <QSpinBox>
 #include <QTimer>
 
+#include "core/analysis/pair/pair_samples.h"
 #include "core/formats/samples/input_matching.h"
 #include "views/inputs/image_form.h"
 #include "views/inputs/image_preview.h"
+#include "views/inputs/inputs_notices.h"
 #include "views/widgets/parts.h"
 
 namespace ql {
@@ -25,29 +28,34 @@ constexpr std::size_t kMostInputsNamed = 4;
 struct Checked {
   std::shared_ptr<const SampleFiles> files = std::make_shared<SampleFiles>();
   Tone tone = Tone::Danger;
-  std::string message;
+  QString message;
+  std::optional<ImagePreparation> images;
 };
 
-Checked checkInputs(const InputOptions& options, const Model& model) {
+Checked checkInputs(const InputOptions& options, const Sided<ModelPtr>& models, const Model& model) {
   Checked checked;
   try {
     if (looksLikeSamples(options.path))
       checked.files = std::make_shared<SampleFiles>(findSampleFiles(options.path, options.labels));
-    const auto samples = openSamples(options, model);
-    std::int64_t labelled = 0;
-    for (std::int64_t index = 0; index < samples->size(); ++index)
-      labelled += samples->labelOf(index) ? 1 : 0;
-    checked.tone = samples->generated() ? Tone::Note : Tone::Good;
+    const auto samples =
+        models.reference && models.quantized ? openSamples(options, models) : openSamples(options, model);
+    checked.images = samples->imagePreparation();
     if (samples->generated()) {
-      checked.message = tr("{}. They show faults in weights and scales, but say little about ranges.",
-                           samples->description());
-    } else {
-      checked.message = labelled > 0
-                            ? tr("{}. With a label: {}.", samples->description(), labelled)
-                            : tr("{}. Add labels to see each model's accuracy.", samples->description());
+      checked.tone = Tone::Note;
+      checked.message = qtr("{}. They show faults in weights and scales, but say little about ranges.",
+                            samples->description());
+      return checked;
     }
+    bool labelled = false;
+    for (std::int64_t index = 0; index < samples->size() && !labelled; ++index)
+      labelled = samples->rowsOf(index).front().label.has_value();
+    const InputNotices notices = samples->notices();
+    checked.tone = toneOf(notices) == Tone::Warning ? Tone::Warning : Tone::Good;
+    checked.message = labelled ? qtr("{}.", samples->description())
+                               : qtr("{}. Add labels to see each model's accuracy.", samples->description());
+    if (!notices.empty()) checked.message += '\n' + textOf(notices);
   } catch (const Error& error) {
-    checked.message = error.what();
+    checked.message = qs(error.what());
   }
   return checked;
 }
@@ -74,6 +82,7 @@ InputsDialog::InputsDialog(Workspace& workspace, std::shared_ptr<const Model> mo
     : QDialog(parent),
       workspace_(workspace),
       model_(std::move(model)),
+      imageChoice_(workspace.documents.inputs().imageChoice),
       status_(new Banner),
       use_(primaryButton(qtr("Use these inputs"), [this] { accept(); })),
       pause_(new QTimer(this)) {
@@ -92,7 +101,8 @@ InputsDialog::InputsDialog(Workspace& workspace, std::shared_ptr<const Model> mo
   layout->addLayout(makeSources());
   dimensions_ = makeDimensions();
   images_ = makeImages();
-  for (QWidget* part : {dimensions_, images_, static_cast<QWidget*>(status_)}) {
+  sounds_ = makeSounds();
+  for (QWidget* part : {dimensions_, images_, sounds_, static_cast<QWidget*>(status_)}) {
     layout->addWidget(part);
     part->hide();
   }
@@ -104,8 +114,7 @@ InputsDialog::InputsDialog(Workspace& workspace, std::shared_ptr<const Model> mo
 
   pause_->setSingleShot(true);
   connect(pause_, &QTimer::timeout, this, &InputsDialog::check);
-  connect(this, &QDialog::accepted, this,
-          [this] { workspace_.documents.open({.inputs = options(), .preparationChosen = true}); });
+  connect(this, &QDialog::accepted, this, [this] { workspace_.documents.open({.inputs = options()}); });
   connect(&workspace_.documents, &Documents::modelsChanged, this, &QDialog::reject);
   check();
 }
@@ -115,9 +124,11 @@ QLayout* InputsDialog::makeSources() {
   auto* form = new QFormLayout;
   form->setHorizontalSpacing(kGap);
   path_ = addPath(form, "inputsPath", qtr("Inputs"), current.path, true);
-  path_->setPlaceholderText(qtr("Arrays, images or a folder of them; empty to generate some"));
+  path_->setPlaceholderText(qtr("Arrays, images, sounds or a folder of them; empty to generate some"));
   labels_ = addPath(form, "labelsPath", qtr("Labels"), current.labels, false);
-  labels_->setPlaceholderText(qtr("Optional: a text, CSV or .npy file"));
+  labels_->setPlaceholderText(qtr("Optional: a text, CSV, JSON or .npy file"));
+  classes_ = addPath(form, "classesPath", qtr("Classes"), current.classes, false);
+  classes_->setPlaceholderText(qtr("Optional: the model's class names in order, for labels that are names"));
   return form;
 }
 
@@ -163,17 +174,47 @@ QWidget* InputsDialog::makeDimensions() {
 }
 
 QWidget* InputsDialog::makeImages() {
-  imageForm_ = new ImageForm(workspace_.documents.inputs().images, [this] { edited(); });
+  imageForm_ = new ImageForm(workspace_.documents.inputs().images, [this] {
+    imageChoice_ = ImageChoice::All;
+    edited();
+  });
   preview_ = new ImagePreviewPane(workspace_.jobs, model_);
   auto* card = new Card(qtr("What the model sees"));
   card->body()->addLayout(row({imageForm_, preview_}, 2 * kGap));
   return card;
 }
 
+QWidget* InputsDialog::makeSounds() {
+  const SoundPreparation& current = workspace_.documents.inputs().sounds;
+  rate_ = new QSpinBox;
+  rate_->setObjectName("sampleRate");
+  rate_->setRange(0, SoundPreparation::kHighestRate);
+  rate_->setSpecialValueText(qtr("Automatic"));
+  rate_->setValue(static_cast<int>(current.rate));
+  level_ = new QComboBox;
+  level_->setObjectName("waveform");
+  for (const auto& level : SoundPreparation::kLevelWords) level_->addItem(qtr(level.title));
+  level_->setCurrentIndex(static_cast<int>(current.level));
+  connect(rate_, &QSpinBox::valueChanged, this, &InputsDialog::edited);
+  connect(level_, &QComboBox::currentIndexChanged, this, &InputsDialog::edited);
+  auto* form = new QFormLayout;
+  form->setHorizontalSpacing(kGap);
+  form->setFieldGrowthPolicy(QFormLayout::FieldsStayAtSizeHint);
+  form->addRow(qtr("Sample rate in Hz"), rate_);
+  form->addRow(qtr("Waveform"), level_);
+  auto* card = new Card(qtr("What the model hears"));
+  card->body()->addLayout(form);
+  return card;
+}
+
 InputOptions InputsDialog::options() const {
-  InputOptions options{.path = path_->text().toStdString(),
-                       .labels = labels_->text().toStdString(),
-                       .images = imageForm_->preparation()};
+  InputOptions options{
+      .path = path_->text().toStdString(),
+      .labels = labels_->text().toStdString(),
+      .classes = classes_->text().toStdString(),
+      .images = imageForm_->preparation(),
+      .imageChoice = imageChoice_,
+      .sounds = {rate_->value(), static_cast<SoundPreparation::Level>(level_->currentIndex())}};
   for (const auto& [dimension, field] : lengths_) {
     if (field->value() != dimension.defaultLength) options.dimensions[dimension.name] = field->value();
   }
@@ -190,15 +231,21 @@ void InputsDialog::check() {
   use_->setEnabled(false);
   workspace_.jobs.start(
       this, kChecking, qtr("Checking the inputs"),
-      [chosen = options(), model = model_](Job&) { return checkInputs(chosen, *model); },
+      [chosen = options(), models = workspace_.documents.models(), model = model_](Job&) {
+        return checkInputs(chosen, models, *model);
+      },
       [this](const Checked& checked) {
         const SampleKind kind = checked.files->kind;
-        const bool bringsNoShape =
-            path_->text().isEmpty() || kind == SampleKind::Images || kind == SampleKind::Raw;
+        const bool bringsNoShape = path_->text().isEmpty() || kind == SampleKind::Images ||
+                                   kind == SampleKind::Raw || kind == SampleKind::Sounds;
         dimensions_->setVisible(bringsNoShape && !lengths_.empty());
         images_->setVisible(kind == SampleKind::Images);
-        if (kind == SampleKind::Images) preview_->setImages(checked.files, options());
-        status_->say(checked.tone, qs(checked.message));
+        sounds_->setVisible(kind == SampleKind::Sounds);
+        if (checked.images && imageChoice_ != ImageChoice::All) imageForm_->showInferred(*checked.images);
+        InputOptions shown = options();
+        shown.imageChoice = ImageChoice::All;
+        if (kind == SampleKind::Images) preview_->setImages(checked.files, shown);
+        status_->say(checked.tone, checked.message);
         use_->setEnabled(checked.tone != Tone::Danger);
         layout()->activate();
         resize(width(), heightForWidth(width()));

@@ -5,6 +5,7 @@
 #include "core/formats/samples/free_dimensions.h"
 #include "views/state/workspace.h"
 
+class QComboBox;
 class QFormLayout;
 class QLineEdit;
 class QSpinBox;
@@ -27,6 +28,7 @@ class InputsDialog : public QDialog {
   QLayout* makeSources();
   QWidget* makeDimensions();
   QWidget* makeImages();
+  QWidget* makeSounds();
   QLineEdit* addPath(QFormLayout* form, const char* key, const QString& title, const Path& path,
                      bool offerFolder);
   InputOptions options() const;
@@ -35,13 +37,18 @@ class InputsDialog : public QDialog {
 
   Workspace& workspace_;
   std::shared_ptr<const Model> model_;
+  ImageChoice imageChoice_;
   QLineEdit* path_ = nullptr;
   QLineEdit* labels_ = nullptr;
+  QLineEdit* classes_ = nullptr;
   std::vector<std::pair<FreeDimension, QSpinBox*>> lengths_;
   QWidget* dimensions_ = nullptr;
   QWidget* images_ = nullptr;
   ImageForm* imageForm_ = nullptr;
   ImagePreviewPane* preview_ = nullptr;
+  QWidget* sounds_ = nullptr;
+  QSpinBox* rate_ = nullptr;
+  QComboBox* level_ = nullptr;
   Banner* status_;
   QPushButton* use_;
   QTimer* pause_;

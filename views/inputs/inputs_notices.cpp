@@ -15,12 +15,23 @@ Banner* spanningBanner(const char* name, bool closable) {
 
 }  // namespace
 
+Tone toneOf(const InputNotices& notices) {
+  return std::ranges::any_of(notices, &InputNotice::warns) ? Tone::Warning : Tone::Note;
+}
+
+QString textOf(InputNotices notices) {
+  std::ranges::stable_partition(notices, &InputNotice::warns);
+  QStringList lines;
+  for (const InputNotice& notice : notices) lines << qs(notice.text);
+  return lines.join('\n');
+}
+
 QWidget* makeInputsNotices(Workspace& workspace) {
   Documents& documents = workspace.documents;
   Banner* examining = spanningBanner("examining", false);
-  Banner* unprepared = spanningBanner("unprepared", true);
+  Banner* reading = spanningBanner("inputNotices", true);
   auto* notices = new QWidget;
-  notices->setLayout(column({examining, unprepared}, 0));
+  notices->setLayout(column({examining, reading}, 0));
   notices->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Maximum);
 
   QObject::connect(&documents, &Documents::comparisonChanged, notices, [&documents, examining] {
@@ -31,14 +42,15 @@ QWidget* makeInputsNotices(Workspace& workspace) {
         qtr("The summary, graphs and layers show sample “{}” alone.", documents.samples()->nameOf(0)),
         qtr("Show all samples"), [&documents] { documents.showAllSamples(); });
   });
-  QObject::connect(&documents, &Documents::opened, unprepared, &QWidget::hide);
-  QObject::connect(&documents, &Documents::modelsChanged, unprepared, &QWidget::hide);
-  QObject::connect(&documents, &Documents::imagesGuessed, notices, [&workspace, unprepared] {
-    unprepared->say(Tone::Warning,
-                    qtr("The images are stretched and scaled from 0 to 1. Figures hold only if the model was "
-                        "trained that way."),
-                    qtr("Prepare images…"),
-                    [&workspace, unprepared] { InputsDialog::openFor(workspace, unprepared->window()); });
+  // The signal also comes when a comparison starts, and what was dismissed is not to come back then.
+  auto told = std::make_shared<std::weak_ptr<const Comparison>>();
+  QObject::connect(&documents, &Documents::comparisonChanged, notices, [&workspace, reading, told] {
+    const std::shared_ptr<const Comparison>& comparison = workspace.documents.wholeComparison();
+    if (comparison && std::exchange(*told, comparison).lock() == comparison) return;
+    reading->hide();
+    if (!comparison || comparison->inputNotices.empty()) return;
+    reading->say(toneOf(comparison->inputNotices), textOf(comparison->inputNotices), qtr("Prepare inputs…"),
+                 [&workspace, reading] { InputsDialog::openFor(workspace, reading->window()); });
   });
   return notices;
 }

@@ -172,6 +172,7 @@ void MainWindow::rememberPair() {
   }
   pair.inputs.path = absolutePathOf(pair.inputs.path);
   pair.inputs.labels = absolutePathOf(pair.inputs.labels);
+  pair.inputs.classes = absolutePathOf(pair.inputs.classes);
   remember(pair);
 }
 

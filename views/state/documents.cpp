@@ -67,7 +67,6 @@ void Documents::finishOpening(const OpenFiles& files) {
   std::vector<OpenRequest> waiting = std::exchange(waiting_, {});
   adopt(files);
   emit opened();
-  if (files.imagesGuessed) emit imagesGuessed();
   if (!files.notice.empty()) emit noticed(qs(files.notice));
   openNext(std::move(waiting));
 }

@@ -82,8 +82,6 @@ class Documents : public QObject {
   void opened();
   /// Something was done otherwise than the user may expect.
   void noticed(const QString& message);
-  /// After opened(): new images were given, and nobody said how to prepare them.
-  void imagesGuessed();
   void failed(const QString& message);
 
  private:

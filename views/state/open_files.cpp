@@ -13,8 +13,13 @@ namespace {
 using Sources = Sided<ModelSource>;
 
 std::vector<Path> placesOf(const SavedComparison& saved) {
-  return {saved.models.reference.path,    saved.models.quantized.path, saved.variables.reference.path,
-          saved.variables.quantized.path, saved.inputs.path,           saved.labels.path};
+  return {saved.models.reference.path,
+          saved.models.quantized.path,
+          saved.variables.reference.path,
+          saved.variables.quantized.path,
+          saved.inputs.path,
+          saved.labels.path,
+          saved.classes.path};
 }
 
 OpenFiles filesOfSaved(const std::shared_ptr<const Reopened>& reopened) {
@@ -107,7 +112,11 @@ Request amended(Request request, const OpenRequest& added, const Sources& source
   if (added.inputs) {
     request.inputs = *added.inputs;
     request.subset = added.subset;
-    if (!holdsImages(request.inputs.path)) request.inputs.images = {};
+    if (!holdsImages(request.inputs.path)) {
+      request.inputs.images = {};
+      request.inputs.imageChoice = ImageChoice::None;
+    }
+    if (!holdsSounds(request.inputs.path)) request.inputs.sounds = {};
   }
   if (sources.reference.model) dropForeignDimensions(request.inputs, sources.reference.model->graph());
   return request;
@@ -149,7 +158,6 @@ OpenRequest rerunRequest(const Reopened& reopened) {
   return {.models = request.models,
           .inputs = request.inputs,
           .checkpoint = request.checkpoint,
-          .preparationChosen = true,
           .replaceAll = true,
           .subset = request.subset,
           .choices = request.choices,
@@ -157,7 +165,7 @@ OpenRequest rerunRequest(const Reopened& reopened) {
 }
 
 InputOptions withPath(InputOptions options, const Path& path) {
-  if (!options.path.empty() && options.path != path) options.labels.clear();
+  if (!options.path.empty() && options.path != path) options.labels = options.classes = {};
   options.path = path;
   return options;
 }
@@ -171,11 +179,7 @@ OpenFiles carryOut(OpenRequest added, const OpenFiles& current, Progress& progre
   const bool newModels = Sided{sources.reference.model, sources.quantized.model} != before.models();
   Request request = amended(before.request, added, sources, newModels);
 
-  OpenFiles files{.newInputs = added.inputs.has_value(),
-                  .imagesGuessed = added.inputs && holdsImages(request.inputs.path) &&
-                                   !added.preparationChosen &&
-                                   request.inputs.path != current.opened.request.inputs.path &&
-                                   request.inputs.images == ImagePreparation()};
+  OpenFiles files{.newInputs = added.inputs.has_value()};
   bool sidesGuessed = !added.side && added.models == Sided<Path>() && !showsQuantizers(sources.reference) &&
                       !showsQuantizers(sources.quantized);
   for (bool settled = false; !settled;) {

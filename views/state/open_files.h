@@ -15,10 +15,9 @@ struct OpenRequest {
   std::optional<Side> side;  ///< Where the model among those goes, if there is just one.
   std::optional<InputOptions> inputs;
   Path checkpoint;
-  Path log;  ///< Or a second checkpoint: what wants the variables, in the model's place.
-  bool preparationChosen = false;  ///< The user has seen how `inputs` prepares images.
-  bool replaceAll = false;         ///< Keep nothing of what is open.
-  SampleSubset subset;             ///< Of `inputs`.
+  Path log;                 ///< Or a second checkpoint: what wants the variables, in the model's place.
+  bool replaceAll = false;  ///< Keep nothing of what is open.
+  SampleSubset subset;      ///< Of `inputs`.
   std::optional<Choices> choices;
   std::optional<TaskKind> task;  ///< Of new models.
 };
@@ -39,7 +38,6 @@ struct OpenFiles {
   std::shared_ptr<const Reopened> reopened;
   std::string notice;  ///< Something was done otherwise than the user may expect.
   bool newInputs = false;
-  bool imagesGuessed = false;
 };
 
 /// The request with these models, and with the purpose that its files suggest.

@@ -4,7 +4,7 @@
 #include <QStandardPaths>
 
 #include "core/base/error.h"
-#include "core/formats/samples/image_options.h"
+#include "core/formats/samples/preparation_options.h"
 #include "views/theme/language.h"
 #include "views/theme/text.h"
 
@@ -32,11 +32,12 @@ void writeNumbers(QSettings& file, const char* key, const std::map<std::string, 
 std::optional<RecentPair> readPair(QSettings& file) {
   const auto path = [&](const char* key) { return file.value(key).toString().toStdString(); };
   RecentPair pair{.models = {path("reference"), path("quantized")},
-                  .inputs = {.path = path("inputs"), .labels = path("labels")}};
-  OptionTexts images;
-  for (const ImageOption& option : imageOptions()) images[option.name] = path(option.name.substr(2).c_str());
+                  .inputs = {.path = path("inputs"), .labels = path("labels"), .classes = path("classes")}};
+  OptionTexts texts;
+  for (const PreparationOption& option : preparationOptions())
+    texts[option.name] = path(option.name.substr(2).c_str());
   try {
-    pair.inputs.images = parseImageOptions(images);
+    parsePreparation(texts, pair.inputs);
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -54,13 +55,14 @@ void writePair(QSettings& file, const RecentPair& pair) {
   file.setValue("quantized", qs(pair.models.quantized));
   file.setValue("inputs", qs(pair.inputs.path));
   file.setValue("labels", qs(pair.inputs.labels));
+  if (!pair.inputs.classes.empty()) file.setValue("classes", qs(pair.inputs.classes));
   writeNumbers(file, "dimensions", pair.inputs.dimensions);
   writeNumbers(file, "set", pair.choices.inputValues);
   QStringList outputs;
   for (const std::string& name : pair.choices.outputs) outputs << qs(name);
   if (!outputs.isEmpty()) file.setValue("outputs", outputs);
   if (!pair.saved.empty()) file.setValue("saved", qs(pair.saved));
-  for (const auto& [option, text] : spellImageOptions(pair.inputs.images))
+  for (const auto& [option, text] : spellPreparation(pair.inputs))
     file.setValue(qs(option.substr(2)), qs(text));
 }
 

@@ -7,6 +7,7 @@
 #include "core/formats/checkpoint/checkpoint.h"
 #include "core/formats/checkpoint/training_log.h"
 #include "core/formats/read_model.h"
+#include "core/formats/samples/free_dimensions.h"
 #include "core/formats/samples/sample_files.h"
 
 namespace ql {
@@ -52,8 +53,12 @@ bool isModel(const Path& path) { return detectModelFormat(path).has_value(); }
 /// A list of classes has no signature, and an array of them looks like any other, so here the name decides.
 bool mayHoldLabels(const Path& path) {
   const QFileInfo file(QString::fromStdString(path));
-  return file.isFile() && (QStringList{"txt", "csv", "tsv"}.contains(file.suffix(), Qt::CaseInsensitive) ||
-                           isLabelsName(file.completeBaseName().toStdString()));
+  const bool isLabelJson = file.suffix() == "json" && (mentions(file.fileName().toStdString(), "label") ||
+                                                       mentions(file.fileName().toStdString(), "class"));
+  return file.isFile() &&
+         (isLabelJson ||
+          QStringList{"txt", "csv", "tsv", "jsonl"}.contains(file.suffix(), Qt::CaseInsensitive) ||
+          isLabelsName(file.completeBaseName().toStdString()));
 }
 
 /// A folder that holds models stands for them, and for the inputs beside them if there is no choice of those.

@@ -3,6 +3,7 @@
 #include "core/analysis/diagnosis/finding.h"
 #include "core/analysis/model/open_model.h"
 #include "core/analysis/tasks/task_result.h"
+#include "core/formats/samples/input_notice.h"
 #include "core/match/sided.h"
 
 namespace ql {
@@ -116,6 +117,7 @@ struct Comparison {
   Sided<ModelPtr> models;
   std::string inputsDescription;
   bool inputsGenerated = false;
+  InputNotices inputNotices;
   std::vector<SampleResult> samples;
   double seconds = 0;
 

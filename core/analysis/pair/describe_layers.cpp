@@ -215,6 +215,7 @@ Comparison describeLayers(const PreparedPair& pair, Measurements& measurements, 
   Comparison comparison{.models = pair.models(),
                         .inputsDescription = pair.samples().description(),
                         .inputsGenerated = pair.samples().generated(),
+                        .inputNotices = pair.samples().notices(),
                         .samples = std::move(measurements.samples)};
   ById<NodeId, std::string> kernelOfNode(pair.plan(Side::Quantized).graph().nodes.size());
   for (const Step& step : pair.plan(Side::Quantized).steps()) {

@@ -30,15 +30,18 @@ std::optional<std::pair<double, double>> expectedRangeOf(ValueId input, const Op
 std::shared_ptr<const Samples> openSamples(InputOptions options, const Sided<ModelPtr>& models) {
   const Graph& reference = models.reference->graph();
   const Graph& quantized = models.quantized->graph();
-  for (std::size_t index = 0; options.path.empty() && index < reference.inputs.size(); ++index) {
+  for (std::size_t index = 0; index < reference.inputs.size(); ++index) {
     const std::string& name = reference.values[reference.inputs[index]].name;
     ValueId partner = quantized.findValue(name);
     if (std::ranges::count(quantized.inputs, partner) == 0 && index < quantized.inputs.size())
       partner = quantized.inputs[index];
     if (partner == kNone) continue;
     if (const auto range = expectedRangeOf(partner, *models.quantized))
-      options.generatedRanges.emplace(name, *range);
+      options.expectedRanges.emplace(name, *range);
   }
+  options.symmetricRanges = std::ranges::all_of(models.quantized->quantizers, [](const Quantizer& each) {
+    return each.subject != Quantized::Activation || each.symmetric();
+  });
   return openSamples(options, *models.reference->file);
 }
 

@@ -12,8 +12,14 @@ class ArrayBatch {
   ArrayBatch(const std::vector<StoredArray>& arrays, const Graph& graph, const std::string& place);
 
   std::int64_t size() const { return size_; }
-  /// Rows at the end that do not fill a batch of a model whose batch size is fixed.
+  /// As Samples::rowsPerSample().
+  std::int64_t rowsPerSample() const { return rowsPerSample_; }
+  /// Of all samples together. The last sample has what is left of them.
+  std::int64_t rowCount() const { return size_ * rowsPerSample_ - rowsRepeated_; }
+  /// Rows at the end that do not fill an input whose first axis is fixed, but is no batch.
   std::int64_t rowsLeftOut() const { return rowsLeftOut_; }
+  /// The name of the array that feeds each input.
+  std::vector<std::string> arrayNames() const;
   /// As Samples::read().
   Tensors read(std::int64_t index) const;
 
@@ -25,11 +31,13 @@ class ArrayBatch {
     std::int64_t rowsPerSample = 0;  ///< 0 when the whole array is one sample.
     std::int64_t size = 1;
   };
-  static Source cut(const StoredArray& array, const Value& input);
+  Source cut(const StoredArray& array, const Value& input) const;
 
   const Graph& graph_;
   std::vector<Source> sources_;
   std::int64_t size_ = 1;
+  std::int64_t rowsPerSample_;
+  std::int64_t rowsRepeated_ = 0;
   std::int64_t rowsLeftOut_ = 0;
 };
 

@@ -76,6 +76,15 @@ StoredArray StoredArray::renamed(std::string name) const {
   return copy;
 }
 
+StoredArray StoredArray::unstacked() const {
+  Shape rows(shape().begin() + 1, shape().end());
+  rows.at(0) = productOf(shape(), 0, 2);
+  if (whole_) return {name_, place_, read().reshaped(rows)};
+  StoredArray copy = *this;
+  copy.header_.shape = rows;
+  return copy;
+}
+
 Tensor StoredArray::read() const {
   if (!reader_) return whole_->tensor;
   return inContext(place_, [&] {

@@ -23,6 +23,8 @@ class StoredArray {
   const Shape& shape() const { return header_.shape; }
 
   StoredArray renamed(std::string name) const;
+  /// With its first two axes as one: stacked batches as a list of their rows.
+  StoredArray unstacked() const;
 
   Tensor read() const;
   /// Row `index` along axis 0, keeping that axis with length 1.

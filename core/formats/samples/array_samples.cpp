@@ -5,14 +5,18 @@
 #include <algorithm>
 #include <deque>
 #include <mutex>
+#include <set>
 
 #include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/base/progress.h"
 #include "core/formats/onnx/tensor_file.h"
 #include "core/formats/samples/array_batch.h"
+#include "core/formats/samples/array_roles.h"
+#include "core/formats/samples/fixed_batch.h"
 #include "core/formats/samples/free_dimensions.h"
 #include "core/formats/samples/input_matching.h"
+#include "core/formats/samples/labels/label_array.h"
 #include "core/tensor/convert.h"
 
 namespace ql {
@@ -129,6 +133,26 @@ class GroupReader {
   std::vector<Shape> shapes_;
 };
 
+/// The arrays of a group of files: one set that feeds the inputs, or a list of samples.
+struct OpenGroup {
+  OpenGroup(const std::vector<StoredArray>& arrays, const Graph& graph, const std::string& place) {
+    for (const StoredArray& listed : listedSamplesIn(arrays, graph)) {
+      throwIfCancelled();
+      parts.emplace_back(std::vector{listed.renamed({})}, graph, place);
+      listedNames.push_back(listed.name());
+    }
+    if (parts.empty()) parts.emplace_back(arrays, graph, place);
+    const std::vector<std::string> used = listedNames.empty() ? parts[0].arrayNames() : listedNames;
+    const std::set<std::string> isUsed(used.begin(), used.end());
+    std::ranges::copy_if(arrays, std::back_inserter(spare),
+                         [&](const StoredArray& array) { return !isUsed.contains(array.name()); });
+  }
+
+  std::vector<ArrayBatch> parts;
+  std::vector<std::string> listedNames;  ///< One for each part of a list.
+  std::vector<StoredArray> spare;
+};
+
 class ArraySamples : public Samples {
  public:
   ArraySamples(const SampleFiles& files, const InputOptions& options, const Model& model)
@@ -136,53 +160,135 @@ class ArraySamples : public Samples {
         folder_(files.folder),
         source_(shortNameOf(options.path)),
         groups_(groupFiles(files, *graph_)),
-        reader_(files, *graph_, options.dimensions) {
+        reader_(files, *graph_, options.dimensions),
+        rowsPerSample_(fixedBatchOf(*graph_)),
+        notices_(noticesOfOtherKinds(files)) {
     for (std::size_t group = 0; group < groups_.size(); ++group) {
       throwIfCancelled();
-      const auto batch = batchOf(group);
-      require(batch->size() <= limits::kSamples - starts_.back(),
-              "{}: there are more samples than the limit of {}", options.path, limits::kSamples);
-      starts_.push_back(starts_.back() + batch->size());
-      rowsLeftOut_ += batch->rowsLeftOut();
-      if (group == 0) batch->read(0);  // Values of the wrong type are best reported before any work starts.
+      const auto opened = groupAt(group);
+      const std::int64_t rowsBefore = rowCount_;
+      addParts(group, *opened);
+      require(size_ <= limits::kSamples, "{}: there are more samples than the limit of {}", options.path,
+              limits::kSamples);
+      const StoredArray* labels = labelsAmong(opened->spare, rowCount_ - rowsBefore);
+      if (options.labels.empty()) addLabels(labels, rowsBefore);
+      if (group > 0) continue;
+      opened->parts[0].read(0);  // Values of the wrong type are best reported before any work starts.
+      tellOfArrays(*opened, labels);
     }
   }
 
-  std::int64_t size() const override { return starts_.back(); }
+  std::int64_t size() const override { return size_; }
+  std::int64_t rowsPerSample() const override { return rowsPerSample_; }
+  InputNotices notices() const override { return notices_; }
+  /// Those that lie beside the inputs in their files.
+  FoundLabels takeLabels() { return std::move(labels_); }
 
   Tensors read(std::int64_t index) const override {
-    const std::size_t group = groupOf(index);
-    return batchOf(group)->read(index - starts_[group]);
+    const Part& part = partOf(index);
+    const auto opened = groupAt(part.group);
+    require(part.inGroup < opened->parts.size(), "{} changed while it was being read", source_);
+    return opened->parts[part.inGroup].read(index - part.firstSample);
   }
 
   std::string description() const override {
     if (rowsLeftOut_ > 0)
       return tr("{} full batches from {}, without the last {} rows", size(), source_, rowsLeftOut_);
+    if (rowsPerSample_ > 1)
+      return tr("{} samples from {}, in batches of {}", rowCount_, source_, rowsPerSample_);
     return size() == 1 ? tr("1 sample from {}", source_) : tr("{} samples from {}", size(), source_);
   }
 
-  std::string nameOf(std::int64_t index) const override {
-    if (groups_.size() == 1) return std::to_string(index);
-    const std::size_t group = groupOf(index);
-    if (starts_[group + 1] - starts_[group] == 1) return groups_[group].name;
-    return fmt::format("{} #{}", groups_[group].name, index - starts_[group]);
+  std::string nameOf(std::int64_t index) const override { return nameOfRows(rowsOf(index)); }
+
+  std::vector<SampleRow> rowsOf(std::int64_t index) const override {
+    const Part& part = partOf(index);
+    std::vector<SampleRow> rows;
+    const std::int64_t first = (index - part.firstSample) * rowsPerSample_;
+    for (std::int64_t row = first; row < std::min(first + rowsPerSample_, part.rows); ++row) {
+      if (part.name.empty()) {
+        rows.push_back({.name = std::to_string(part.firstRow + row)});
+      } else {
+        rows.push_back({.name = part.rows == 1 ? part.name : fmt::format("{} #{}", part.name, row)});
+      }
+    }
+    return rows;
   }
 
  private:
-  std::size_t groupOf(std::int64_t index) const {
+  struct Part {
+    std::size_t group = 0;
+    std::size_t inGroup = 0;
+    std::string name;  ///< Empty where rows go by their positions.
+    std::int64_t firstSample = 0;
+    std::int64_t firstRow = 0;
+    std::int64_t rows = 0;
+  };
+
+  void addParts(std::size_t group, const OpenGroup& opened) {
+    for (std::size_t index = 0; index < opened.parts.size(); ++index) {
+      const ArrayBatch& batch = opened.parts[index];
+      std::vector<std::string> names;
+      if (groups_.size() > 1) names.push_back(groups_[group].name);
+      if (!opened.listedNames.empty() &&
+          (groups_.size() > 1 || !opened.listedNames[index].starts_with("arr_")))
+        names.push_back(opened.listedNames[index]);
+      parts_.push_back({group, index, join(names, " "), size_, rowCount_, batch.rowCount()});
+      size_ += batch.size();
+      rowCount_ += batch.rowCount();
+      rowsLeftOut_ += batch.rowsLeftOut();
+    }
+  }
+
+  /// Labels that do not fit in one file are taken from none.
+  void addLabels(const StoredArray* array, std::int64_t firstRow) {
+    if (!labels_.notices.empty() || (array == nullptr && labels_.classes.empty())) return;
+    labels_.classes.resize(array != nullptr ? firstRow : rowCount_, kNoLabel);
+    if (array == nullptr) return;
+    labels_.source = tr("the array '{}'", array->name());
+    try {
+      const Ints labels = labelsFromArray(*array, rowCount_ - firstRow);
+      require(std::ssize(labels) == rowCount_ - firstRow, "there are {} labels for {} samples", labels.size(),
+              rowCount_ - firstRow);
+      labels_.classes.insert(labels_.classes.end(), labels.begin(), labels.end());
+    } catch (const Error& error) {
+      labels_ = {.notices = {{tr("The samples get no labels from {}: {}.", labels_.source, error.what())}}};
+    }
+  }
+
+  void tellOfArrays(const OpenGroup& opened, const StoredArray* labels) {
+    if (!opened.listedNames.empty())
+      notices_.push_back(
+          {tr("Each of the {} arrays is taken as samples of its own.", opened.listedNames.size())});
+    const std::vector<std::string> names = opened.parts[0].arrayNames();
+    for (std::size_t index = 0; index < names.size(); ++index) {
+      const std::string& input = graph_->values[graph_->inputs[index]].name;
+      if (!names[index].empty() && plainInputName(names[index]) != plainInputName(input))
+        notices_.push_back({tr("The array '{}' feeds the input '{}'.", names[index], input)});
+    }
+    constexpr std::size_t kNamed = 5;
+    std::vector<std::string> unused;
+    for (const StoredArray& array : opened.spare) {
+      if (&array != labels && unused.size() <= kNamed)
+        unused.push_back(unused.size() < kNamed ? array.name() : "…");
+    }
+    if (!unused.empty()) notices_.push_back({tr("Arrays that are not used: {}.", join(unused, ", "))});
+  }
+
+  const Part& partOf(std::int64_t index) const {
     require(index >= 0 && index < size(), "{}: there is no sample {}", source_, index);
-    return std::ranges::upper_bound(starts_, index) - starts_.begin() - 1;
+    return *std::prev(std::ranges::upper_bound(parts_, index, {}, &Part::firstSample));
   }
 
   /// Only the last few stay open: a folder may have more files than a process can hold.
-  std::shared_ptr<const ArrayBatch> batchOf(std::size_t group) const {
+  std::shared_ptr<const OpenGroup> groupAt(std::size_t group) const {
     const std::lock_guard lock(mutex_);
-    for (const auto& [number, batch] : open_) {
-      if (number == group) return batch;
+    for (const auto& [number, opened] : open_) {
+      if (number == group) return opened;
     }
     const FileGroup& files = groups_[group];
     open_.emplace_back(group,
-                       std::make_shared<ArrayBatch>(reader_.open(files), *graph_, folder_ + files.name));
+                       std::make_shared<OpenGroup>(reader_.open(files), *graph_, folder_ + files.name));
     if (open_.size() > kOpenGroups) open_.pop_front();
     return open_.back().second;
   }
@@ -192,17 +298,22 @@ class ArraySamples : public Samples {
   std::string source_;
   std::vector<FileGroup> groups_;
   GroupReader reader_;
-  Ints starts_{0};
+  std::int64_t rowsPerSample_;
+  InputNotices notices_;
+  FoundLabels labels_;
+  std::vector<Part> parts_;
+  std::int64_t size_ = 0;
+  std::int64_t rowCount_ = 0;
   std::int64_t rowsLeftOut_ = 0;
   mutable std::mutex mutex_;
-  mutable std::deque<std::pair<std::size_t, std::shared_ptr<const ArrayBatch>>> open_;
+  mutable std::deque<std::pair<std::size_t, std::shared_ptr<const OpenGroup>>> open_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Samples> openArraySamples(const SampleFiles& files, const InputOptions& options,
-                                                const Model& model) {
-  return std::make_shared<ArraySamples>(files, options, model);
+SamplesAndLabels openArraySamples(const SampleFiles& files, const InputOptions& options, const Model& model) {
+  const auto samples = std::make_shared<ArraySamples>(files, options, model);
+  return {samples, samples->takeLabels()};
 }
 
 std::vector<StoredArray> openArraysOfOneRun(const SampleFiles& files, const Graph& graph) {

@@ -50,9 +50,9 @@ Recipe recipeFor(const Graph& graph, ValueId id, const Shape& shape, const Seque
   const std::optional<std::int64_t> rows = tableRowsIndexedBy(graph, id);
   if (isFloat(type) && !rows) {
     if (named("keep_prob")) return all(1);
-    const auto range = options.generatedRanges.find(input.name);
-    return range != options.generatedRanges.end() ? between(range->second.first, range->second.second)
-                                                  : between(0, 1);
+    const auto range = options.expectedRanges.find(input.name);
+    return range != options.expectedRanges.end() ? between(range->second.first, range->second.second)
+                                                 : between(0, 1);
   }
   if (named("position")) return {.fixed = positionsFrom(sequence.past, type, shape)};
   if (named("token_type") || named("segment") || named("type_ids")) return all(0);

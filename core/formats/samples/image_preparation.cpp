@@ -36,6 +36,7 @@ constexpr auto kPresets = std::to_array<ImagePreset>({
       .mean = {0.481455, 0.457828, 0.408211},
       .deviation = {0.26863, 0.261303, 0.275777}}},
     {"yolo", trLater("YOLO (letterbox)"), {.fit = Fit::Pad}},
+    {"centred", trLater("-128 to 127"), {.pixelRange = 255, .mean = {128, 128, 128}}},
 });
 
 }  // namespace

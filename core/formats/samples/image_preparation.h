@@ -28,6 +28,13 @@ struct ImagePreparation {
   bool operator==(const ImagePreparation&) const = default;
 };
 
+/// How much of a preparation the user chose. The rest is taken from the range of the quantized input.
+enum class ImageChoice : std::uint8_t {
+  None,
+  Size,  ///< How pictures are resized and their channels ordered, but not their values.
+  All,
+};
+
 struct ImagePreset {
   std::string_view name;
   const char* title;  ///< For tr().

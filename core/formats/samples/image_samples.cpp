@@ -1,13 +1,14 @@
 #include "core/formats/samples/image_samples.h"
 
-#include <QImage>
-#include <QImageReader>
-
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/formats/samples/file_samples.h"
+#include "core/formats/samples/fixed_batch.h"
 #include "core/formats/samples/free_dimensions.h"
 #include "core/formats/samples/generated_samples.h"
+#include "core/formats/samples/image_decoding.h"
+#include "core/formats/samples/image_inference.h"
 #include "core/formats/samples/image_resizing.h"
 #include "core/formats/samples/input_matching.h"
 #include "core/tensor/convert.h"
@@ -15,40 +16,10 @@
 namespace ql {
 namespace {
 
-/// uint8, height × width × channels. Transparency is dropped, as Pillow's convert("RGB") does.
-Tensor decodeImage(const Path& path, std::int64_t channels, bool bgr) {
-  require(!readFileStart(path, 1).empty(), "this file is empty");
-  QImageReader reader(QString::fromStdString(path));
-  reader.setDecideFormatFromContent(true);
-  reader.setAutoTransform(true);
-  // Vector formats would need fonts and a display.
-  require(isImageSuffix(reader.format().toStdString()),
-          "this is not an image in a format that can be read, such as PNG, JPEG or BMP");
-  const QImage image = reader.read().convertToFormat(QImage::Format_ARGB32);
-  if (image.isNull()) fail("the image cannot be read: {}", reader.errorString().toStdString());
-  Tensor pixels(DType::UInt8, {image.height(), image.width(), channels});
-  std::uint8_t* target = pixels.mutableValues<std::uint8_t>().data();
-  for (int row = 0; row < image.height(); ++row) {
-    for (const QRgb color :
-         std::span(reinterpret_cast<const QRgb*>(image.constScanLine(row)), image.width())) {
-      if (channels == 1) {
-        *target++ =
-            (299 * qRed(color) + 587 * qGreen(color) + 114 * qBlue(color) + 500) / 1000;  // ITU-R 601.
-        continue;
-      }
-      *target++ = bgr ? qBlue(color) : qRed(color);
-      *target++ = qGreen(color);
-      *target++ = bgr ? qRed(color) : qBlue(color);
-    }
-  }
-  return pixels;
-}
-
 /// Prepares images for the one input of a model that takes them.
 class ImageInput {
  public:
-  ImageInput(const InputOptions& options, const Model& model) : preparation_(options.images) {
-    checkPreparation(preparation_);
+  ImageInput(const InputOptions& options, const Model& model) {
     const Graph& graph = *model.graph;
     const std::vector<Shape> shapes = chooseInputShapes(graph, options.dimensions);
     for (std::size_t index = 0; index < shapes.size(); ++index) {
@@ -69,7 +40,14 @@ class ImageInput {
     require(position_.has_value(),
             "images cannot feed this model, which takes {}. Save its inputs in an .npz file",
             describeInputs(graph));
+    InferredPreparation inferred = inferPreparation(options, graph.values[graph.inputs[*position_]].name);
+    preparation_ = inferred.preparation;
+    checkPreparation(preparation_);
+    if (!takesPixels_) notices_ = std::move(inferred.notices);
   }
+
+  const ImagePreparation& preparation() const { return preparation_; }
+  const InputNotices& notices() const { return notices_; }
 
   /// An integer input without a scale gets the pixels as they are.
   bool takesPixels() const { return takesPixels_; }
@@ -81,7 +59,9 @@ class ImageInput {
   }
 
   Tensor valuesOf(const Tensor& pixels) const {
-    Tensor tensor(DType::Float32, shape_);
+    Shape shape = shape_;
+    if (shape.size() == 4) shape[0] = 1;
+    Tensor tensor(DType::Float32, shape);
     const std::span<float> values = tensor.mutableValues<float>();
     const std::span<const std::uint8_t> source = pixels.values<std::uint8_t>();
     const std::int64_t area = height_ * width_;
@@ -98,18 +78,18 @@ class ImageInput {
         values[channelsFirst_ ? channel * area + pixel : interleaved] = levels[source[interleaved]];
       }
     }
-    // A model with a fixed batch size gets the image in each place.
-    for (std::int64_t at = pixels.size(); at < tensor.size(); at += pixels.size()) {
-      std::copy_n(values.begin(), pixels.size(), values.begin() + at);
-    }
     return cast(tensor, type_);
   }
 
-  Tensors inputsOf(const Path& path) const {
+  Tensors inputsOf(const std::vector<Path>& paths) const {
+    Tensors rows;
+    for (const Path& path : paths) rows.push_back(valuesOf(pixelsOf(path)));
     Tensors inputs = others_;
-    inputs[*position_] = valuesOf(pixelsOf(path));
+    inputs[*position_] = stackRows(rows, shape_.size() == 4 ? shape_[0] : 1);
     return inputs;
   }
+
+  const Shape& shape() const { return shape_; }
 
  private:
   bool adopt(const Shape& shape) {
@@ -126,6 +106,7 @@ class ImageInput {
   }
 
   ImagePreparation preparation_;
+  InputNotices notices_;
   std::optional<std::size_t> position_;
   Tensors others_;
   Shape shape_;
@@ -137,30 +118,29 @@ class ImageInput {
   std::int64_t width_ = 0;
 };
 
-class ImageSamples : public Samples {
+class ImageSamples : public FileSamples {
  public:
-  ImageSamples(SampleFiles files, const InputOptions& options, const Model& model)
-      : files_(std::move(files)),
-        input_(inContext(options.path, [&] { return ImageInput(options, model); })) {
-    const ImagePreset* preset = presetOf(options.images);
+  ImageSamples(SampleFiles given, ImageInput input, const Path& path, const Graph& graph)
+      : FileSamples(std::move(given), input.shape().size() == 4 ? fixedBatchOf(graph) : 1, checkImageFile),
+        input_(std::move(input)) {
+    const ImagePreset* preset = presetOf(input_.preparation());
     const std::string source =
-        size() == 1 ? files_.names[0] : tr("{} images from {}", size(), shortNameOf(options.path));
+        fileCount() == 1 ? files().names[0] : tr("{} images from {}", fileCount(), shortNameOf(path));
     if (input_.takesPixels()) {
       description_ = source;
     } else {
       description_ = preset != nullptr ? tr("{}, prepared as {}", source, tr(preset->title))
                                        : tr("{}, with custom preparation", source);
     }
-    input_.pixelsOf(files_.pathOf(0));
+    for (const InputNotice& notice : input_.notices()) say(notice);
   }
 
-  std::int64_t size() const override { return std::ssize(files_.names); }
-  Tensors read(std::int64_t index) const override { return input_.inputsOf(files_.pathOf(index)); }
   std::string description() const override { return description_; }
-  std::string nameOf(std::int64_t index) const override { return files_.names.at(index); }
+  std::optional<ImagePreparation> imagePreparation() const override { return input_.preparation(); }
 
  private:
-  SampleFiles files_;
+  Tensors inputsOf(const std::vector<Path>& paths) const override { return input_.inputsOf(paths); }
+
   ImageInput input_;
   std::string description_;
 };
@@ -169,7 +149,8 @@ class ImageSamples : public Samples {
 
 std::shared_ptr<const Samples> openImageSamples(SampleFiles files, const InputOptions& options,
                                                 const Model& model) {
-  return std::make_shared<ImageSamples>(std::move(files), options, model);
+  ImageInput input = inContext(options.path, [&] { return ImageInput(options, model); });
+  return std::make_shared<ImageSamples>(std::move(files), std::move(input), options.path, *model.graph);
 }
 
 ImagePreview previewImage(const Path& image, const InputOptions& options, const Model& model) {
@@ -177,7 +158,7 @@ ImagePreview previewImage(const Path& image, const InputOptions& options, const 
   const Tensor pixels = input.pixelsOf(image);
   const Tensor values = toFloat(input.valuesOf(pixels));
   const auto [lowest, highest] = std::ranges::minmax(values.values<float>());
-  return {.pixels = pixels, .inputShape = values.shape(), .lowest = lowest, .highest = highest};
+  return {.pixels = pixels, .inputShape = input.shape(), .lowest = lowest, .highest = highest};
 }
 
 }  // namespace ql

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "core/base/error.h"
+#include "core/formats/samples/array_roles.h"
+#include "core/formats/samples/sample_files.h"
 #include "core/tensor/convert.h"
 
 namespace ql {
@@ -16,6 +18,24 @@ const StoredArray* arrayNamed(const std::vector<StoredArray>& arrays, const std:
                               [](const StoredArray& array) { return plainInputName(array.name()); });
   }
   return found != arrays.end() ? &*found : nullptr;
+}
+
+/// Null if there is none, or if another input that lacks its array could take it as well.
+const StoredArray* onlyArrayThatFits(const std::vector<StoredArray>& arrays, const Value& input,
+                                     const Graph& graph, const Path& path) {
+  const std::vector<const StoredArray*> fitting = arraysThatFit(arrays, input, graph);
+  if (fitting.empty() || fitting[0]->name().empty()) return nullptr;
+  if (fitting.size() > 1) {
+    fail("{}: the arrays '{}' and '{}' both fit the input '{}'. Save the one to use under that name", path,
+         fitting[0]->name(), fitting[1]->name(), input.name);
+  }
+  for (const ValueId id : graph.inputs) {
+    const Value& other = graph.values[id];
+    if (&other != &input && arrayNamed(arrays, other.name) == nullptr &&
+        arraysThatFit(arrays, other, graph) == fitting)
+      return nullptr;
+  }
+  return fitting[0];
 }
 
 /// Compares the last `count` axes of both.
@@ -97,8 +117,9 @@ std::vector<StoredArray> arraysForInputs(const std::vector<StoredArray>& arrays,
     const Value& input = graph.values[id];
     const StoredArray* array = arrayNamed(arrays, input.name);
     if (array == nullptr) array = arrayNamed(arrays, fmt::format("arr_{}", chosen.size()));
-    if (array == nullptr && arrays.size() == 1 && graph.inputs.size() == 1 && arrays[0].name().empty())
+    if (array == nullptr && arrays.size() == 1 && graph.inputs.size() == 1 && !isLabelsName(arrays[0].name()))
       array = arrays.data();
+    if (array == nullptr) array = onlyArrayThatFits(arrays, input, graph, path);
     if (array == nullptr) {
       require(arrays.size() != 1 || !arrays[0].name().empty(),
               "{}: this is one array, but the model takes {}. Save them under these names in an .npz file",
@@ -112,6 +133,12 @@ std::vector<StoredArray> arraysForInputs(const std::vector<StoredArray>& arrays,
     }
     chosen.push_back(*array);
   }
+  // One more may be the labels.
+  require(arrayNamed(chosen, "arr_0") == nullptr ||
+              arrayNamed(arrays, fmt::format("arr_{}", chosen.size() + 1)) == nullptr,
+          "{}: this holds {} arrays without names, but the model takes {}. Stack the samples of each input "
+          "into one array",
+          path, arrays.size(), describeInputs(graph));
   return chosen;
 }
 

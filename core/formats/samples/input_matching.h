@@ -10,7 +10,8 @@ std::string describeInput(const Value& input);
 std::string describeInputs(const Graph& graph);
 
 /// For each input of the graph, the array that feeds it: the one of its name or, where names say
-/// nothing (an .npy for the only input; NumPy's arr_0, arr_1), the one in its position.
+/// nothing (an .npy for the only input; NumPy's arr_0, arr_1), the one in its position; or else the only one
+/// that fits.
 std::vector<StoredArray> arraysForInputs(const std::vector<StoredArray>& arrays, const Graph& graph,
                                          const Path& path);
 

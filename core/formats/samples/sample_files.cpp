@@ -25,6 +25,9 @@ std::optional<SampleKind> kindByName(const QFileInfo& file) {
   if (suffix == "npy" || suffix == "npz") return SampleKind::Arrays;
   if (suffix == "bin" || suffix == "raw") return SampleKind::Raw;
   if (isImageSuffix(suffix)) return SampleKind::Images;
+  static const QStringList kSounds{"wav",  "flac", "ogg", "oga", "opus", "mp3", "aif",
+                                   "aiff", "au",   "caf", "sph", "m4a",  "aac"};
+  if (kSounds.contains(file.suffix(), Qt::CaseInsensitive)) return SampleKind::Sounds;
   if (onnxTensor.match(file.fileName()).hasMatch()) return SampleKind::OnnxTensors;
   return std::nullopt;
 }
@@ -35,6 +38,8 @@ std::optional<SampleKind> kindOfFile(const Path& path) {
   if (named == SampleKind::Arrays || isArrayFile(path)) return SampleKind::Arrays;
   if (start.starts_with(kZipMagic)) return std::nullopt;  // Such as pytorch_model.bin.
   if (start.starts_with("\x89PNG") || start.starts_with("\xFF\xD8\xFF")) return SampleKind::Images;
+  if (start.starts_with("RIFF") && start.ends_with("WEBP")) return SampleKind::Images;
+  if (start.starts_with("RIFF") && start.ends_with("WAVE")) return SampleKind::Sounds;
   return named;
 }
 
@@ -44,7 +49,7 @@ bool forEachFile(const QDir& folder, const std::string& prefix, int depth,
   throwIfCancelled();
   for (const QFileInfo& entry :
        folder.entryInfoList(QDir::Files | QDir::Dirs | QDir::NoDotAndDotDot, QDir::NoSort)) {
-    if (entry.fileName().startsWith('.')) continue;
+    if (entry.fileName().startsWith('.') || entry.fileName() == "__MACOSX") continue;
     const std::string name = prefix + entry.fileName().toStdString();
     if (!entry.isDir()) {
       if (!visit(entry, name)) return false;
@@ -81,11 +86,13 @@ SampleFiles findSampleFiles(const Path& path, const Path& labels) {
     return {.kind = *kind, .folder = path.substr(0, path.size() - name.size()), .names = {name}};
   }
   std::map<SampleKind, std::map<std::string, std::string>> found;
+  std::vector<std::string> labelArrays;
   forEachFile(QString::fromStdString(path), {}, 0, [&](const QFileInfo& file, const std::string& name) {
     const std::optional<SampleKind> kind = kindByName(file);
     const bool holdsLabels =
         kind == SampleKind::Arrays &&
         (isLabelsName(stemOf(name)) || isSameFile(file.filePath().toStdString(), labels));
+    if (holdsLabels) labelArrays.push_back(name);
     if (kind && !holdsLabels) found[*kind].emplace(naturalKey(name), name);
     return true;
   });
@@ -93,8 +100,18 @@ SampleFiles findSampleFiles(const Path& path, const Path& labels) {
       std::ranges::max_element(found, {}, [](const auto& entry) { return entry.second.size(); });
   if (most == found.end()) return {};
   SampleFiles files{.kind = most->first, .folder = path.ends_with('/') ? path : path + '/'};
-  for (auto& entry : most->second) files.names.push_back(std::move(entry.second));
+  for (auto& [kind, names] : found) {
+    for (auto& entry : names)
+      (kind == files.kind ? files.names : files.otherKinds).push_back(std::move(entry.second));
+  }
+  files.labelArrays = std::move(labelArrays);
   return files;
+}
+
+InputNotices noticesOfOtherKinds(const SampleFiles& files) {
+  if (files.otherKinds.empty()) return {};
+  return {{tr("Only the folder's most common kind of file is read. Files of other kinds: {}, such as {}.",
+              files.otherKinds.size(), files.otherKinds[0])}};
 }
 
 bool hasSampleFiles(const Path& path) {
@@ -105,14 +122,16 @@ bool hasSampleFiles(const Path& path) {
 
 bool isImageSuffix(std::string_view suffix) {
   constexpr auto kSuffixes = std::to_array<std::string_view>(
-      {"png", "jpg", "jpeg", "bmp", "gif", "ppm", "pgm", "pbm", "tif", "tiff", "webp"});
+      {"png", "jpg", "jpeg", "jpe", "jfif", "jif",  "pjpeg", "pjp",  "bmp",  "dib", "gif", "ppm",
+       "pgm", "pbm", "pnm",  "tif", "tiff", "webp", "heic",  "heif", "avif", "jxl", "jp2"});
   return std::ranges::find(kSuffixes, suffix) != kSuffixes.end();
 }
 
 bool isLabelsName(std::string_view name) {
-  constexpr auto kNames =
-      std::to_array<std::string_view>({"labels", "label", "targets", "y", "y_test", "y_val"});
-  return std::ranges::find(kNames, name) != kNames.end();
+  static const QRegularExpression kName(
+      "^((test|val|valid|eval|calib|true|gt)_)?(labels?|targets?|ys?)(_(test|val|valid|eval|calib|true))?$",
+      QRegularExpression::CaseInsensitiveOption);
+  return kName.match(QString::fromUtf8(name.data(), std::ssize(name))).hasMatch();
 }
 
 std::string shortNameOf(const Path& path) {

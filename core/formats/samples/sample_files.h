@@ -4,10 +4,11 @@
 #include <vector>
 
 #include "core/base/files.h"
+#include "core/formats/samples/input_notice.h"
 
 namespace ql {
 
-enum class SampleKind : std::uint8_t { OnnxTensors, Arrays, Images, Raw };
+enum class SampleKind : std::uint8_t { OnnxTensors, Arrays, Images, Raw, Sounds };
 
 /// The files of one kind that hold samples.
 struct SampleFiles {
@@ -15,6 +16,8 @@ struct SampleFiles {
   Path folder;
   /// Relative to the folder, with slashes, and in natural order: 2 comes before 10.
   std::vector<std::string> names;
+  std::vector<std::string> otherKinds;   ///< Files that could be samples too, but are of a rarer kind.
+  std::vector<std::string> labelArrays;  ///< Those that are named as labels are.
 
   Path pathOf(std::size_t index) const { return folder + names.at(index); }
 };
@@ -23,10 +26,13 @@ struct SampleFiles {
 /// leaving out hidden files and labels. No names when there is nothing.
 SampleFiles findSampleFiles(const Path& path, const Path& labels = {});
 
+/// Tells of `otherKinds`, if there are any.
+InputNotices noticesOfOtherKinds(const SampleFiles& files);
+
 /// Quick, whatever the size of the folder.
 bool hasSampleFiles(const Path& path);
 
-/// In lower case, without the dot.
+/// In lower case, without the dot. Also for formats that cannot be read, so that such files are told of.
 bool isImageSuffix(std::string_view suffix);
 /// True for what people call an array of labels: "labels", "y_test".
 bool isLabelsName(std::string_view name);

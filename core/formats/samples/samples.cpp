@@ -4,23 +4,35 @@
 #include "core/formats/samples/array_samples.h"
 #include "core/formats/samples/generated_samples.h"
 #include "core/formats/samples/image_samples.h"
-#include "core/formats/samples/labels.h"
+#include "core/formats/samples/labels/labels.h"
+#include "core/formats/samples/sound_samples.h"
 
 namespace ql {
 
 std::shared_ptr<const Samples> openSamples(const InputOptions& options, const Model& model) {
   if (options.path.empty()) {
     require(options.labels.empty(), "{}: labels need the inputs that they belong to", options.labels);
+    require(options.classes.empty(), "{}: labels need the inputs that they belong to", options.classes);
     return generateSamples(options, model);
   }
   SampleFiles files = inContext(options.path, [&] { return findSampleFiles(options.path, options.labels); });
-  require(
-      !files.names.empty(),
-      "{}: no inputs were found here. They can be .npy, .npz or raw .bin files, images, or input_N.pb files",
-      options.path);
-  auto samples = files.kind == SampleKind::Images ? openImageSamples(std::move(files), options, model)
-                                                  : openArraySamples(files, options, model);
-  return withLabels(std::move(samples), options, *model.graph);
+  require(!files.names.empty(),
+          "{}: no inputs were found here. They can be .npy, .npz or raw .bin files, images, sounds, or "
+          "input_N.pb files",
+          options.path);
+  SamplesAndLabels opened;
+  if (files.kind == SampleKind::Images) {
+    opened.samples = openImageSamples(files, options, model);
+  } else if (files.kind == SampleKind::Sounds) {
+    opened.samples = openSoundSamples(files, options, model);
+  } else {
+    opened = openArraySamples(files, options, model);
+  }
+  return withLabels(std::move(opened), files, options, *model.graph);
+}
+
+std::string nameOfRows(const std::vector<SampleRow>& rows) {
+  return rows.size() == 1 ? rows[0].name : fmt::format("{}..{}", rows.front().name, rows.back().name);
 }
 
 bool looksLikeSamples(const Path& path) {
@@ -33,6 +45,10 @@ bool looksLikeSamples(const Path& path) {
 
 bool holdsImages(const Path& path) {
   return looksLikeSamples(path) && findSampleFiles(path).kind == SampleKind::Images;
+}
+
+bool holdsSounds(const Path& path) {
+  return looksLikeSamples(path) && findSampleFiles(path).kind == SampleKind::Sounds;
 }
 
 }  // namespace ql

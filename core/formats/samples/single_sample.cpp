@@ -1,5 +1,7 @@
 #include "core/formats/samples/single_sample.h"
 
+#include <algorithm>
+
 #include "core/base/error.h"
 
 namespace ql {
@@ -16,9 +18,11 @@ class SampleRange : public Samples {
   std::string description() const override { return description_; }
   bool generated() const override { return all_->generated(); }
   std::string nameOf(std::int64_t index) const override { return all_->nameOf(first_ + index); }
-  std::optional<std::int64_t> labelOf(std::int64_t index) const override {
-    return all_->labelOf(first_ + index);
-  }
+  std::int64_t rowsPerSample() const override { return all_->rowsPerSample(); }
+  std::vector<SampleRow> rowsOf(std::int64_t index) const override { return all_->rowsOf(first_ + index); }
+  InputNotices notices() const override { return all_->notices(); }
+  std::vector<LeftOutFile> leftOut() const override { return all_->leftOut(); }
+  std::optional<ImagePreparation> imagePreparation() const override { return all_->imagePreparation(); }
 
  private:
   std::shared_ptr<const Samples> all_;
@@ -41,7 +45,9 @@ std::shared_ptr<const Samples> firstSamples(std::shared_ptr<const Samples> sampl
 
 std::int64_t findSample(const Samples& samples, const std::string& name) {
   for (std::int64_t index = 0; index < samples.size(); ++index) {
-    if (samples.nameOf(index) == name) return index;
+    if (samples.nameOf(index) == name ||
+        std::ranges::count(samples.rowsOf(index), name, &SampleRow::name) > 0)
+      return index;
   }
   fail("there is no sample '{}'. The names run from '{}' to '{}'", name, samples.nameOf(0),
        samples.nameOf(samples.size() - 1));

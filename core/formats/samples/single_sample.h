@@ -10,7 +10,7 @@ std::shared_ptr<const Samples> singleSample(std::shared_ptr<const Samples> sampl
 /// The first `count` of them, likewise.
 std::shared_ptr<const Samples> firstSamples(std::shared_ptr<const Samples> samples, std::int64_t count);
 
-/// Throws when no sample has that name.
+/// Throws when no sample, and no row of one, has that name.
 std::int64_t findSample(const Samples& samples, const std::string& name);
 
 }  // namespace ql

@@ -57,6 +57,8 @@ void writeVerdictSection(HtmlSection& section, const Results& results) {
     section.notice(Severity::Warning, tr("These figures come from generated inputs. Compare again with real "
                                          "ones before you rely on them."));
   }
+  for (const auto& [text, warns] : comparison.inputNotices)
+    section.notice(warns ? Severity::Warning : Severity::Note, text);
   for (const Finding& finding : comparison.findings) section.markup(markupOf(finding));
 
   if (settingsMatter(comparison)) section.titledTable(settingTable(results.comparison));

@@ -101,6 +101,7 @@ std::vector<FileRow> fileRows(const Results& results) {
     for (const Side side : kSides) files.addSaved(titleOf(side), saved.models[side]);
     files.addSaved(tr("Inputs"), saved.inputs);
     files.addSaved(tr("Labels"), saved.labels);
+    files.addSaved(tr("Classes"), saved.classes);
   } else if (results.comparison) {
     for (const Side side : kSides) files.addModel(titleOf(side), *results.comparison->models[side]);
   } else if (results.model || results.coverage) {
@@ -111,6 +112,7 @@ std::vector<FileRow> fileRows(const Results& results) {
   if (!results.reopened && results.request.purpose == Purpose::Compare) {
     files.add(tr("Inputs"), results.request.inputs.path);
     files.add(tr("Labels"), results.request.inputs.labels);
+    files.add(tr("Classes"), results.request.inputs.classes);
   }
   if (results.coverage && std::ranges::count(shippedTargets(), results.coverage->chosen().target) == 0)
     files.add(tr("Target"), results.request.target);

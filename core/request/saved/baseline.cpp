@@ -139,7 +139,8 @@ std::vector<std::string> cautionsOn(const SavedComparison& before, const SavedCo
   } else if (!std::ranges::equal(old.samples, now.samples, {}, &SampleResult::name, &SampleResult::name)) {
     cautions.push_back(
         tr("The baseline had other samples: {}. Figures change with the inputs.", old.inputsDescription));
-  } else if (oldInputs.images != newInputs.images || oldInputs.dimensions != newInputs.dimensions) {
+  } else if (oldInputs.images != newInputs.images || oldInputs.sounds != newInputs.sounds ||
+             oldInputs.dimensions != newInputs.dimensions) {
     cautions.push_back(
         tr("The inputs are prepared otherwise than in the baseline. Figures change with the inputs."));
   } else if (now.inputsGenerated && !sameModel(Side::Quantized)) {

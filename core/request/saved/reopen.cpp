@@ -46,13 +46,15 @@ class Reopening {
 
     const bool inputsFound = find(saved.inputs, SourceKind::Inputs, tr("The set of inputs")).found();
     const bool labelsFound = find(saved.labels, SourceKind::File, tr("The list of labels")).found();
+    const bool classesFound = find(saved.classes, SourceKind::File, tr("The list of classes")).found();
     findByPlace(saved.checkpoint, SourceKind::Checkpoint, tr("The checkpoint"));
     if (!findByPlace(saved.targetFile, SourceKind::File, tr("The target file"))) saved.request.target.clear();
     saved.takePathsFromFiles();
+    if (holdsImages(saved.inputs.path)) saved.request.inputs.imageChoice = ImageChoice::All;
 
     result_.comparison = saved.results.comparison;
     result_.opened.request = saved.request;
-    if (modelsFound) attach(inputsFound && labelsFound);
+    if (modelsFound) attach(inputsFound && labelsFound && classesFound);
     if (!result_.withModels) {
       say(Severity::Warning, tr("These are the figures as they were saved. Graphs, names and quantizers need "
                                 "the models as they were then."));

@@ -30,6 +30,7 @@ void SavedComparison::takePathsFromFiles() {
     request.reachDb = sensitivity->plan->targetDb;
   request.inputs.path = inputs.path;
   request.inputs.labels = labels.path;
+  request.inputs.classes = classes.path;
   request.checkpoint = checkpoint.path;
   if (!targetFile.path.empty()) request.target = targetFile.path;
 }
@@ -51,6 +52,7 @@ SavedComparison recordComparison(const Comparison& comparison, SensitivityPtr se
                         .command = std::move(command),
                         .inputs = record(request.inputs.path, SourceKind::Inputs),
                         .labels = record(request.inputs.labels, SourceKind::File),
+                        .classes = record(request.inputs.classes, SourceKind::File),
                         .checkpoint = {.path = absolutePathOf(request.checkpoint)},
                         .request = {.choices = request.choices,
                                     .inputs = request.inputs,

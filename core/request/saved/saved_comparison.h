@@ -19,6 +19,7 @@ struct SavedComparison {
   Sided<SavedFile> variables;  ///< The checkpoint that a model was frozen with.
   SavedFile inputs;
   SavedFile labels;
+  SavedFile classes;
   /// Of these two the place alone is kept: no stored figure depends on them.
   SavedFile checkpoint;
   SavedFile targetFile;

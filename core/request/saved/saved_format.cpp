@@ -59,6 +59,7 @@ void archiveFiles(const Archive& io, SavedComparison& saved, const Path& folder)
                                   {"quantized_variables", &saved.variables.quantized},
                                   {"inputs", &saved.inputs},
                                   {"labels", &saved.labels},
+                                  {"classes", &saved.classes},
                                   {"checkpoint", &saved.checkpoint},
                                   {"target", &saved.targetFile}}) {
     archiveFile(io[key], *file, folder);
@@ -91,6 +92,11 @@ void archiveSettings(const Archive& io, Request& settings) {
   images["pixel_range"].number(preparation.pixelRange);
   archiveColours(images["mean"], preparation.mean);
   archiveColours(images["std"], preparation.deviation);
+  if (SoundPreparation& sounds = settings.inputs.sounds; io["sounds"].present(sounds != SoundPreparation())) {
+    const Archive place = io["sounds"];
+    place["rate"].whole(sounds.rate, 0, SoundPreparation::kHighestRate);
+    place["level"].word(sounds.level, SoundPreparation::kLevelWords);
+  }
 }
 
 void archiveAll(const Archive& root, SavedComparison& saved, const Path& folder) {

@@ -230,6 +230,12 @@ void spellComparison(const Archive& root, Comparison& comparison, std::vector<La
   const Archive inputs = root["inputs"];
   inputs["description"].text(comparison.inputsDescription);
   inputs["generated"].flag(comparison.inputsGenerated);
+  if (inputs["notices"].present(true)) {
+    inputs["notices"].list(comparison.inputNotices, [](const Archive& item, InputNotice& notice) {
+      item["text"].text(notice.text);
+      item["warns"].flag(notice.warns);
+    });
+  }
   inputs["samples"].tell(comparison.samples.size());
   root["seconds"].number(comparison.seconds);
   root["outputs"].list(comparison.outputs, std::bind_front(&ComparisonSpeller::output, &speller));

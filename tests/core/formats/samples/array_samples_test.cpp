@@ -47,10 +47,82 @@ TEST_F(ArraySamples, TakesOneSampleWithoutABatchAxisAndStackedBatches) {
   EXPECT_TRUE(identical(stacked->read(1)[0], counting({2, 3, 4, 5}).row(1)));
 }
 
-TEST_F(ArraySamples, FillsAFixedBatchAndSaysWhatIsLeft) {
+TEST_F(ArraySamples, FillsAFixedFirstAxisThatIsNoBatchAndSaysWhatIsLeft) {
   const auto samples = open({{"x", counting({5, 3})}}, modelTaking({{"x", DType::Float32, {{2}, {3}}}}));
   EXPECT_EQ(samples->description(), "2 full batches from data.npz, without the last 1 rows");
   EXPECT_EQ(samples->read(1)[0].toInts(), (Ints{6, 7, 8, 9, 10, 11}));
+}
+
+TEST_F(ArraySamples, GivesEachRowOfAFixedBatchItsNameAndLabel) {
+  const Model model = modelOfBatch(2, {3});
+  const auto samples =
+      open({{"x", counting({5, 3})}, {"y", Tensor::list<std::int64_t>({2, 0, 1, 1, 0})}}, model);
+  EXPECT_EQ(samples->description(), "5 samples from data.npz, in batches of 2");
+  EXPECT_EQ(samples->rowsPerSample(), 2);
+  EXPECT_EQ(labelsOf(*samples), (Ints{2, 0, 1, 1, 0}));
+  EXPECT_EQ(samples->rowsOf(1).at(1).name, "3");
+  EXPECT_EQ(findSample(*samples, "3"), 1);
+  EXPECT_EQ(samples->read(2)[0].toInts(), (Ints{12, 13, 14, 12, 13, 14}));
+
+  const auto stacked =
+      open({{"x", counting({3, 2, 3})}, {"y", Tensor::of<float>({3, 2}, {0, 1, 1, 0, 2, 2})}}, model);
+  EXPECT_EQ(labelsOf(*stacked), (Ints{0, 1, 1, 0, 2, 2}));
+}
+
+TEST_F(ArraySamples, TakesStackedBatchesRowByRow) {
+  const auto samples = open({{"image", counting({3, 2, 3, 4, 5})}}, vision);
+  EXPECT_EQ(samples->size(), 6);
+  EXPECT_TRUE(identical(samples->read(3)[0], counting({6, 3, 4, 5}).row(3)));
+}
+
+TEST_F(ArraySamples, TakesTheOneArrayThatFitsAndTheOneThatFitsAsLabels) {
+  const Tensor images = counting({2, 3, 4, 5});
+  const Tensor labels = Tensor::list<std::int32_t>({2, 1});
+  for (const auto& [input, label] :
+       {std::pair("x", "y"), {"X_test", "Y_test"}, {"arr_0", "arr_1"}, {"data", "digit"}}) {
+    const auto samples =
+        open({{label, labels}, {input, images}, {"ids", counting({2}, DType::Int64)}}, vision);
+    EXPECT_TRUE(identical(samples->read(1)[0], images.row(1)));
+    EXPECT_EQ(labelsOf(*samples), (Ints{2, 1}));
+    EXPECT_TRUE(notes(*samples, fmt::format("The array '{}' feeds the input 'image'", input)));
+    EXPECT_TRUE(notes(*samples, fmt::format("Labels from the array '{}': 2 of 2", label)));
+    EXPECT_TRUE(notes(*samples, "not used: ids."));
+  }
+  EXPECT_EQ(labelsOf(*open({{"x", images}, {"digit", labels}, {"writer", labels}}, vision)), (Ints{-1, -1}));
+  EXPECT_TRUE(failsWith([&] { open({{"x_train", images}, {"x_test", images}}, vision); }, "both fit"));
+  EXPECT_TRUE(failsWith([&] { open({{"a", counting({2, 2})}, {"b", counting({2, 2})}}, text); }, "both fit"));
+}
+
+TEST_F(ArraySamples, TakesEveryArrayOfAList) {
+  const Model model = modelTaking({{"ids", DType::Int64, {freeAxis("batch"), freeAxis("sequence")}}});
+  std::vector<NamedTensor> list;
+  list.reserve(12);
+  for (int index = 0; index < 12; ++index)
+    list.push_back({fmt::format("arr_{}", index), counting({1, index + 1})});
+  const auto samples = open(list, model);
+  ASSERT_EQ(samples->size(), 12);
+  EXPECT_EQ(samples->read(11)[0].shape(), (Shape{1, 12}));
+  EXPECT_EQ(samples->nameOf(11), "11");
+  EXPECT_TRUE(failsWith([&] { open(list, text); }, "12 arrays without names"));
+  EXPECT_TRUE(
+      failsWith([&] { readRunInputs(scratch.path("data.npz"), *model.graph); }, "12 arrays without names"));
+  list[7].tensor = counting({2, 2, 2, 2});
+  EXPECT_TRUE(failsWith([&] { open(list, model); }, "array 'arr_7': the shape"));
+
+  const Tensor image = counting({3, 4, 5});
+  EXPECT_EQ(open({{"a.png", image}, {"b.png", image}, {"c.png", image}}, vision)->nameOf(2), "c.png");
+}
+
+TEST_F(ArraySamples, TakesLabelsFromEachBatchOfAFolder) {
+  writeFile(scratch, "set/notes.txt", "");
+  writeNpz(scratch.path("set/0.npz"),
+           {{"x", counting({2, 3, 4, 5})}, {"y", Tensor::list<std::int64_t>({2, 1})}});
+  writeNpz(scratch.path("set/1.npz"), {{"x", counting({1, 3, 4, 5})}});
+  writeNpz(scratch.path("set/2.npz"),
+           {{"x", counting({1, 3, 4, 5})}, {"y", Tensor::list<std::int64_t>({0})}});
+  EXPECT_EQ(labelsOf(*openFolder(vision)), (Ints{2, 1, -1, 0}));
+  EXPECT_TRUE(
+      warns(*openFolder(vision), "3 of 4 samples have one. Accuracy leaves out the others, such as '1.npz'"));
 }
 
 TEST_F(ArraySamples, SharesASettingBetweenSamples) {
@@ -93,8 +165,8 @@ TEST_F(ArraySamples, NamesTheLikelyCauseOfAMisfit) {
   for (const auto& misfit : cases) {
     EXPECT_TRUE(failsWith([&] { open({{"image", counting(misfit.first)}}, vision); }, misfit.second));
   }
-  EXPECT_TRUE(failsWith([&] { open({{"pixels", counting({1, 3, 4, 5})}}, vision); },
-                        "no array named 'image'. The file holds 'pixels' (1×3×4×5)"));
+  EXPECT_TRUE(failsWith([&] { open({{"pixels", counting({1, 3, 4})}, {"y", counting({1})}}, vision); },
+                        "no array named 'image'. The file holds 'pixels' (1×3×4)"));
   EXPECT_TRUE(failsWith([&] { open({{"ids", counting({3, 2})}, {"mask", counting({1, 2})}}, text); },
                         "3 for 'ids' and 1 for 'mask'"));
   EXPECT_TRUE(failsWith([&] { openSamples({.path = scratch.path("absent.npz")}, text); },

@@ -50,7 +50,7 @@ TEST(GeneratedSamples, KeepsMaskPositionsAndCacheConsistent) {
 
 TEST(GeneratedSamples, RepeatsExactlyAndStaysInTheGivenRange) {
   const Model model = modelTaking({{"x", DType::Float32, {freeAxis(""), {500}}}});
-  const InputOptions options{.generatedRanges = {{"x", {-3, 5}}}};
+  const InputOptions options{.expectedRanges = {{"x", {-3, 5}}}};
   const Tensor first = openSamples(options, model)->read(3)[0];
   EXPECT_TRUE(identical(first, openSamples(options, model)->read(3)[0]));
   EXPECT_FALSE(identical(first, openSamples(options, model)->read(4)[0]));

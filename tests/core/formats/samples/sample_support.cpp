@@ -6,6 +6,19 @@
 #include "core/tensor/convert.h"
 
 namespace ql::test {
+namespace {
+
+testing::AssertionResult says(const Samples& samples, const std::string& words, bool asWarning) {
+  std::string all;
+  for (const InputNotice& notice : samples.notices()) {
+    if (notice.warns == asWarning && notice.text.find(words) != std::string::npos)
+      return testing::AssertionSuccess();
+    all += (notice.warns ? "warning: " : "note: ") + notice.text + '\n';
+  }
+  return testing::AssertionFailure() << all;
+}
+
+}  // namespace
 
 Model modelTaking(const std::vector<InputSpec>& inputs, const std::function<void(GraphBuilder&)>& extend) {
   GraphBuilder builder;
@@ -18,6 +31,32 @@ Model modelTaking(const std::vector<InputSpec>& inputs, const std::function<void
   builder.addOutput(builder.addConstant("scores", Tensor::zeros(DType::Float32, {1, 3})));
   if (extend) extend(builder);
   return {.path = "model.onnx", .graph = builder.finish()};
+}
+
+Model modelOfBatch(std::int64_t batch, Shape row, DType type) {
+  GraphBuilder builder;
+  const ValueId input = builder.valueNamed("x");
+  row.insert(row.begin(), batch);
+  builder.value(input).type = type;
+  builder.value(input).shape = declaredShapeOf(row);
+  builder.addInput(input);
+  builder.addOutput(builder.addConstant("scores", Tensor::zeros(DType::Float32, {batch, 3})));
+  return {.path = "model.onnx", .graph = builder.finish()};
+}
+
+Ints labelsOf(const Samples& samples) {
+  Ints labels;
+  for (std::int64_t index = 0; index < samples.size(); ++index) {
+    for (const SampleRow& row : samples.rowsOf(index)) labels.push_back(row.label.value_or(-1));
+  }
+  return labels;
+}
+
+testing::AssertionResult warns(const Samples& samples, const std::string& words) {
+  return says(samples, words, true);
+}
+testing::AssertionResult notes(const Samples& samples, const std::string& words) {
+  return says(samples, words, false);
 }
 
 Tensor counting(const Shape& shape, DType type) {
