@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "app/cli/terminal_progress.h"
+#include "core/base/failure_text.h"
 #include "core/report/escape.h"
 
 namespace ql {
@@ -102,11 +103,12 @@ int main(int argc, char** argv) {
 #ifdef SIGXFSZ
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size then fails the write, as a full disk does.
 #endif
+  std::signal(SIGPIPE, SIG_IGN);  // A closed pipe must not keep the reports from being written.
   try {
     return static_cast<int>(ql::dispatch(argc, argv));
   } catch (const std::exception& error) {
     ql::clearTerminalProgress();
-    std::cerr << "quantlens-cli: " << ql::escapeForTerminal(error.what()) << '\n';
+    std::cerr << "quantlens-cli: " << ql::escapeForTerminal(ql::failureTextOf(error)) << '\n';
     return static_cast<int>(ql::ExitStatus::Refused);
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "app/cli/output_paths.h"
 #include "app/cli/terminal_progress.h"
 #include "core/analysis/checkpoint/checkpoint_check.h"
 #include "core/base/error.h"
@@ -13,7 +14,7 @@
 namespace ql {
 
 void ReportFiles::declare(Arguments& arguments) {
-  declare(arguments, "--json", "Write every figure to this JSON file",
+  declare(arguments, "--json", "Write every figure to this JSON file, or with - to the standard output",
           [](const Results& results, const Path&, Progress&) { return toJson(results); });
   csv_ = &declare(arguments, "--csv", "Write the main table to this file",
                   [this](const Results& results, const Path&, Progress&) { return toCsv(results, table_); });
@@ -26,7 +27,7 @@ void ReportFiles::declare(Arguments& arguments) {
 
 const Path& ReportFiles::declare(Arguments& arguments, const std::string& option, const std::string& help,
                                  Content content) {
-  Path& path = files_.emplace_back(Path(), std::move(content)).first;
+  Path& path = files_.emplace_back(option, Path(), std::move(content)).path;
   arguments.option(option, path, help);
   return path;
 }
@@ -36,20 +37,36 @@ void ReportFiles::checkAgainst(const std::vector<Path>& inputs) const {
   require(table_.empty() || !csv_->empty(), "--table needs --csv");
   require(table_.empty() || std::ranges::count(tables, table_) > 0, "--table {}: the tables are {}", table_,
           join(tables, ", "));
-  for (const auto& [output, content] : files_) {
-    if (!output.empty()) checkOutputPath(output, inputs);
+  for (auto file = files_.begin(); file != files_.end(); ++file) {
+    if (file->path.empty()) continue;
+    if (!isStandardOutput(file->path)) checkOutputPath(file->path, inputs);
+    for (auto earlier = files_.begin(); earlier != file; ++earlier) {
+      require(earlier->path.empty() || !isSameOutput(earlier->path, file->path),
+              "{}: both {} and {} would write here. Give each a path of its own", file->path, earlier->option,
+              file->option);
+    }
   }
 }
 
 ExitStatus ReportFiles::deliver(const Results& results, Progress& progress) const {
   if (results.checkpoint) checkAgainst(results.checkpoint->files);
   clearTerminalProgress();
-  std::cout << escapeForTerminal(toText(results)) << std::flush;
-  for (const auto& [output, content] : files_) {
-    if (!output.empty()) writeFileAtomically(output, content(results, output, progress));
+  const auto piped = std::ranges::find_if(files_, isStandardOutput, &File::path);
+  const std::string answer = escapeForTerminal(toText(results));
+  if (piped != files_.end()) std::cerr << answer;
+  bool printed = piped != files_.end() || writeToStandardOutput(answer);
+  for (const File& file : files_) {
+    if (file.path.empty() || isStandardOutput(file.path)) continue;
+    const std::string content = file.content(results, file.path, progress);
+    writeUninterrupted(file.path, [&] { writeFileAtomically(file.path, content); });
+  }
+  if (piped != files_.end()) {
+    const std::string content = piped->content(results, "-", progress);
+    clearTerminalProgress();
+    printed = writeToStandardOutput(content);
   }
   clearTerminalProgress();
-  require(std::cout.good(), "the answer cannot be written to the standard output");
+  require(printed, "the answer cannot be written to the standard output");
 
   const auto say = [](const std::string& line) { std::cerr << escapeForTerminal(line) << '\n'; };
   for (const std::string& warning : results.warnings) say(tr("warning: {}", warning));
@@ -57,12 +74,6 @@ ExitStatus ReportFiles::deliver(const Results& results, Progress& progress) cons
   const std::vector<std::string> failures = failedGates(results);
   std::ranges::for_each(failures, say);
   return failures.empty() ? ExitStatus::Done : ExitStatus::GateFailed;
-}
-
-void checkOutputPath(const Path& output, const std::vector<Path>& inputs) {
-  require(isFolder(folderOf(output)), "{}: the folder does not exist", output);
-  for (const Path& input : inputs)
-    require(!wouldOverwrite(output, input), "{}: this is an input, and is not overwritten", output);
 }
 
 Opened openWhole(const Request& request, Progress& progress) {

@@ -25,13 +25,16 @@ class ReportFiles {
   ExitStatus deliver(const Results& results, Progress& progress) const;
 
  private:
-  std::list<std::pair<Path, Content>> files_;
+  struct File {
+    std::string option;
+    Path path;
+    Content content;
+  };
+
+  std::list<File> files_;
   const Path* csv_ = nullptr;
   std::string table_;
 };
-
-/// Throws if `output` is one of `inputs`, or lies in no folder.
-void checkOutputPath(const Path& output, const std::vector<Path>& inputs);
 
 /// For a command that cannot go on without any part of its request.
 Opened openWhole(const Request& request, Progress& progress);

@@ -1,5 +1,6 @@
 #include <iostream>
 
+#include "app/cli/output_paths.h"
 #include "app/cli/report_files.h"
 #include "app/cli/request_arguments.h"
 #include "app/cli/terminal_progress.h"
@@ -42,6 +43,8 @@ class RunCommand : public Command {
 
   ExitStatus run(Progress& progress) override {
     const Request request = arguments_.request();
+    require(!isStandardOutput(output_) && !isStream(output_),
+            "{}: an .npz is written to a file, not to a stream", output_);
     checkOutputPath(output_, {request.models.quantized, inputs_});
     const Opened opened = openWhole(request, progress);
     checkOutputPath(output_, opened.paths());
@@ -57,7 +60,7 @@ class RunCommand : public Command {
       if (results[index]) named.push_back({plan->value(wanted[index]).name, std::move(results[index])});
     }
     const std::size_t count = named.size();
-    writeNpz(output_, std::move(named));
+    writeUninterrupted(output_, [&] { writeNpz(output_, std::move(named)); });
     std::cout << escapeForTerminal(tr("Tensors written to {}: {}", output_, count)) << '\n';
     return ExitStatus::Done;
   }

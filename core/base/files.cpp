@@ -67,7 +67,9 @@ std::string readFileStart(const Path& path, std::int64_t length) {
 }
 
 void writeFileAtomically(const Path& path, std::string_view content) {
-  QSaveFile file(QString::fromStdString(path));
+  QSaveFile replacing(QString::fromStdString(path));
+  QFile stream(QString::fromStdString(path));
+  QFileDevice& file = isStream(path) ? static_cast<QFileDevice&>(stream) : replacing;
   const auto check = [&](bool succeeded, int cause = 0) {
     if (succeeded) return;
     fail("{}: cannot be written: {}", path,
@@ -78,12 +80,17 @@ void writeFileAtomically(const Path& path, std::string_view content) {
   errno = 0;
   const bool written = file.write(content.data(), content.size()) == std::ssize(content) && file.flush();
   check(written, errno);
-  check(file.commit());
+  check(stream.isOpen() || replacing.commit());
 }
 
 std::string fileNameOf(const Path& path) { return infoOf(path).fileName().toStdString(); }
 Path folderOf(const Path& path) { return infoOf(path).absolutePath().toStdString(); }
 bool isFolder(const Path& path) { return infoOf(path).isDir(); }
+
+bool isStream(const Path& path) {
+  std::error_code absent;
+  return std::filesystem::is_other(path, absent);
+}
 
 bool isSameFile(const Path& first, const Path& second) {
   std::error_code absent;

@@ -187,6 +187,20 @@ TEST(Limits, TheSystemsOwnCapIsNamedToo) {
                          "the system has no memory", {"--max-memory", "100G"}));
 }
 
+TEST(Limits, MemoryOutsideTensorsIsNamedInWords) {
+  if (QUANTLENS_SANITIZED) GTEST_SKIP() << "there is no cap";
+  const test::Scratch scratch;
+  // The file fits under the cap, and its text, at two bytes a character, does not.
+  const Path labels = scratch.write("labels.txt", "1\n");
+  std::filesystem::resize_file(labels, 700 << 20);
+  const Path example = test::sourcePath("resources/example/");
+  const Answer answer = call({"compare", example + "float.onnx", example + "quantized.onnx", "--inputs",
+                              example + "inputs.npz", "--labels", labels},
+                             capResources);
+  EXPECT_EQ(answer.status, 2);
+  EXPECT_TRUE(holds(answer.error, "out of memory")) << answer.error;
+}
+
 TEST(Limits, ExternalData) {
   for (const char* location :
        {"../weights.bin", "/weights.bin", "sub/../../weights.bin", "C:\\weights.bin"}) {

@@ -7,6 +7,7 @@
 #include <chrono>
 
 #include "core/base/error.h"
+#include "core/base/failure_text.h"
 #include "views/theme/text.h"
 
 namespace ql {
@@ -70,7 +71,7 @@ void Jobs::launch(QObject* owner, const QString& lane, const QString& title, Tas
     } catch (const Cancelled&) {
       running->job.cancel();
     } catch (const std::exception& error) {
-      deliver = [onFailure, message = qs(error.what())] { onFailure(message); };
+      deliver = [onFailure, message = qs(failureTextOf(error))] { onFailure(message); };
     }
     QMetaObject::invokeMethod(
         this, [this, running, deliver] { finish(running, deliver); }, Qt::QueuedConnection);

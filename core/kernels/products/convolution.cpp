@@ -150,6 +150,7 @@ Tensor withOneDnn(Work work) {
   try {
     return work();
   } catch (const dnnl::error& error) {
+    if (error.status == dnnl_out_of_memory) throw std::bad_alloc();
     refuse("oneDNN cannot run this convolution: {}", error.what());
   }
 }
