@@ -116,7 +116,7 @@ class CheckpointCommand : public ReportCommand {
         arguments, "--renames", "Write the map from the graph's names to the checkpoint's, as JSON",
         [](const Results& results, const Path&, Progress&) { return renameMapOf(results.checkpoint); });
     arguments.flag("--strict", given_.gates.strict,
-                   "Exit with 1 if a serious variable is missing or has another shape");
+                   "Exit with 1 if a serious variable is missing or has another shape or type");
     files_.declare(arguments);
   }
 };

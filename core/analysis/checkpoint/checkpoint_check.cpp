@@ -6,6 +6,7 @@
 
 #include "core/analysis/checkpoint/explain.h"
 #include "core/analysis/checkpoint/freeze.h"
+#include "core/analysis/checkpoint/quantized_forms.h"
 #include "core/analysis/checkpoint/renames.h"
 #include "core/analysis/checkpoint/variable_kinds.h"
 #include "core/base/error.h"
@@ -14,7 +15,9 @@ namespace ql {
 namespace {
 
 /// Adds what is missing, mismatched and unused.
-void findProblems(const Demand& demand, const std::vector<Variable>& stored, CheckpointCheck& check) {
+void findProblems(const Demand& demand, const Checkpoint& checkpoint, CheckpointCheck& check) {
+  const std::vector<Variable>& stored = checkpoint.variables;
+  const bool restoredByTensorFlow = !demand.graphVariables.empty() && checkpoint.format == CheckpointFormat::TensorFlow;
   std::unordered_map<std::string_view, std::size_t> byName;
   for (std::size_t index = 0; index < stored.size(); ++index) byName.emplace(stored[index].name, index);
   // A saver of TensorFlow 1 finds a variable in an object-keyed checkpoint by its old name.
@@ -26,13 +29,16 @@ void findProblems(const Demand& demand, const std::vector<Variable>& stored, Che
     VariableProblem problem{.name = wanted.name,
                             .tensor = demand.inGraph ? wanted.alias : "",
                             .kind = kindOf(wanted),
-                            .wantedShape = wanted.shape};
+                            .wantedShape = wanted.shape,
+.wantedType = wanted.type};
     if (const auto found = byName.find(wanted.name); found != byName.end()) {
       used[found->second] = true;
       problem.storedShape = stored[found->second].shape;
+      problem.storedType = stored[found->second].type;
+      problem.otherType = typesClash(wanted, stored[found->second], restoredByTensorFlow);
       const bool comparable = problem.wantedShape && problem.storedShape;
-      if (comparable ? problem.wantedShape == problem.storedShape
-                     : !demand.saidToMismatch.contains(wanted.name)) {
+      const bool shapesFit = comparable ? problem.wantedShape == problem.storedShape : !demand.saidToMismatch.contains(wanted.name);
+      if (shapesFit && !problem.otherType) {
         ++check.loaded;
         continue;
       }
@@ -45,7 +51,8 @@ void findProblems(const Demand& demand, const std::vector<Variable>& stored, Che
     check.problems.push_back({.name = stored[index].name,
                               .problem = Problem::Unused,
                               .kind = kindOf({.name = stored[index].name}),
-                              .storedShape = stored[index].shape});
+                              .storedShape = stored[index].shape,
+.storedType = stored[index].type});
   }
 }
 
@@ -115,7 +122,7 @@ const char* keyOf(VariableKind kind) {
 }
 
 std::string titleOf(Problem problem) {
-  return tr(std::array{trLater("Missing"), trLater("Other shape"), trLater("Unused")}.at(
+  return tr(std::array{trLater("Missing"), trLater("Other shape or type"), trLater("Unused")}.at(
       static_cast<int>(problem)));
 }
 
@@ -132,6 +139,7 @@ std::string titleOf(VariableKind kind) {
 }
 
 std::string VariableProblem::shapeText() const {
+  if (otherType) return tr("{}, but the checkpoint has {}", wantedType, storedType);
   if (problem == Problem::Mismatched && wantedShape && storedShape)
     return tr("{}, but the checkpoint has {}", formatShape(*wantedShape), formatShape(*storedShape));
   const std::optional<Shape>& known = wantedShape ? wantedShape : storedShape;
@@ -139,6 +147,7 @@ std::string VariableProblem::shapeText() const {
 }
 
 std::string Rename::text() const {
+  if (inside) return to.empty() ? tr("Remove “{}” inside the names", from) : tr("Replace “{}” with “{}” inside the names", from, to);
   if (from.empty()) return tr("Add “{}” in front", to);
   return to.empty() ? tr("Remove the leading “{}”", from)
                     : tr("Replace the leading “{}” with “{}”", from, to);
@@ -182,9 +191,9 @@ CheckpointCheck checkCheckpoint(const Path& source, const Path& checkpoint) {
     check.checkpointFormat = nameOf(stored.format);
     check.files.insert(check.files.end(), stored.files.begin(), stored.files.end());
   }
-  findProblems(demand, stored.variables, check);
+  findProblems(demand, stored, check);
   judgeHarm(demand, check.problems);
-  check.renames = inferRenames(check.problems, demand.log && !given.empty());
+  check.renames = inferRenames(check.problems, demand.log && !given.empty() ? &demand.storedByLog : nullptr);
   check.groups = groupsOf(check.problems);
   countParameters(demand, check);
   if (!given.empty() && stored.format == CheckpointFormat::TensorFlow && stored.damagedFiles.empty())

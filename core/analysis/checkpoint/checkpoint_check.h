@@ -29,10 +29,13 @@ struct VariableProblem {
   Harm harm = Harm::Serious;
   std::optional<Shape> wantedShape;
   std::optional<Shape> storedShape;
+  std::string wantedType;
+  std::string storedType;
+  bool otherType = false;  ///< It is mismatched in its type, and perhaps in its shape too.
   /// Under the renames: the key that has a missing variable, or the variable that an unused key would fill.
   std::string partner;
 
-  /// "3×3×8×8", or "5, but the checkpoint has 1001".
+  /// "3×3×8×8", "5, but the checkpoint has 1001", or "float32, but the checkpoint has qint8".
   std::string shapeText() const;
 };
 
@@ -44,6 +47,7 @@ struct Rename {
   /// Further variables, whose names repeat the scope further on and need the change there too.
   std::int64_t recoversMidName = 0;
   bool shapesChecked = false;
+  bool inside = false;  ///< `from` is replaced wherever it stands in a name, and not only at the start.
 
   std::int64_t total() const { return recovers + recoversMidName; }
   /// "Add “module.” in front".

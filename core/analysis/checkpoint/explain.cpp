@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/analysis/checkpoint/quantized_forms.h"
 #include "core/analysis/checkpoint/variable_kinds.h"
 #include "core/base/text.h"
 
@@ -47,8 +48,11 @@ class Explainer {
   void explain() {
     check_.serious = !missing_.empty() || !mismatched_.empty() || !ranges_.empty();
     check_.headline = headline();
-    if (!check_.renames.empty()) {
-      explainRename(check_.renames.front());
+    const Rename* rename = check_.renames.empty() ? nullptr : &check_.renames.front();
+    if (const auto layers = findQuantizedLayers(check_.problems, rename)) {
+      explainQuantized(*layers);
+    } else if (rename != nullptr) {
+      explainRename(*rename);
     } else if (!missing_.empty()) {
       explainMissing();
     } else if (!mismatched_.empty()) {
@@ -78,9 +82,22 @@ class Explainer {
     return tr("{} of the parameters will not load.", formatShareLoaded(1 - *check_.shareLoaded));
   }
 
+  void explainQuantized(const QuantizedLayers& layers) {
+    if (layers.inModel) {
+      check_.cause = tr("The model is quantized ({}), and the checkpoint is float. Layers that want codes: {}, such as “{}”.",
+                        layers.form, layers.count, layers.example);
+      check_.advice = tr("Load this checkpoint into the float model and quantize that, or take the checkpoint "
+                         "that the quantizer saved.");
+    } else {
+      check_.cause = tr("The checkpoint is quantized ({}), and the model is float. Layers that it holds as codes: {}, such as “{}”.",
+                        layers.form, layers.count, layers.example);
+      check_.advice = tr("Prepare and convert the model as it was for this checkpoint before you load it, or take the float checkpoint.");
+    }
+  }
+
   void explainRename(const Rename& rule) {
-    const bool added = rule.to.ends_with(rule.from);
-    const bool removed = rule.from.ends_with(rule.to);
+    const bool added = !rule.inside && rule.to.ends_with(rule.from);
+    const bool removed = !rule.inside && rule.from.ends_with(rule.to);
     const std::string scope = added ? rule.to.substr(0, rule.to.size() - rule.from.size())
                                     : rule.from.substr(0, removed ? rule.from.size() - rule.to.size() : 0);
     if (added) {
@@ -114,6 +131,12 @@ class Explainer {
                 : tr("The model went through torch.compile. Load before compiling, or rename the keys.");
     } else {
       check_.advice = tr("Rename the keys before loading them.");
+    }
+    if (std::ranges::any_of(check_.renames, &Rename::inside)) {
+      // Backwards, such a rule could also change keys that are right as they are.
+      check_.advice = tr("Rename the keys by the exported map of names before loading them.");
+      check_.fix = "for name, key in json.load(open(\"renames.json\"))[\"names\"].items():\n    state[name] = state.pop(key)";
+      return;
     }
     std::vector<std::string> lines;
     for (const Rename& rule : check_.renames) {
@@ -173,6 +196,11 @@ class Explainer {
 
   void explainMismatch() {
     const VariableProblem& first = *mismatched_.front();
+    if (first.otherType) {
+      check_.cause = tr("“{}” is {} in the model, but {} in the checkpoint.", first.name, first.wantedType, first.storedType);
+      check_.advice = tr("Build the model with the checkpoint's types, or convert the checkpoint.");
+      return;
+    }
     const std::string scope = commonScope(mismatched_);
     check_.cause = first.wantedShape && first.storedShape
                        ? tr("“{}” is {} in the model, but {} in the checkpoint.", first.name,
@@ -229,7 +257,7 @@ class Explainer {
     }
     if (!mismatched_.empty() && (!missing_.empty() || !check_.renames.empty()))
       notes.push_back(
-          tr("Variables of another shape: {}, such as “{}”.", mismatched_.size(), mismatched_.front()->name));
+          tr("Variables of another shape or type: {}, such as “{}”.", mismatched_.size(), mismatched_.front()->name));
     if (!check_.initialRanges.empty()) {
       notes.push_back(tr("Quantizer ranges that still hold their initial values: {}, such as “{}”.",
                          check_.initialRanges.size(), check_.initialRanges.front()));

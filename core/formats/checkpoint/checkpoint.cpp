@@ -1,9 +1,6 @@
 #include "core/formats/checkpoint/checkpoint.h"
 
 #include <QDir>
-#include <QJsonDocument>
-#include <QJsonObject>
-#include <QRegularExpression>
 
 #include <array>
 #include <set>
@@ -11,6 +8,7 @@
 #include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/formats/checkpoint/readers.h"
+#include "core/formats/checkpoint/shards.h"
 #include "core/formats/checkpoint/tensor_bundle.h"
 #include "core/formats/mistaken_file.h"
 #include "core/formats/samples/array_file.h"
@@ -22,49 +20,19 @@ constexpr int kMostFilesTried = 200;
 
 bool isFile(const Path& path) { return QFileInfo(QString::fromStdString(path)).isFile(); }
 
-/// The list of shards that Hugging Face's libraries write.
-bool isShardList(const Path& file) {
-  const QByteArray start = QByteArray::fromStdString(readFileStart(file, 4096));
-  return start.left(16).contains('{') && start.contains("\"weight_map\"");
-}
-
 bool holdsWeights(const Path& file) { return isSafetensorsFile(file) || isPyTorchFile(file); }
-
-std::vector<Path> listedShards(const Path& list) {
-  const QJsonObject root =
-      QJsonDocument::fromJson(QByteArray::fromStdString(readFileStart(list, limits::kCheckpointIndexBytes)))
-          .object();
-  std::set<Path> shards;
-  for (const auto& shard : root["weight_map"].toObject()) {
-    const std::string name = shard.toString().toStdString();
-    require(!name.empty() && fileNameOf(name) == name, "shard '{}' is not a file beside the list", name);
-    shards.insert(folderOf(list) + "/" + name);
-  }
-  require(!shards.empty(), "the list of shards is damaged or empty");
-  return {shards.begin(), shards.end()};
-}
-
-/// All of model-00001-of-00003.safetensors and its like; or just the file.
-std::vector<Path> shardsAround(const Path& file) {
-  static const QRegularExpression kShard(R"(^(.*-)(\d{5})(-of-(\d{5})\.\w+)$)");
-  const auto match = kShard.match(QString::fromStdString(file));
-  const int count = match.captured(4).toInt();
-  if (match.captured(2).toInt() < 1 || match.captured(2).toInt() > count) return {file};
-  std::vector<Path> shards;
-  for (int shard = 1; shard <= count; ++shard)
-    shards.push_back(
-        fmt::format("{}{:05}{}", match.captured(1).toStdString(), shard, match.captured(3).toStdString()));
-  return shards;
-}
 
 /// One file for each checkpoint in a folder that has no TensorFlow checkpoint.
 std::vector<Path> checkpointsIn(const Path& folder) {
   std::set<Path> found;
+  std::set<Path> seen;
   const auto entries =
       QDir(QString::fromStdString(folder)).entryInfoList(QDir::Files | QDir::Readable, QDir::Name);
   for (const QFileInfo& entry : entries.mid(0, kMostFilesTried)) {
     const Path file = entry.filePath().toStdString();
-    if (holdsWeights(file)) found.insert(shardsAround(file).front());
+    if (seen.contains(fileNameOf(file)) || !holdsWeights(file)) continue;
+    found.insert(file);
+    for (const Path& shard : shardsOf(file)) seen.insert(fileNameOf(shard));
   }
   // A trainer's folder also has its optimizer and its arguments, and a hub's has the weights twice.
   for (const char* start : {"model.", "model-", "pytorch_model"}) {
@@ -79,6 +47,8 @@ Checkpoint readWeights(const Path& file) {
   rejectFailedDownload(file);
   if (isSafetensorsFile(file)) return readSafetensors(file);
   if (isPyTorchFile(file)) return readPyTorch(file);
+  require(!isExportedProgram(file),
+          "this is a program from torch.export. Save its weights with torch.save(program.state_dict, file)");
   require(isArrayFile(file),
           "this is not a TensorFlow, PyTorch, safetensors or .npz checkpoint, or it is damaged");
   Checkpoint checkpoint{.format = CheckpointFormat::Npz};
@@ -91,9 +61,9 @@ Checkpoint readWeights(const Path& file) {
 }
 
 Checkpoint readShards(const Path& file) {
-  const std::vector<Path> shards = isShardList(file) ? listedShards(file) : shardsAround(file);
+  const std::vector<Path> shards = shardsOf(file);
   Checkpoint whole;
-  if (shards == std::vector{file}) {
+  if ((shards.size() == 1 && isSameFile(shards[0], file)) || shards == std::vector{file}) {
     whole = readWeights(file);
   } else {
     for (const Path& shard : shards) {
@@ -105,6 +75,11 @@ Checkpoint readShards(const Path& file) {
   whole.path = file;
   whole.files = shards;
   return whole;
+}
+
+Checkpoint withTensors(Checkpoint checkpoint) {
+  require(!checkpoint.variables.empty(), "this checkpoint holds no tensors");
+  return checkpoint;
 }
 
 }  // namespace
@@ -125,14 +100,15 @@ void addVariable(Checkpoint& checkpoint, Variable variable) {
 bool looksLikeCheckpoint(const Path& path) {
   return inContext(path, [&] {
     if (path.ends_with(".meta") || fileNameOf(path).starts_with("saved_model.pb")) return false;
-    if (!TensorBundle::prefixesAt(path).empty()) return true;
+    if (!TensorBundle::prefixesAt(path).empty() || distributedIndexAt(path)) return true;
     if (isFolder(path)) return !checkpointsIn(path).empty();
-    return isFile(path) && (holdsWeights(path) || isShardList(path));
+    return isFile(path) && (holdsWeights(path) || isShardIndex(path));
   });
 }
 
 Checkpoint readCheckpoint(const Path& path) {
   return inContext(path, [&] {
+    if (const std::optional<Path> index = distributedIndexAt(path)) return withTensors(readDistributed(*index));
     std::vector<Path> found = TensorBundle::prefixesAt(path);
     const bool isBundle = !found.empty();
     if (!isBundle) found = isFolder(path) ? checkpointsIn(path) : std::vector{path};
@@ -141,9 +117,7 @@ Checkpoint readCheckpoint(const Path& path) {
       fail("this folder holds {} checkpoints, such as {} and {}. Name one", found.size(),
            fileNameOf(found[0]), fileNameOf(found[1]));
     }
-    Checkpoint checkpoint = isBundle ? TensorBundle(found[0]).index() : readShards(found[0]);
-    require(!checkpoint.variables.empty(), "this checkpoint holds no tensors");
-    return checkpoint;
+    return withTensors(isBundle ? TensorBundle(found[0]).index() : readShards(found[0]));
   });
 }
 

@@ -48,6 +48,16 @@ const PickleObject* PickleObject::find(std::string_view key) const {
   return nullptr;
 }
 
+Shape shapeOfPickledSize(const PickleObject& size) {
+  // torch.Size is pickled as a call with the tuple as its argument.
+  const PickleObject& lengths = size.kind == PickleObject::Kind::Call ? size.argument(0) : size;
+  require(lengths.items.size() <= limits::kRank, "a shape is past the limit of {} axes", limits::kRank);
+  Shape shape;
+  for (const PickleObject* length : lengths.items)
+    shape.push_back(length->kind == PickleObject::Kind::Integer ? length->integer : -1);
+  return shape;
+}
+
 const PickleObject& PickleReader::next() {
   stack_.clear();
   marks_.clear();

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/tensor/shape.h"
+
 namespace ql {
 
 /// What a pickle describes. A call is only recorded: nothing is imported, built or run.
@@ -26,6 +28,9 @@ struct PickleObject {
   /// The value under a text key, or null.
   const PickleObject* find(std::string_view key) const;
 };
+
+/// Of a tuple or a torch.Size. A length that is no number is -1.
+Shape shapeOfPickledSize(const PickleObject& size);
 
 /// Reads pickles of protocols 2 to 5 that follow one another. Objects may form cycles.
 class PickleReader {

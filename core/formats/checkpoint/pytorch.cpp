@@ -48,13 +48,7 @@ std::string typeOfStorage(const PickleObject& storage) {
 }
 
 Variable tensorOf(const PickleObject& size, std::string type) {
-  // torch.Size is pickled as a call with the tuple as its argument.
-  const PickleObject& lengths = size.kind == Kind::Call ? size.argument(0) : size;
-  require(lengths.items.size() <= limits::kRank, "a shape is past the limit of {} axes", limits::kRank);
-  Shape shape;
-  for (const PickleObject* length : lengths.items)
-    shape.push_back(length->kind == Kind::Integer ? length->integer : -1);
-  return {.shape = shape, .type = std::move(type)};
+  return {.shape = shapeOfPickledSize(size), .type = std::move(type)};
 }
 
 /// Shape and type, if calling `function` with `arguments` would make a tensor.
@@ -157,6 +151,14 @@ bool isPyTorchFile(const Path& file) {
   const std::string start = readFileStart(file, 32);
   if (start.starts_with(kZipMagic)) return pickleEntryOf(ZipArchive(file)).has_value();
   return start.starts_with('\x80') && start.find(kOldMagic) != std::string::npos;
+}
+
+bool isExportedProgram(const Path& file) {
+  if (readFileStart(file, kZipMagic.size()) != kZipMagic) return false;
+  const ZipArchive archive(file);
+  return std::ranges::any_of(archive.entries(), [](const ZipArchive::Entry& entry) {
+    return entry.name.ends_with("archive_format") || entry.name.ends_with("serialized_exported_program.json");
+  });
 }
 
 Checkpoint readPyTorch(const Path& file) {

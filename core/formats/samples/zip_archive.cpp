@@ -60,7 +60,8 @@ ZipArchive::ZipArchive(const Path& path) {
       fail("the archive is damaged: {}", zip_strerror(archive));
     entries_.push_back({.name = status.name,
                         .size = static_cast<std::int64_t>(std::min<zip_uint64_t>(status.size, INT64_MAX)),
-                        .compressed = status.comp_method != ZIP_CM_STORE});
+                        .compressed = status.comp_method != ZIP_CM_STORE,
+                        .hasChecksum = status.crc != 0});
   }
 }
 
@@ -104,7 +105,8 @@ Bytes ZipArchive::read(std::size_t entry, std::int64_t offset, std::int64_t leng
   cursor.position += length;
   if (cursor.position == size) {
     std::byte beyond{};
-    readUpTo(cursor.file.get(), &beyond, 1);  // Only a read past the end makes libzip test the checksum.
+    // Only a read past the end makes libzip test the checksum.
+    if (entries_[entry].hasChecksum) readUpTo(cursor.file.get(), &beyond, 1);
   } else {
     cursors_.push_back(std::move(cursor));
     if (cursors_.size() > kKeptCursors) cursors_.pop_front();

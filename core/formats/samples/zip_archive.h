@@ -21,6 +21,7 @@ class ZipArchive {
     std::string name;
     std::int64_t size = 0;
     bool compressed = false;
+    bool hasChecksum = true;  ///< PyTorch can be told to write zeros in their place.
   };
 
   explicit ZipArchive(const Path& path);

@@ -29,6 +29,8 @@ Table variableTable(const std::shared_ptr<const CheckpointCheck>& check) {
   table.add("", tr("Shape"), Text, Usual, [](V v) { return v.shapeText(); });
   table.add("after_rename", tr("After renaming"), Name, Usual,
             [](V v) { return v.partner.empty() ? Cell() : Cell(v.partner); });
+  table.data("model_type", [](V v) { return v.wantedType.empty() ? Cell() : Cell(v.wantedType); });
+  table.data("checkpoint_type", [](V v) { return v.storedType.empty() ? Cell() : Cell(v.storedType); });
   return table;
 }
 
@@ -56,6 +58,7 @@ Table renameTable(const std::shared_ptr<const CheckpointCheck>& check) {
   table.data("recovers", [](R r) { return r.recovers; });
   table.data("recovers_mid_name", [](R r) { return r.recoversMidName; });
   table.data("shapes_checked", [](R r) { return r.shapesChecked; });
+  table.data("inside", [](R r) { return r.inside; });
   return table;
 }
 

@@ -118,9 +118,75 @@ TEST(CheckpointCheck, NoRenameIsOfferedThatShapesOrChanceSpeakAgainst) {
       checkCheckpoint(log, write(scratch, "c.npz", {{"net/a/w", {1}}, {"net/a/v", {1}}})).renames.empty());
 }
 
+TEST(CheckpointCheck, AChangeInsideTheNamesIsOneRule) {
+  for (const auto& [from, to] : {std::pair("net/Block-{}/conv-a/w", "net/Block_{}/conv_a/w"),
+                                 {"layer.{}.attn.out.weight", "layer.{}.self_attention.out.weight"},
+                                 {"layer.{}.LayerNorm.weight", "layer.{}.LayerNorm.gamma"},
+                                 {"layer.{}.proj.base_layer.weight", "layer.{}.proj.weight"},
+                                 {"layer.{}.proj.weight", "layer.{}.proj.module.weight"}}) {
+    Shapes wanted;
+    Shapes stored{{"layer.0.LayerNorm.beta", {4}}};
+    for (int layer = 0; layer < 12; ++layer)
+      wanted[fmt::format(fmt::runtime(from), layer)] = stored[fmt::format(fmt::runtime(to), layer)] = {4};
+    const CheckpointCheck result = check(wanted, stored);
+    ASSERT_EQ(result.renames.size(), 1) << from;
+    EXPECT_TRUE(result.renames[0].inside);
+    EXPECT_EQ(result.shareLoadedAfterRenames, 1);
+    EXPECT_EQ(result.problems.at(0).partner, fmt::format(fmt::runtime(to), 0));
+  }
+}
+
+TEST(CheckpointCheck, SiblingsOfOneShapeArePairedOnlyByALikeness) {
+  const auto partnersOf = [](const std::vector<std::string>& ours, const std::vector<std::string>& theirs) {
+    Shapes wanted;
+    Shapes stored;
+    for (int layer = 0; layer < 3; ++layer) {
+      for (const std::string& name : ours) wanted[fmt::format("h.{}.{}.weight", layer, name)] = {2};
+      for (const std::string& name : theirs) stored[fmt::format("h.{}.{}.weight", layer, name)] = {2};
+    }
+    const CheckpointCheck result = check(wanted, stored);
+    return result.problems.at(0).partner + ' ' + result.problems.at(1).partner;
+  };
+  EXPECT_EQ(partnersOf({"k_proj", "q_proj"}, {"query", "key"}), "h.0.key.weight h.0.query.weight");
+  EXPECT_EQ(partnersOf({"gate", "up"}, {"left", "right"}), " ");
+}
+
+TEST(CheckpointCheck, ANewHeadIsNotTheOldOneRenamed) {
+  const Scratch scratch;
+  const Path log = scratch.write("log", "missing_keys=['head.weight', 'head.bias'], unexpected_keys=['cls.pair.weight', 'cls.pair.bias', 'cls.words.bias']");
+  EXPECT_TRUE(checkCheckpoint(log, {}).renames.empty());
+}
+
+TEST(CheckpointCheck, AQuantizedCheckpointDoesNotLoadIntoTheFloatModel) {
+  const Path floats = fixture("checkpoints/float.pt");
+  const Path codes = fixture("checkpoints/converted.pt");
+  const CheckpointCheck result = checkCheckpoint(floats, codes);
+  EXPECT_EQ(result.loaded, 1);  // The convolution's bias, as PyTorch's own log has it.
+  EXPECT_TRUE(result.renames.empty());
+  for (const CheckpointCheck& each : {result, checkCheckpoint(fixture("checkpoints/quantized.log"), {})})
+    EXPECT_TRUE(each.cause.starts_with("The checkpoint is quantized") && each.cause.find("codes: 2") != std::string::npos) << each.cause;
+  EXPECT_TRUE(checkCheckpoint(codes, floats).cause.starts_with("The model is quantized (qint8)"));
+  EXPECT_FALSE(checkCheckpoint(codes, codes).serious);
+}
+
+TEST(CheckpointCheck, PackedWeightsAreNoNewLayersAndOnlyCodesAreAnotherType) {
+  const CheckpointCheck packed = check({{"norm.weight", {4}}, {"a.qweight", {1, 8}}, {"a.qzeros", {1}}, {"a.scales", {8}}},
+                                       {{"model.norm.weight", {4}}, {"model.a.weight", {8, 8}}});
+  EXPECT_TRUE(packed.cause.starts_with("The model is quantized (GPTQ")) << packed.cause;
+  const Scratch scratch;
+  const auto loads = [&](const std::string& name, DType stored) {
+    writeNpz(scratch.path("stored.npz"), {{name, Tensor::zeros(stored, {2})}});
+    return !checkCheckpoint(write(scratch, "wanted.npz", {{name, {2}}}), scratch.path("stored.npz")).serious;
+  };
+  EXPECT_TRUE(loads("fc.weight", DType::Float16));
+  EXPECT_TRUE(loads("attn.mask", DType::UInt8));
+  EXPECT_FALSE(loads("fc.weight", DType::Int8));
+}
+
 TEST(CheckpointCheck, TheDictionaryThatFitsIsTakenFromANestedFile) {
   const auto result =
       checkCheckpoint(fixture("checkpoints/plain.safetensors"), fixture("checkpoints/nested.pt"));
+  EXPECT_EQ(checkCheckpoint(fixture("checkpoints/plain.safetensors"), fixture("checkpoints/distributed")).loaded, 9);
   EXPECT_EQ(result.section, "run.net");
   EXPECT_EQ(result.renames.at(0).to, "module.");
   EXPECT_EQ(result.renames.at(0).recovers, 9);
