@@ -10,6 +10,7 @@
 #include <filesystem>
 
 #include "core/base/error.h"
+#include "core/base/streams.h"
 #include "core/request/source_files.h"
 
 namespace ql {

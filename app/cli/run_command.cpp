@@ -8,6 +8,7 @@
 #include "core/formats/samples/run_inputs.h"
 #include "core/report/escape.h"
 #include "core/request/source_files.h"
+#include "core/base/streams.h"
 #include "core/runtime/execution.h"
 
 namespace ql {

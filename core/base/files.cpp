@@ -10,6 +10,7 @@
 
 #include "core/base/error.h"
 #include "core/base/memory.h"
+#include "core/base/streams.h"
 #include "core/base/progress.h"
 
 namespace ql {
@@ -86,11 +87,6 @@ void writeFileAtomically(const Path& path, std::string_view content) {
 std::string fileNameOf(const Path& path) { return infoOf(path).fileName().toStdString(); }
 Path folderOf(const Path& path) { return infoOf(path).absolutePath().toStdString(); }
 bool isFolder(const Path& path) { return infoOf(path).isDir(); }
-
-bool isStream(const Path& path) {
-  std::error_code absent;
-  return std::filesystem::is_other(path, absent);
-}
 
 bool isSameFile(const Path& first, const Path& second) {
   std::error_code absent;

@@ -37,8 +37,6 @@ void writeFileAtomically(const Path& path, std::string_view content);
 std::string fileNameOf(const Path& path);
 Path folderOf(const Path& path);
 bool isFolder(const Path& path);
-/// A pipe or a device: it is written to, and never replaced.
-bool isStream(const Path& path);
 /// True when both exist and are one file, whatever links lead there.
 bool isSameFile(const Path& first, const Path& second);
 

@@ -8,7 +8,6 @@ namespace ql::limits {
 constexpr std::int64_t kNodes = 1'000'000;
 constexpr std::int64_t kCheckpointVariables = 1'000'000;
 constexpr std::int64_t kSamples = 10'000'000;
-constexpr std::int64_t kTableColumns = 10'000;
 constexpr std::int64_t kCheckpointIndexBytes = 100 << 20;
 constexpr std::int64_t kPickleObjects = 8'000'000;
 constexpr std::int64_t kPickleSteps = 4 * kPickleObjects;

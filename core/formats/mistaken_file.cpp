@@ -94,9 +94,11 @@ void rejectMistakenModel(const Path& path) {
   if (isSafetensors(start)) fail(kSafetensors);
   if (start.starts_with(kZipMagic)) fail(describeZip(path));
   require(start.find("ORTM") != 4,
-          "this is in ONNX Runtime's own .ort format, which is not read. Give the .onnx file that it was made from");
-  require(start.find("ET12") != 4,
-          "this is an ExecuTorch program, which is not read. Export the model to ONNX with torch.onnx.export");
+          "this is in ONNX Runtime's own .ort format, which is not read. Give the .onnx file that it was "
+          "made from");
+  require(
+      start.find("ET12") != 4,
+      "this is an ExecuTorch program, which is not read. Export the model to ONNX with torch.onnx.export");
   // A TensorFlow Lite file starts with an offset, which may look like anything.
   if (start.find("TFL3") == 4) return;
   for (const Sign& sign : kFileStarts) {

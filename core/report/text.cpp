@@ -105,7 +105,7 @@ std::string sensitivityText(const SensitivityPtr& sensitivity, const ComparisonP
 std::string coverageText(const CoveragePtr& coverage) {
   const TargetCoverage& result = coverage->chosen();
   std::string text =
-      lines({result.headline, result.detail,
+      lines({result.headline, result.detail, result.target->provenance(),
              tr("Supported: {} of operator types, {} of nodes, {} of multiply-accumulates ({}).",
                 result.types.percent(), result.nodes.percent(), result.work.percent(),
                 formatWork(result.work.total()))});

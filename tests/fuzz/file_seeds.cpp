@@ -157,8 +157,10 @@ std::vector<Case> checkpointSeeds() {
   for (const char* log :
        {"\x1B[31mWRN\x1B[0m are in the graph, but not found in the checkpoint: a-1/W, a-2/\nW, a-3/b\n"
         "are in the checkpoint, but not found in the graph: a_1/W:0, a_2/W:0\n",
-        "missing keys in source state_dict: a.qweight, b.attn.w\n\nunexpected key in source state_dict: a.weight",
-        "are newly initialized: ['a.w']\n- b: found shape torch.Size([1]) in the checkpoint and torch.Size([2])\nc | MISSING |"})
+        "missing keys in source state_dict: a.qweight, b.attn.w\n\nunexpected key in source state_dict: "
+        "a.weight",
+        "are newly initialized: ['a.w']\n- b: found shape torch.Size([1]) in the checkpoint and "
+        "torch.Size([2])\nc | MISSING |"})
     seeds.push_back({{"source.log", log}});
   for (const std::string& file : filesIn(folder, ".pt")) {
     seeds.push_back({{"checkpoint.pt", contentOf(file)}});

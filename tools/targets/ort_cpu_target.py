@@ -20,6 +20,24 @@ OLDEST_OPSET = 7
 OPEN_END = 2**31 - 1
 SPELLINGS = {"float": "float32", "double": "float64"}
 
+# What the registry does not show.
+UNREGISTERED_RULES = [
+    {
+        "ops": ["GRU", "LSTM", "RNN"],
+        "require": "attr('layout', 0) == 0",
+        "rule": "The sequence axis must come first.",
+        "fix": "Export with layout 0, between transposes.",
+    },
+]
+SPEED_RULES = [
+    {
+        "ops": ["QLinearConv", "com.microsoft:QLinearConv"],
+        "require": "input[0].type != 'int8'",
+        "rule": "With int8 activations it has no fast kernel on x86, and runs slower than in float.",
+        "fix": "Quantize activations to uint8, or use the QDQ format.",
+    }
+]
+
 Kernel = dict[str, frozenset[str]]  # The types allowed at each place, such as "input[0]".
 
 
@@ -68,21 +86,17 @@ def condition(kernels: list[Kernel]) -> str:
     )
 
 
-def newest_opset() -> int:
+def loads(opset: int = OLDEST_OPSET, ir_version: int = 10) -> bool:
     value = onnx.helper.make_tensor_value_info
     graph = onnx.helper.make_graph(
         [onnx.helper.make_node("Relu", ["x"], ["y"])], "probe", [value("x", 1, [1])], [value("y", 1, [1])]
     )
-    for opset in range(40, OLDEST_OPSET, -1):
-        model = onnx.helper.make_model(
-            graph, opset_imports=[onnx.helper.make_opsetid("", opset)], ir_version=10
-        )
-        try:
-            onnxruntime.InferenceSession(model.SerializeToString())
-        except (registry.Fail, registry.NotImplemented, registry.InvalidGraph):
-            continue
-        return opset
-    raise SystemExit("ONNX Runtime loads no opset at all")
+    model = onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", opset)], ir_version=ir_version)
+    try:
+        onnxruntime.InferenceSession(model.SerializeToString())
+    except (registry.Fail, registry.NotImplemented, registry.InvalidGraph):
+        return False
+    return True
 
 
 def conditions_by_opset(
@@ -110,7 +124,8 @@ def conditions_by_opset(
 
 
 def main() -> None:
-    newest = newest_opset()
+    newest = next(opset for opset in range(40, OLDEST_OPSET, -1) if loads(opset))
+    newest_ir = next(version for version in range(40, 2, -1) if loads(ir_version=version))
     schemas, kernels = defaultdict(list), defaultdict(list)
     for schema in registry.get_all_operator_schema():
         schemas[schema.domain, schema.name].append(schema)
@@ -136,7 +151,13 @@ def main() -> None:
             if require:
                 rules[" and ".join(bounds), require].append(name)
 
-    entries = [
+    entries: list[dict[str, Any]] = [
+        {
+            "require": f"ir_version <= {newest_ir}",
+            "rule": f"The file's IR version must be {newest_ir} at most.",
+            "fix": f"Set model.ir_version to {newest_ir} or less before saving.",
+        },
+        *UNREGISTERED_RULES,
         {
             "require": f"opset <= {newest}",
             "rule": f"The opset must be {newest} at most.",
@@ -165,6 +186,7 @@ def main() -> None:
         "formats": ["onnx"],
         "on_miss": "refuse",
         "unlisted_fix": "Register its library of custom operators, or rewrite it with standard ones.",
+        "speed_rules": SPEED_RULES,
     }
     lines = [f"  {json.dumps(key)}: {json.dumps(value)}," for key, value in head.items()]
     names = textwrap.indent(textwrap.fill(json.dumps(operators)[1:-1], 106), "    ")

@@ -22,11 +22,6 @@ QLayout* figure(const Tally& tally, const QString& caption) {
   return column({nullptr, share, shortLabel(caption, TextRole::Muted), nullptr}, 0);
 }
 
-QString provenanceOf(const Target& target) {
-  return target.wasRun ? qtr("Checked by running it ({}).", target.version)
-                       : qtr("Read from its documents ({}), and not run.", target.version);
-}
-
 }  // namespace
 
 CoveragePage::CoveragePage(Workspace& workspace)
@@ -161,7 +156,7 @@ void CoveragePage::showVerdict() {
   const TargetCoverage& result = coverage_->chosen();
   QVBoxLayout* words = column({plainLabel(qs(result.headline), TextRole::Heading)}, 2);
   if (!result.detail.empty()) words->addWidget(plainLabel(qs(result.detail)));
-  QLabel* provenance = plainLabel(provenanceOf(*result.target), TextRole::Muted);
+  QLabel* provenance = plainLabel(qs(result.target->provenance()), TextRole::Muted);
   provenance->setToolTip(plainTooltip(qs(result.target->source)));
   words->addWidget(provenance);
   QHBoxLayout* message = row({iconLabel(iconOf(toneOf(result.verdict)), 28)}, kGap);

@@ -17,7 +17,8 @@ namespace {
 /// Adds what is missing, mismatched and unused.
 void findProblems(const Demand& demand, const Checkpoint& checkpoint, CheckpointCheck& check) {
   const std::vector<Variable>& stored = checkpoint.variables;
-  const bool restoredByTensorFlow = !demand.graphVariables.empty() && checkpoint.format == CheckpointFormat::TensorFlow;
+  const bool restoredByTensorFlow =
+      !demand.graphVariables.empty() && checkpoint.format == CheckpointFormat::TensorFlow;
   std::unordered_map<std::string_view, std::size_t> byName;
   for (std::size_t index = 0; index < stored.size(); ++index) byName.emplace(stored[index].name, index);
   // A saver of TensorFlow 1 finds a variable in an object-keyed checkpoint by its old name.
@@ -30,14 +31,15 @@ void findProblems(const Demand& demand, const Checkpoint& checkpoint, Checkpoint
                             .tensor = demand.inGraph ? wanted.alias : "",
                             .kind = kindOf(wanted),
                             .wantedShape = wanted.shape,
-.wantedType = wanted.type};
+                            .wantedType = wanted.type};
     if (const auto found = byName.find(wanted.name); found != byName.end()) {
       used[found->second] = true;
       problem.storedShape = stored[found->second].shape;
       problem.storedType = stored[found->second].type;
       problem.otherType = typesClash(wanted, stored[found->second], restoredByTensorFlow);
       const bool comparable = problem.wantedShape && problem.storedShape;
-      const bool shapesFit = comparable ? problem.wantedShape == problem.storedShape : !demand.saidToMismatch.contains(wanted.name);
+      const bool shapesFit = comparable ? problem.wantedShape == problem.storedShape
+                                        : !demand.saidToMismatch.contains(wanted.name);
       if (shapesFit && !problem.otherType) {
         ++check.loaded;
         continue;
@@ -52,7 +54,7 @@ void findProblems(const Demand& demand, const Checkpoint& checkpoint, Checkpoint
                               .problem = Problem::Unused,
                               .kind = kindOf({.name = stored[index].name}),
                               .storedShape = stored[index].shape,
-.storedType = stored[index].type});
+                              .storedType = stored[index].type});
   }
 }
 
@@ -147,7 +149,9 @@ std::string VariableProblem::shapeText() const {
 }
 
 std::string Rename::text() const {
-  if (inside) return to.empty() ? tr("Remove “{}” inside the names", from) : tr("Replace “{}” with “{}” inside the names", from, to);
+  if (inside)
+    return to.empty() ? tr("Remove “{}” inside the names", from)
+                      : tr("Replace “{}” with “{}” inside the names", from, to);
   if (from.empty()) return tr("Add “{}” in front", to);
   return to.empty() ? tr("Remove the leading “{}”", from)
                     : tr("Replace the leading “{}” with “{}”", from, to);

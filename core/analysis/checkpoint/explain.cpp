@@ -84,14 +84,21 @@ class Explainer {
 
   void explainQuantized(const QuantizedLayers& layers) {
     if (layers.inModel) {
-      check_.cause = tr("The model is quantized ({}), and the checkpoint is float. Layers that want codes: {}, such as “{}”.",
-                        layers.form, layers.count, layers.example);
-      check_.advice = tr("Load this checkpoint into the float model and quantize that, or take the checkpoint "
-                         "that the quantizer saved.");
+      check_.cause =
+          tr("The model is quantized ({}), and the checkpoint is float. Layers that want codes: {}, such as "
+             "“{}”.",
+             layers.form, layers.count, layers.example);
+      check_.advice =
+          tr("Load this checkpoint into the float model and quantize that, or take the checkpoint "
+             "that the quantizer saved.");
     } else {
-      check_.cause = tr("The checkpoint is quantized ({}), and the model is float. Layers that it holds as codes: {}, such as “{}”.",
-                        layers.form, layers.count, layers.example);
-      check_.advice = tr("Prepare and convert the model as it was for this checkpoint before you load it, or take the float checkpoint.");
+      check_.cause =
+          tr("The checkpoint is quantized ({}), and the model is float. Layers that it holds as codes: {}, "
+             "such as “{}”.",
+             layers.form, layers.count, layers.example);
+      check_.advice =
+          tr("Prepare and convert the model as it was for this checkpoint before you load it, or take the "
+             "float checkpoint.");
     }
   }
 
@@ -135,7 +142,9 @@ class Explainer {
     if (std::ranges::any_of(check_.renames, &Rename::inside)) {
       // Backwards, such a rule could also change keys that are right as they are.
       check_.advice = tr("Rename the keys by the exported map of names before loading them.");
-      check_.fix = "for name, key in json.load(open(\"renames.json\"))[\"names\"].items():\n    state[name] = state.pop(key)";
+      check_.fix =
+          "for name, key in json.load(open(\"renames.json\"))[\"names\"].items():\n    state[name] = "
+          "state.pop(key)";
       return;
     }
     std::vector<std::string> lines;
@@ -197,7 +206,8 @@ class Explainer {
   void explainMismatch() {
     const VariableProblem& first = *mismatched_.front();
     if (first.otherType) {
-      check_.cause = tr("“{}” is {} in the model, but {} in the checkpoint.", first.name, first.wantedType, first.storedType);
+      check_.cause = tr("“{}” is {} in the model, but {} in the checkpoint.", first.name, first.wantedType,
+                        first.storedType);
       check_.advice = tr("Build the model with the checkpoint's types, or convert the checkpoint.");
       return;
     }
@@ -256,8 +266,8 @@ class Explainer {
           tr("Weights that are missing even after renaming: {}, such as “{}”.", left, (*example)->name));
     }
     if (!mismatched_.empty() && (!missing_.empty() || !check_.renames.empty()))
-      notes.push_back(
-          tr("Variables of another shape or type: {}, such as “{}”.", mismatched_.size(), mismatched_.front()->name));
+      notes.push_back(tr("Variables of another shape or type: {}, such as “{}”.", mismatched_.size(),
+                         mismatched_.front()->name));
     if (!check_.initialRanges.empty()) {
       notes.push_back(tr("Quantizer ranges that still hold their initial values: {}, such as “{}”.",
                          check_.initialRanges.size(), check_.initialRanges.front()));

@@ -28,7 +28,8 @@ bool startsToken(const std::string& name, std::size_t at) {
 /// Words, numbers and single signs.
 Tokens tokensOf(const std::string& name) {
   Tokens tokens;
-  for (std::size_t at = 0; at < name.size(); ++at) (startsToken(name, at) ? tokens.emplace_back() : tokens.back()) += name[at];
+  for (std::size_t at = 0; at < name.size(); ++at)
+    (startsToken(name, at) ? tokens.emplace_back() : tokens.back()) += name[at];
   return tokens;
 }
 
@@ -46,7 +47,8 @@ std::string roleOfLastPart(const std::string& name) {
       {" weight weights kernel w gamma g scale embedding embeddings ", " bias biases b beta offset ",
        " runningmean movingmean mean ", " runningvar movingvariance variance var "});
   const std::string last = ' ' + lettersOf(name.substr(name.find_last_of("./") + 1)) + ' ';
-  const auto known = std::ranges::find_if(kSynonyms, [&](std::string_view words) { return words.find(last) != std::string_view::npos; });
+  const auto known = std::ranges::find_if(
+      kSynonyms, [&](std::string_view words) { return words.find(last) != std::string_view::npos; });
   return known != kSynonyms.end() ? std::string(*known) : last;
 }
 
@@ -69,12 +71,15 @@ std::vector<NameEdit> editsBetween(const std::string& from, const std::string& t
         if (start + removed + right > before.size() || start + added + right > after.size()) continue;
         NameEdit edit{textOfTokens(before, start - left, start + removed + right),
                       textOfTokens(after, start - left, start + added + right)};
-        if (!edit.first.empty() && std::ranges::count(edits, edit) == 0 && edited(from, edit) == to) edits.push_back(std::move(edit));
+        if (!edit.first.empty() && std::ranges::count(edits, edit) == 0 && edited(from, edit) == to)
+          edits.push_back(std::move(edit));
       }
     }
   };
   offer(1, 1);  // It may stand several times.
-  const std::size_t shared = std::mismatch(before.rbegin(), before.rend() - start, after.rbegin(), after.rend() - start).first - before.rbegin();
+  const std::size_t shared =
+      std::mismatch(before.rbegin(), before.rend() - start, after.rbegin(), after.rend() - start).first -
+      before.rbegin();
   offer(before.size() - start - shared, after.size() - start - shared);
   return edits;
 }
@@ -83,7 +88,8 @@ std::string edited(const std::string& name, const NameEdit& edit) {
   const auto& [from, to] = edit;
   std::string result;
   for (std::size_t at = 0; at < name.size();) {
-    const bool stands = name.compare(at, from.size(), from) == 0 && startsToken(name, at) && startsToken(name, at + from.size());
+    const bool stands = name.compare(at, from.size(), from) == 0 && startsToken(name, at) &&
+                        startsToken(name, at + from.size());
     result += stands ? to : std::string(1, name[at]);
     at += stands ? from.size() : 1;
   }

@@ -24,14 +24,15 @@ constexpr auto kPackedForms = std::to_array<PackedForm>({
 });
 
 bool isFloatType(std::string_view type) {
-  return (type.starts_with("float") || type == "bfloat16") && !type.starts_with("float8") && !type.starts_with("float4");
+  return (type.starts_with("float") || type == "bfloat16") && !type.starts_with("float8") &&
+         !type.starts_with("float4");
 }
 
 bool isTorchQuantized(std::string_view type) { return type.starts_with("qint") || type.starts_with("quint"); }
 
 bool isCodeType(std::string_view type) {
-  return isTorchQuantized(type) || type.starts_with("int") || type.starts_with("uint") || type.starts_with("float8") ||
-         type.starts_with("float4");
+  return isTorchQuantized(type) || type.starts_with("int") || type.starts_with("uint") ||
+         type.starts_with("float8") || type.starts_with("float4");
 }
 
 /// Masks and positions have been stored in many types, and convert without harm.
@@ -48,9 +49,11 @@ bool typesClash(const Variable& wanted, const Variable& stored, bool exactly) {
                                        (isCodeType(wanted.type) && isFloatType(stored.type)));
 }
 
-std::optional<QuantizedLayers> findQuantizedLayers(const std::vector<VariableProblem>& problems, const Rename* rename) {
+std::optional<QuantizedLayers> findQuantizedLayers(const std::vector<VariableProblem>& problems,
+                                                   const Rename* rename) {
   const auto keyFor = [&](const VariableProblem& each) {
-    const bool moves = each.problem != Problem::Unused && rename != nullptr && !rename->inside && each.name.starts_with(rename->from);
+    const bool moves = each.problem != Problem::Unused && rename != nullptr && !rename->inside &&
+                       each.name.starts_with(rename->from);
     return moves ? rename->to + each.name.substr(rename->from.size()) : each.name;
   };
   std::set<std::string> floatInModel;
@@ -58,7 +61,8 @@ std::optional<QuantizedLayers> findQuantizedLayers(const std::vector<VariablePro
   for (const VariableProblem& each : problems) {
     if (!each.partner.empty() || !each.name.ends_with(".weight")) continue;
     if (each.problem != Problem::Unused && !isCodeType(each.wantedType)) floatInModel.insert(keyFor(each));
-    if (each.problem != Problem::Missing && !isCodeType(each.storedType)) floatInCheckpoint.insert(keyFor(each));
+    if (each.problem != Problem::Missing && !isCodeType(each.storedType))
+      floatInCheckpoint.insert(keyFor(each));
   }
   std::array<QuantizedLayers, 2> sides{{{.inModel = false}, {.inModel = true}}};
   const auto add = [&](bool inModel, const std::string& name, const std::string& form) {
@@ -70,7 +74,9 @@ std::optional<QuantizedLayers> findQuantizedLayers(const std::vector<VariablePro
   for (const VariableProblem& each : problems) {
     if (each.problem == Problem::Missing || !each.otherType) continue;
     const bool inModel = isCodeType(each.wantedType);
-    if (!isCodeType(inModel ? each.wantedType : each.storedType) || !isFloatType(inModel ? each.storedType : each.wantedType)) continue;
+    if (!isCodeType(inModel ? each.wantedType : each.storedType) ||
+        !isFloatType(inModel ? each.storedType : each.wantedType))
+      continue;
     add(inModel, each.name, inModel ? each.wantedType : each.storedType);
     (inModel ? floatInCheckpoint : floatInModel).erase(keyFor(each));
   }
@@ -80,7 +86,8 @@ std::optional<QuantizedLayers> findQuantizedLayers(const std::vector<VariablePro
     const std::string key = keyFor(each);
     for (const PackedForm& packed : kPackedForms) {
       const std::size_t at = key.find(packed.ending);
-      if (at != std::string::npos && (inModel ? floatInCheckpoint : floatInModel).erase(key.substr(0, at) + ".weight") > 0)
+      if (at != std::string::npos &&
+          (inModel ? floatInCheckpoint : floatInModel).erase(key.substr(0, at) + ".weight") > 0)
         add(inModel, each.name, packed.form);
     }
   }

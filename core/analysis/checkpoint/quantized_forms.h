@@ -19,6 +19,7 @@ struct QuantizedLayers {
 
 /// Where both sides have such layers, those of the side with more. `rename` leads from the model's names to
 /// the checkpoint's, and may be null.
-std::optional<QuantizedLayers> findQuantizedLayers(const std::vector<VariableProblem>& problems, const Rename* rename);
+std::optional<QuantizedLayers> findQuantizedLayers(const std::vector<VariableProblem>& problems,
+                                                   const Rename* rename);
 
 }  // namespace ql

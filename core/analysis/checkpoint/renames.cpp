@@ -76,9 +76,12 @@ class RuleSearch {
   /// Each missing name votes for the edits that lead to unused names with its numbers and its shape.
   std::vector<Rename> candidateEdits() const {
     std::map<std::pair<std::string, std::optional<Shape>>, std::vector<const VariableProblem*>> owners;
-    const bool byShape = std::ranges::all_of(missing_, [](const auto* each) { return each->wantedShape.has_value(); });
+    const bool byShape =
+        std::ranges::all_of(missing_, [](const auto* each) { return each->wantedShape.has_value(); });
     for (const VariableProblem& each : problems_) {
-      if (missing_.empty() || each.problem != Problem::Unused || !each.partner.empty() || each.name.size() > kLongestEditedName) continue;
+      if (missing_.empty() || each.problem != Problem::Unused || !each.partner.empty() ||
+          each.name.size() > kLongestEditedName)
+        continue;
       auto& alike = owners[{numbersIn(each.name), byShape ? each.storedShape : std::nullopt}];
       if (alike.size() < kOwnersPerNumbers) alike.push_back(&each);
     }
@@ -87,15 +90,18 @@ class RuleSearch {
       throwIfCancelled();
       const VariableProblem& voter = *missing_[index];
       if (voter.name.size() > kLongestEditedName) continue;
-      for (const VariableProblem* owner : owners[{numbersIn(voter.name), byShape ? voter.wantedShape : std::nullopt}]) {
+      for (const VariableProblem* owner :
+           owners[{numbersIn(voter.name), byShape ? voter.wantedShape : std::nullopt}]) {
         for (const NameEdit& edit : editsBetween(voter.name, owner->name)) ++votes[edit];
       }
     }
     std::vector<Rename> rules;
     rules.reserve(votes.size());
-    for (const auto& [edit, count] : votes) rules.push_back({.from = edit.first, .to = edit.second, .recovers = count, .inside = true});
+    for (const auto& [edit, count] : votes)
+      rules.push_back({.from = edit.first, .to = edit.second, .recovers = count, .inside = true});
     // Of edits that do the same, the one with the most around it says best where.
-    std::ranges::stable_sort(rules, std::greater(), [](const Rename& rule) { return std::pair(rule.recovers, rule.from.size()); });
+    std::ranges::stable_sort(rules, std::greater(),
+                             [](const Rename& rule) { return std::pair(rule.recovers, rule.from.size()); });
     rules.resize(std::min(rules.size(), kEditsTried));
     return rules;
   }
@@ -115,11 +121,14 @@ class RuleSearch {
     for (const Trial& trial : trials) {
       const auto& pair = trial.pairs.front();
       const auto isRival = [&](const Trial& other) {
-        return other.rule.total() >= trial.rule.total() && std::ranges::any_of(other.pairs, [&](const auto& each) {
-          return (each.first == pair.first) != (each.second == pair.second) && likeness(each) >= likeness(pair);
-        });
+        return other.rule.total() >= trial.rule.total() &&
+               std::ranges::any_of(other.pairs, [&](const auto& each) {
+                 return (each.first == pair.first) != (each.second == pair.second) &&
+                        likeness(each) >= likeness(pair);
+               });
       };
-      if (isRespelling({trial.rule.from, trial.rule.to}) || std::ranges::none_of(trials, isRival)) return trial;
+      if (isRespelling({trial.rule.from, trial.rule.to}) || std::ranges::none_of(trials, isRival))
+        return trial;
     }
     return std::nullopt;
   }
@@ -127,20 +136,24 @@ class RuleSearch {
   bool isConvincingEdit(const Trial& trial) const {
     if (!mattersAtAll(trial)) return false;
     if (isRespelling({trial.rule.from, trial.rule.to})) return true;
-    const auto isSurelyUnused = [&](const auto& pair) { return !unusedMayHaveLoaded_ || unusedByLog_.contains(pair.second->name); };
+    const auto isSurelyUnused = [&](const auto& pair) {
+      return !unusedMayHaveLoaded_ || unusedByLog_.contains(pair.second->name);
+    };
     return isMoreThanChance(trial) && std::ranges::all_of(trial.pairs, isSurelyUnused);
   }
 
   static bool mattersAtAll(const Trial& trial) {
-    return trial.rule.recovers > 0 &&
-           std::ranges::any_of(trial.pairs, [](const auto& pair) { return pair.first->harm != Harm::Harmless; });
+    return trial.rule.recovers > 0 && std::ranges::any_of(trial.pairs, [](const auto& pair) {
+             return pair.first->harm != Harm::Harmless;
+           });
   }
 
   /// Without shapes, one layer's weight and bias would pair with any other's, as a new head's with the old.
   bool isMoreThanChance(const Trial& trial) const {
     constexpr std::size_t kOfOneLayer = 2;
     if (trial.rule.total() < 2 || trial.shapesInFavour < 0) return false;
-    return trial.rule.shapesChecked || trial.pairs.size() > kOfOneLayer || trial.pairs.size() == unused_.size();
+    return trial.rule.shapesChecked || trial.pairs.size() > kOfOneLayer ||
+           trial.pairs.size() == unused_.size();
   }
 
   /// Each missing name votes for the rules that lead to the unused names with which it shares the longest
@@ -243,7 +256,8 @@ class RuleSearch {
 
 }  // namespace
 
-std::vector<Rename> inferRenames(std::vector<VariableProblem>& problems, const std::vector<Variable>* unusedByLog) {
+std::vector<Rename> inferRenames(std::vector<VariableProblem>& problems,
+                                 const std::vector<Variable>* unusedByLog) {
   std::vector<Rename> renames;
   while (renames.size() < kMostRenames) {
     const std::optional<Trial> trial = RuleSearch(problems, unusedByLog).best();

@@ -34,7 +34,7 @@ void count(const ModelFacts& facts, TargetCoverage& result) {
   });
 }
 
-void putIntoWords(TargetCoverage& result) {
+void putIntoWords(const ModelFacts& facts, TargetCoverage& result) {
   const Target& target = *result.target;
   const auto total = static_cast<std::int64_t>(result.nodes.total());
   if (result.verdict == Support::Supported) {
@@ -50,7 +50,9 @@ void putIntoWords(TargetCoverage& result) {
   std::size_t fallingBack = 0;
   for (const Partition& partition : result.partitions)
     fallingBack += partition.onTarget ? 0 : partition.nodes.size();
-  if (target.ownExecutor) {
+  if (!facts.breaches.empty()) {
+    result.detail = tr("The file breaks a rule of its format, so no target supports it.");
+  } else if (target.ownExecutor) {
     result.detail = tr("The layers behind those nodes cannot be measured.");
   } else if (target.onMiss == Target::OnMiss::Refuse) {
     result.detail = tr("This target has no fallback, so a single one stops the model.");
@@ -69,7 +71,7 @@ TargetCoverage checkAgainst(const ModelFacts& facts, const TargetPtr& target) {
   judgeNodes(facts, result);
   count(facts, result);
   cutIntoPartitions(*facts.model->plan, result);
-  putIntoWords(result);
+  putIntoWords(facts, result);
   return result;
 }
 
@@ -145,7 +147,7 @@ std::shared_ptr<const Coverage> checkCoverage(const ModelPtr& model, const Targe
     coverage->matrix.push_back(checkAgainst(facts, each));
     progress.advance();
   }
-  coverage->slowdowns = findSlowdowns(facts);
+  coverage->slowdowns = findSlowdowns(facts, *target);
   coverage->notes.push_back(tr("Constants are not counted as nodes."));
   if (!facts.freeInputAxes.empty())
     coverage->notes.push_back(tr("Free dimensions have the lengths of one generated sample."));

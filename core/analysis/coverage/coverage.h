@@ -68,7 +68,7 @@ struct TargetCoverage {
 
 /// Something that makes a quantized model slower than it need be, and maybe than its float twin.
 struct Slowdown {
-  const char* kind = "";  ///< "float-island", "unfused-qdq" or "dynamic-convolution".
+  const char* kind = "";  ///< "float-island", "unfused-qdq", "dynamic-convolution" or "slow-kernel".
   std::vector<NodeId> nodes;
   std::string cause;
   std::string fix;

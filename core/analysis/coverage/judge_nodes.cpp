@@ -22,6 +22,11 @@ class Judge {
   void run() {
     for (const Node& node : graph_.nodes)
       result_.support.push_back(isCounted(node) ? Support::Supported : Support::NotCounted);
+    for (const auto& [node, rule, found, advice] : facts_.breaches) {
+      result_.support[node] = Support::Unsupported;
+      result_.blockers.push_back({node, Support::Unsupported, rule, found, advice});
+    }
+    const std::size_t breaches = result_.blockers.size();
     if (target_.ownExecutor) {
       for (const Refusal& refusal : facts_.model->plan->refusals()) {
         block({refusal.node, Support::Unsupported,
@@ -32,23 +37,44 @@ class Judge {
     }
     for (const NodeId node : graph_.nodes.ids()) {
       throwIfCancelled();
-      if (result_.support[node] != Support::NotCounted) judge(node);
+      if (result_.support[node] == Support::Supported) judge(node);
     }
     shareFates();
     // Constants come early in a graph, but are mostly refused only along with their operator.
-    std::ranges::stable_sort(result_.blockers, {}, [followed = unitRule()](const Blocker& b) {
-      return std::tuple(b.support == Support::Unknown, b.rule == followed, b.node);
-    });
+    std::ranges::stable_sort(std::span(result_.blockers).subspan(breaches), {},
+                             [followed = unitRule()](const Blocker& b) {
+                               return std::tuple(b.support == Support::Unknown, b.rule == followed, b.node);
+                             });
   }
 
  private:
+  /// No rewriting or quantizing helps a node that is there only because a shape is left open.
+  std::string fixForShapeWork(NodeId id) const {
+    const std::vector<ValueId>& outputs = graph_.nodes[id].outputs;
+    if (target_.ownExecutor || outputs.empty() || outputs[0] == kNone || !facts_.fromShape[outputs[0]])
+      return {};
+    if (facts_.freeInputAxes.empty())
+      return tr("It only computes a shape. Fold the model's constants, and it is gone.");
+    return facts_.freeInputAxes == Ints{0}
+               ? tr("It only computes a shape, because the batch is free. Export with a batch of 1, and it "
+                    "is gone.")
+               : tr("It only computes a shape. Export with fixed input shapes, and it is gone.");
+  }
+
   void block(Blocker blocker) {
+    if (std::string fix = fixForShapeWork(blocker.node); !fix.empty()) blocker.fix = std::move(fix);
     result_.support[blocker.node] = std::max(result_.support[blocker.node], blocker.support);
     result_.blockers.push_back(std::move(blocker));
   }
 
   void blockUnlisted(NodeId id, const std::string& op) {
     const auto fix = target_.fixes.find(op);
+    if (fix == target_.fixes.end() && op.find(':') != std::string::npos &&
+        target_.openDomains.contains(op.substr(0, op.find(':')))) {
+      block({id, Support::Unknown, tr("The target's list of this domain's operators is not complete."), op,
+             tr("Try the model on the target itself.")});
+      return;
+    }
     block({id, Support::Unsupported, tr("The operator must be on the target's list."), op,
            fix == target_.fixes.end() ? target_.unlistedFix : fix->second});
   }

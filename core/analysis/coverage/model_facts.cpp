@@ -34,6 +34,23 @@ void readDeclarations(ModelFacts& facts) {
   for (const ValueId output : graph.outputs) facts.atEdge[output] = facts.isOutput[output] = true;
 }
 
+void traceShapes(ModelFacts& facts) {
+  static const std::set<std::string_view> kMeasuring{"Shape", "Size", "SHAPE", "RANK"};
+  const auto fromShape = [&](ValueId id) { return id != kNone && facts.fromShape[id]; };
+  const auto isData = [&](ValueId id) {
+    return id != kNone && !fromShape(id) && !facts.model->plan->isConstant(id);
+  };
+  for (const Node& node : facts.model->graph().nodes) {
+    const bool follows = std::ranges::any_of(node.inputs, fromShape) &&
+                         std::ranges::none_of(node.inputs, isData) && node.implicitInputs.empty() &&
+                         !node.op.starts_with("Random") && !node.op.starts_with("RANDOM");
+    if (!follows && !kMeasuring.contains(node.op)) continue;
+    for (const ValueId output : node.outputs) {
+      if (output != kNone) facts.fromShape[output] = true;
+    }
+  }
+}
+
 Tensors generatedInputs(const Model& model) {
   Tensors inputs = openSamples({}, model)->read(0);
   for (std::size_t index = 0; index < inputs.size(); ++index) {
@@ -123,10 +140,13 @@ ModelFacts::ModelFacts(ModelPtr opened, Progress& progress)
       shapes(types.size()),
       atEdge(model->graph().values.size()),
       isOutput(atEdge.size()),
+      fromShape(atEdge.size()),
+      breaches(findBreaches(*model)),
       weightedStep(model->graph().nodes.size(), kNone),
       work(weightedStep.size()) {
   const Progress::Scope scope(progress);
   readDeclarations(*this);
+  traceShapes(*this);
   try {
     runOnce(*this, progress);
   } catch (const Error&) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/analysis/diagnosis/validity.h"
 #include "core/analysis/model/open_model.h"
 #include "core/analysis/model/rounding_flow.h"
 #include "core/base/progress.h"
@@ -17,6 +18,9 @@ struct ModelFacts {
   Ints freeInputAxes;                         ///< Those that are free in any input.
   ById<ValueId, bool> atEdge;                 ///< An input or output of the model.
   ById<ValueId, bool> isOutput;
+  /// Computed from shapes and constants alone, so that fixed input shapes make it a constant.
+  ById<ValueId, bool> fromShape;
+  std::vector<Breach> breaches;
 
   /// The canonical step that has the node's weights, or kNone.
   ById<NodeId, StepId> weightedStep;

@@ -151,6 +151,8 @@ const std::map<std::string, Fact (*)(S)> kFields{
     {"row_sum", largestRowSum},
     {"edge",
      [](S s) { return Fact::truth(s.value() != nullptr && s.facts.atEdge[s.plan().valueAt(s.slot)]); }},
+    {"from_shape",
+     [](S s) { return Fact::truth(s.value() != nullptr && s.facts.fromShape[s.plan().valueAt(s.slot)]); }},
     {"used",
      [](S s) {
        return Fact::truth(s.value() == nullptr || s.facts.isOutput[s.plan().valueAt(s.slot)] ||
@@ -232,6 +234,14 @@ const std::map<std::string, Fact (*)(O)> kNames{
      [](O o) {
        const auto& opsets = o.facts.model->file->opsets;
        return opsets.contains(o.node().domain) ? numberOf(opsets.at(o.node().domain)) : Fact{};
+     }},
+    {"ir_version",
+     [](O o) {
+       const Model& model = *o.facts.model->file;
+       const auto found = model.metadata.find("IR version");
+       return model.format == Format::Onnx && found != model.metadata.end()
+                  ? numberOf(std::stoll(found->second))
+                  : Fact::list();
      }},
     {"attributes",
      [](O o) {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "core/analysis/coverage/model_facts.h"
+#include "core/analysis/coverage/node_facts.h"
 #include "core/analysis/coverage/verdicts.h"
 #include "core/analysis/model/scheme.h"
 
@@ -102,7 +102,7 @@ bool reachesBelowZero(const Plan& plan, const Step& quantize) {
   return plan.constant(zeroPoint).item() > quantize.meaning.grid.lowest;
 }
 
-void findUnfusedPairs(const ModelFacts& facts, std::vector<Slowdown>& found) {
+void findUnfusedPairs(const ModelFacts& facts, const Target& target, std::vector<Slowdown>& found) {
   const Plan& plan = *facts.model->plan;
   const Graph& graph = plan.graph();
   Slowdown twice{"unfused-qdq",
@@ -127,8 +127,9 @@ void findUnfusedPairs(const ModelFacts& facts, std::vector<Slowdown>& found) {
     if (input.producer == kNone) continue;
     const Node& producer = graph.nodes[input.producer];
     if (producer.op == "DequantizeLinear" && input.consumers.size() == 1) twice.nodes.push_back(step.node);
-    if (producer.op == "Relu" && !producer.inputs.empty() && producer.inputs[0] != kNone &&
-        !facts.flow.isRounded(producer.inputs[0]) && reachesBelowZero(plan, step)) {
+    if (producer.op == "Relu" && !target.fusesRelu && !producer.inputs.empty() &&
+        producer.inputs[0] != kNone && !facts.flow.isRounded(producer.inputs[0]) &&
+        reachesBelowZero(plan, step)) {
       relu.nodes.push_back(input.producer);
     }
     if (facts.weightedStep[input.producer] != kNone &&
@@ -140,6 +141,54 @@ void findUnfusedPairs(const ModelFacts& facts, std::vector<Slowdown>& found) {
   }
   for (Slowdown* slowdown : {&twice, &relu, &shared}) {
     if (!slowdown->nodes.empty()) found.push_back(std::move(*slowdown));
+  }
+}
+
+/// The unrounded result of a convolution whose input and weights are both quantized, or of its batch norm.
+bool leavesIntegerConvolution(const ModelFacts& facts, ValueId value) {
+  const Graph& graph = facts.model->graph();
+  NodeId id = graph.values[value].producer;
+  if (id != kNone && graph.nodes[id].op == "BatchNormalization" && !graph.nodes[id].inputs.empty() &&
+      graph.nodes[id].inputs[0] != kNone)
+    id = graph.values[graph.nodes[id].inputs[0]].producer;
+  if (id == kNone || graph.nodes[id].op != "Conv" || facts.weightedStep[id] == kNone) return false;
+  const Slots& operands = facts.model->plan->step(facts.weightedStep[id]).inputs;
+  return facts.flow.isRounded(operands[0]) && facts.flow.isRounded(operands[1]);
+}
+
+void findFloatSkips(const ModelFacts& facts, std::vector<Slowdown>& found) {
+  const Graph& graph = facts.model->graph();
+  const auto isFloatSkip = [&](ValueId skip, ValueId branch) {
+    return facts.flow.isActivation(skip) && !facts.flow.isRounded(skip) && branch != kNone &&
+           leavesIntegerConvolution(facts, branch);
+  };
+  std::vector<NodeId> nodes;
+  for (const NodeId id : graph.nodes.ids()) {
+    const std::vector<ValueId>& inputs = graph.nodes[id].inputs;
+    if (graph.nodes[id].op == "Add" && inputs.size() == 2 &&
+        (isFloatSkip(inputs[0], inputs[1]) || isFloatSkip(inputs[1], inputs[0])))
+      nodes.push_back(id);
+  }
+  if (nodes.empty()) return;
+  found.push_back(
+      {"unfused-qdq", std::move(nodes),
+       tr("Its skip connection is not quantized, so it runs in float and cannot fuse into the convolution."),
+       tr("Put a Q/DQ pair on the skip connection, or let it take the dequantized value.")});
+}
+
+void findSlowKernels(const ModelFacts& facts, const Target& target, std::vector<Slowdown>& found) {
+  const Graph& graph = facts.model->graph();
+  for (const TargetRule& rule : target.speedRules) {
+    std::vector<NodeId> nodes;
+    for (const NodeId id : graph.nodes.ids()) {
+      throwIfCancelled();
+      const NodeFacts node(facts, id);
+      if (rule.appliesTo(operatorKeyOf(graph.nodes[id])) &&
+          (!rule.when || truthOf(evaluate(*rule.when, node)) == Truth::True) &&
+          truthOf(evaluate(rule.require, node)) == Truth::False)
+        nodes.push_back(id);
+    }
+    if (!nodes.empty()) found.push_back({"slow-kernel", std::move(nodes), rule.rule, rule.fix});
   }
 }
 
@@ -164,10 +213,12 @@ void findDynamicConvolutions(const ModelFacts& facts, std::vector<Slowdown>& fou
 
 }  // namespace
 
-std::vector<Slowdown> findSlowdowns(const ModelFacts& facts) {
+std::vector<Slowdown> findSlowdowns(const ModelFacts& facts, const Target& target) {
   std::vector<Slowdown> found;
+  findSlowKernels(facts, target, found);
+  findFloatSkips(facts, found);
   findFloatLayers(facts, found);
-  findUnfusedPairs(facts, found);
+  findUnfusedPairs(facts, target, found);
   findDynamicConvolutions(facts, found);
   return found;
 }

@@ -134,6 +134,11 @@ TargetPtr readTarget(const Path& path) {
 
 }  // namespace
 
+std::string Target::provenance() const {
+  return wasRun ? tr("Checked by running it ({}).", version)
+                : tr("Read from its documents ({}), and not run.", version);
+}
+
 TargetPtr parseTarget(std::string_view json) {
   const Json root = parseJson(json);
   require(root.is_object() && root.contains("quantlens_target"),
@@ -171,13 +176,21 @@ TargetPtr parseTarget(std::string_view json) {
                   [&](const Json& text) { target->folded = parseExpression(textOf(text), parameters); });
   fields.optional("group_before", into(target->groupBefore));
   fields.optional("group_after", into(target->groupAfter));
-  fields.optional("rules", [&](const Json& list) {
-    require(list.is_array(), "a list is expected");
-    for (const Json& item : list) {
-      target->rules.push_back(inContext(tr("rule {}", target->rules.size() + 1),
-                                        [&] { return ruleOf(item, *target, parameters); }));
-    }
+  fields.optional("open_domains", into(target->openDomains));
+  fields.optional("fuses_relu", [&](const Json& flag) {
+    require(flag.is_boolean(), "true or false is expected");
+    target->fusesRelu = flag.get<bool>();
   });
+  const auto intoRules = [&](std::vector<TargetRule>& rules) {
+    return [&](const Json& list) {
+      require(list.is_array(), "a list is expected");
+      for (const Json& item : list)
+        rules.push_back(
+            inContext(tr("rule {}", rules.size() + 1), [&] { return ruleOf(item, *target, parameters); }));
+    };
+  };
+  fields.optional("rules", intoRules(target->rules));
+  fields.optional("speed_rules", intoRules(target->speedRules));
   fields.finish();
   return target;
 }

@@ -42,7 +42,13 @@ struct Target {
   std::optional<Expression> folded;          ///< Nodes that are gone before the target sees them.
   std::set<std::string> groupBefore;         ///< These share the fate of the operator that reads them.
   std::set<std::string> groupAfter;          ///< These share the fate of the operator that they read.
+  std::set<std::string> openDomains;         ///< Their operators are listed only in part.
+  bool fusesRelu = false;  ///< A Relu costs nothing, whatever the range of the quantizer behind it.
   std::vector<TargetRule> rules;
+  std::vector<TargetRule> speedRules;  ///< A node that breaks one runs, but slowly.
+
+  /// Whether it was run or only read, and at which version, as a sentence.
+  std::string provenance() const;
 };
 using TargetPtr = std::shared_ptr<const Target>;
 

@@ -9,6 +9,6 @@ namespace ql {
 void judgeNodes(const ModelFacts& facts, TargetCoverage& result);
 /// Fills in `partitions` and `partitionOfNode`, from `support`.
 void cutIntoPartitions(const Plan& plan, TargetCoverage& result);
-std::vector<Slowdown> findSlowdowns(const ModelFacts& facts);
+std::vector<Slowdown> findSlowdowns(const ModelFacts& facts, const Target& target);
 
 }  // namespace ql

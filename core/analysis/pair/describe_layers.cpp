@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/analysis/pair/guessing.h"
 #include "core/match/weights.h"
 
 namespace ql {
@@ -184,7 +185,7 @@ OutputResult describeOutput(const PreparedPair& pair, const Output& output,
     result.whyNotMeasured = whyNotMeasured(pair, output);
   } else if (statistics.classScores) {
     result.top1Agreement =
-        static_cast<double>(statistics.agreements) / static_cast<double>(pair.sampleCount());
+        static_cast<double>(statistics.agreements) / static_cast<double>(statistics.answers);
     for (const Side side : kSides) {
       if (statistics.labelled > 0)
         result.accuracy[side] =
@@ -248,6 +249,7 @@ Comparison describeLayers(const PreparedPair& pair, Measurements& measurements, 
   }
   for (const Side side : kSides) describeModel(pair, side, comparison);
   comparison.judgement = pair.judge().conclude(measurements.tasks);
+  if (const auto notice = noticeOfGuessing(comparison.judgement)) comparison.inputNotices.push_back(*notice);
   comparison.setAside = describeSetAside(pair, measurements, comparison);
   return comparison;
 }

@@ -17,15 +17,20 @@ namespace {
 constexpr std::int64_t kMostChannels = 8192;
 constexpr std::int64_t kKeptValuesPerSample = 128 << 10;
 
-/// One list of scores, and not a rebuilt input, as an autoencoder gives.
+/// One list of scores for each row, and not a rebuilt input, as an autoencoder gives.
 bool looksLikeClassScores(const PreparedPair& pair, const Output& output) {
   const Anatomy& reference = pair.anatomy(Side::Reference);
   const Sighting& seen = *reference.sighting(output.taps.reference.slot);
-  const std::int64_t size = elementCount(seen.shape);
+  Shape row = seen.shape;
+  if (const std::int64_t batch = pair.samples().rowsPerSample(); batch > 1) {
+    if (row.empty() || row[0] != batch) return false;
+    row[0] = 1;
+  }
+  const std::int64_t size = elementCount(row);
   const bool likeAnInput = std::ranges::any_of(reference.plan().graph().inputs, [&](SlotId input) {
     return reference.sighting(input)->shape == seen.shape;
   });
-  return size > 1 && std::ranges::max(seen.shape) == size && !likeAnInput &&
+  return size > 1 && std::ranges::max(row) == size && !likeAnInput &&
          (isFloat(seen.type) || output.taps.reference.codes);
 }
 
@@ -113,7 +118,10 @@ class SampleRun {
     if (!std::ranges::all_of(hidden_.dropFrom(values.reference).values<float>(), isFinite))
       referenceIsFinite_ = false;
     if (!values.quantized) return;
-    for (const Side side : kSides) values[side] = hidden_.dropFrom(values[side]);
+    for (const Side side : kSides)
+      values[side] = hidden_.count() > 0 && !statistics.classScores
+                         ? hidden_.dropFrom(values[side])
+                         : pair_.withoutFiller(values[side], sample_);
     ErrorSums sums;
     sums.add(values.reference, values.quantized, sample_);
     statistics.error.merge(sums);
@@ -121,15 +129,7 @@ class SampleRun {
     if (const ErrorFigures figures = sums.figures();
         result != nullptr && figures.outcome != Outcome::ZeroReference)
       result->sqnrDb = figures.rank();
-    if (!statistics.classScores) return;
-    const Sided<std::int64_t> answer{topOf(values.reference.values<float>()),
-                                     topOf(values.quantized.values<float>())};
-    statistics.agreements += answer.reference == answer.quantized && answer.reference >= 0 ? 1 : 0;
-    if (result != nullptr) result->answer = answer;
-    if (const auto label = pair_.samples().labelOf(sample_)) {
-      ++statistics.labelled;
-      for (const Side side : kSides) statistics.correct[side] += answer[side] == *label ? 1 : 0;
-    }
+    if (statistics.classScores) countAnswers(values, statistics, result);
   }
 
   /// After all outputs were measured.
@@ -142,6 +142,27 @@ class SampleRun {
   bool referenceIsFinite() const { return referenceIsFinite_; }
 
  private:
+  /// A batch is shown by its first row whose answer changed, or else by its first.
+  void countAnswers(const Sided<Tensor>& scores, OutputStatistics& statistics, SampleResult* result) const {
+    const Ints labels = pair_.labelsOf(sample_);
+    const std::size_t classes = scores.reference.size() / labels.size();
+    for (std::size_t row = 0; row < labels.size(); ++row) {
+      Sided<std::int64_t> answer;
+      for (const Side side : kSides)
+        answer[side] = topOf(scores[side].values<float>().subspan(row * classes, classes));
+      ++statistics.answers;
+      statistics.agreements += answer.reference == answer.quantized && answer.reference >= 0 ? 1 : 0;
+      if (result != nullptr && (row == 0 || (answer.reference != answer.quantized &&
+                                             result->answer.reference == result->answer.quantized))) {
+        result->answer = answer;
+        result->label = labels[row];
+      }
+      if (labels[row] < 0) continue;
+      ++statistics.labelled;
+      for (const Side side : kSides) statistics.correct[side] += answer[side] == labels[row] ? 1 : 0;
+    }
+  }
+
   /// Real values in the reference's layout. The quantized ones are absent if their count is another.
   Sided<Tensor> take(const TapPair& taps, KeptTensors* copy = nullptr) {
     Sided<Tensor> held;
@@ -178,6 +199,7 @@ void merge(Measurements& total, const Measurements& part) {
     OutputStatistics& output = total.outputs[index];
     const OutputStatistics& more = part.outputs[index];
     output.error.merge(more.error);
+    output.answers += more.answers;
     output.agreements += more.agreements;
     output.labelled += more.labelled;
     for (const Side side : kSides) output.correct[side] += more.correct[side];

@@ -8,6 +8,7 @@ namespace ql {
 struct OutputStatistics {
   ErrorSums error{kNone};
   bool classScores = false;
+  std::int64_t answers = 0;
   std::int64_t agreements = 0;
   std::int64_t labelled = 0;
   Sided<std::int64_t> correct{0, 0};

@@ -105,8 +105,20 @@ Tensors PreparedPair::read(std::int64_t sample) const {
 }
 
 Ints PreparedPair::labelsOf(std::int64_t sample) const {
-  const auto label = samples_.labelOf(sample);
-  return label ? Ints{*label} : Ints();
+  Ints labels;
+  for (const SampleRow& row : samples_.rowsOf(sample)) labels.push_back(row.label.value_or(-1));
+  return labels;
+}
+
+Tensor PreparedPair::withoutFiller(const Tensor& output, std::int64_t sample) const {
+  const std::int64_t batch = samples_.rowsPerSample();
+  if (batch == 1 || output.rank() == 0 || output.dim(0) != batch) return output;
+  Shape shape = output.shape();
+  shape[0] = std::ssize(samples_.rowsOf(sample));
+  if (shape[0] == batch) return output;
+  Tensor given(output.type(), shape);
+  std::copy_n(output.bytes(), given.byteSize(), given.mutableBytes());
+  return given;
 }
 
 std::optional<WeightPair> PreparedPair::weightsOf(const Layer& layer) const {

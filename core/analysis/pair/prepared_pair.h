@@ -44,8 +44,10 @@ class PreparedPair {
   /// Throws an Error if it cannot be read, or holds NaN.
   Tensors read(std::int64_t sample) const;
   Sided<Tensors> inputsFor(const Tensors& sample) const;
-  /// For each row of the sample, or empty.
+  /// For each row of the sample; negative where it has none.
   Ints labelsOf(std::int64_t sample) const;
+  /// An output without the rows that only fill up a last batch.
+  Tensor withoutFiller(const Tensor& output, std::int64_t sample) const;
 
   int threadsFor(std::int64_t items) const { return ql::threadsFor(items, options_.threads); }
   const InputAdapter& adapter() const { return *adapter_; }

@@ -82,7 +82,8 @@ Answers answersOf(const PreparedPair& pair, const Comparison& comparison) {
 
 Verdict verdictOn(const PreparedPair& pair, const Comparison& comparison) {
   Verdict verdict{.answers = answersOf(pair, comparison)};
-  if (verdict.answers == Answers::Kept && !hasSeverity(comparison, Severity::Warning))
+  if (verdict.answers == Answers::Kept && !hasSeverity(comparison, Severity::Warning) &&
+      std::ranges::none_of(comparison.inputNotices, &InputNotice::warns))
     verdict.tone = Verdict::Tone::Sound;
   if (verdict.answers == Answers::Lost || hasSeverity(comparison, Severity::Error))
     verdict.tone = Verdict::Tone::Faulty;

@@ -65,6 +65,7 @@ class ClassesTask : public Task {
     if (tally.at(kLabelled) > 0) {
       result.figures["accuracy"] = tally.at(kRight) / tally.at(kLabelled);
       result.figures["reference_accuracy"] = tally.at(kReferenceRight) / tally.at(kLabelled);
+      result.figures["labelled"] = tally.at(kLabelled);
       result.figures["chance"] = givesClass_ ? kUndefined : 1.0 / static_cast<double>(classes_);
     }
     if (tally.at(kJudged) == 0) return result;

@@ -103,7 +103,7 @@ Judge::Judge(const PreparedPair& pair, const Tensors& first, std::optional<TaskK
       slots.push_back(outputs[index].taps.reference.slot);
     }
   }
-  TaskClues clues{.hasCache = !cacheOutputs_.empty(), .hasLabels = pair.samples().labelOf(0).has_value()};
+  TaskClues clues{.hasCache = !cacheOutputs_.empty(), .hasLabels = std::ranges::max(pair.labelsOf(0)) >= 0};
   for (int index = 0; index < graph.inputs.size(); ++index) {
     const auto rows =
         isInteger(first[index].type()) ? tableRowsIndexedBy(graph, graph.inputs[index]) : std::nullopt;
@@ -172,8 +172,12 @@ void Judge::add(Tallies& tallies, std::int64_t sample, const Tensors& inputs,
       } else {
         break;
       }
-      given.outputs.reference.push_back(hidden.dropFrom(reference));
-      given.outputs.quantized.push_back(hidden.dropFrom(quantized));
+      const bool byRow = tasks_[index].first == TaskKind::Classes && reference.rank() <= 2;
+      const auto judged = [&](const Tensor& all) {
+        return byRow ? pair_.withoutFiller(hidden.dropFrom(all), sample) : hidden.dropFrom(all);
+      };
+      given.outputs.reference.push_back(judged(reference));
+      given.outputs.quantized.push_back(judged(quantized));
     }
     if (given.outputs.reference.size() == task.outputs.size()) task.add(tallies[index], given);
   }

@@ -20,6 +20,7 @@ std::span<const TaskFigure> taskFigures() {
       {"accuracy", trLater("Accuracy"), Share},
       {"reference_accuracy", trLater("Reference accuracy"), Share},
       {"chance", trLater("Chance"), Share},
+      {"labelled", trLater("With a label"), Number},
       {"kl", trLater("KL divergence"), Number},
       {"kl_error", trLater("KL, standard error"), Number},
       {"kl_99", trLater("KL, 99th percentile"), Number},

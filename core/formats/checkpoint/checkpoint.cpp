@@ -108,7 +108,8 @@ bool looksLikeCheckpoint(const Path& path) {
 
 Checkpoint readCheckpoint(const Path& path) {
   return inContext(path, [&] {
-    if (const std::optional<Path> index = distributedIndexAt(path)) return withTensors(readDistributed(*index));
+    if (const std::optional<Path> index = distributedIndexAt(path))
+      return withTensors(readDistributed(*index));
     std::vector<Path> found = TensorBundle::prefixesAt(path);
     const bool isBundle = !found.empty();
     if (!isBundle) found = isFolder(path) ? checkpointsIn(path) : std::vector{path};

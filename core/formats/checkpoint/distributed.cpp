@@ -29,7 +29,8 @@ void forEachEntry(const PickleObject& dictionary, Visit visit) {
 
 std::string_view shortText(const PickleObject& text) {
   constexpr std::size_t kLongestName = 4096;
-  require(text.text.size() <= kLongestName, "the index is damaged: it has a name of {}", formatBytes(std::ssize(text.text)));
+  require(text.text.size() <= kLongestName, "the index is damaged: it has a name of {}",
+          formatBytes(std::ssize(text.text)));
   return text.text;
 }
 
@@ -38,9 +39,11 @@ void addTensors(const PickleObject& root, Checkpoint& checkpoint) {
     const PickleObject& size = fieldOf(entry, "size");
     if (size.kind != PickleObject::Kind::Call) return;  // Pickled bytes, such as a learning rate.
     const PickleObject& properties = fieldOf(entry, "properties");
-    const bool isTuple = properties.state != nullptr && properties.state->kind == PickleObject::Kind::Sequence;
+    const bool isTuple =
+        properties.state != nullptr && properties.state->kind == PickleObject::Kind::Sequence;
     const PickleObject& type = isTuple ? properties.state->at(0) : fieldOf(properties, "dtype");
-    addVariable(checkpoint, {std::string(shortText(key)), shapeOfPickledSize(size), std::string(type.text.substr(0, 32))});
+    addVariable(checkpoint, {std::string(shortText(key)), shapeOfPickledSize(size),
+                             std::string(type.text.substr(0, 32))});
   });
 }
 
@@ -49,7 +52,8 @@ void addSections(const PickleObject& root, Checkpoint& checkpoint) {
   std::map<std::string_view, std::int64_t> tensorsIn{{"", 0}};
   forEachEntry(fieldOf(root, "planner_data"), [&](const PickleObject& key, const PickleObject& keys) {
     const std::string_view own = keys.at(keys.items.size() - 1).text;
-    if (!own.empty() && shortText(key).ends_with(own)) ++tensorsIn[key.text.substr(0, key.text.size() - own.size())];
+    if (!own.empty() && shortText(key).ends_with(own))
+      ++tensorsIn[key.text.substr(0, key.text.size() - own.size())];
   });
   for (const auto& [prefix, count] : tensorsIn) checkpoint.sections.push_back({std::string(prefix), count});
 }
@@ -65,7 +69,8 @@ void addFiles(const PickleObject& root, const Path& folder, Checkpoint& checkpoi
     const std::string name(text);
     require(!name.empty() && fileNameOf(name) == name, "shard '{}' is not a file beside the list", name);
     const Path& file = checkpoint.files.emplace_back(folder + '/' + name);
-    if (static_cast<double>(QFileInfo(QString::fromStdString(file)).size()) < end) checkpoint.damagedFiles.push_back(file);
+    if (static_cast<double>(QFileInfo(QString::fromStdString(file)).size()) < end)
+      checkpoint.damagedFiles.push_back(file);
   }
 }
 
@@ -75,7 +80,8 @@ std::optional<Path> distributedIndexAt(const Path& path) {
   const bool mayBelong = isFolder(path) || path.ends_with(".distcp") || fileNameOf(path) == ".metadata";
   const Path index = (isFolder(path) ? path : folderOf(path)) + "/.metadata";
   if (!mayBelong || !QFileInfo(QString::fromStdString(index)).isFile()) return std::nullopt;
-  return readFileStart(index, 128).find("torch.distributed") != std::string::npos ? std::optional(index) : std::nullopt;
+  return readFileStart(index, 128).find("torch.distributed") != std::string::npos ? std::optional(index)
+                                                                                  : std::nullopt;
 }
 
 Checkpoint readDistributed(const Path& index) {

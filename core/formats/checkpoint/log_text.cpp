@@ -7,7 +7,9 @@ namespace {
 
 constexpr qsizetype kLongestLoggedName = 2000;
 
-bool isNameLetter(QChar letter) { return letter.isLetterOrNumber() || QStringView(u"._/-:").contains(letter); }
+bool isNameLetter(QChar letter) {
+  return letter.isLetterOrNumber() || QStringView(u"._/-:").contains(letter);
+}
 
 class NameList {
  public:
@@ -78,7 +80,8 @@ class NameList {
   QString takeBare() {
     const qsizetype start = at_;
     at_ = endOfWordAt(at_);
-    while (at_ > start && at_ - start < kLongestLoggedName && peek() == '\n' && goesOnAfter(at_)) at_ = endOfWordAt(at_ + 1);
+    while (at_ > start && at_ - start < kLongestLoggedName && peek() == '\n' && goesOnAfter(at_))
+      at_ = endOfWordAt(at_ + 1);
     QString name = unwrapped(text_.mid(start, at_ - start));
     if (name.endsWith(":0")) name.chop(2);
     return at_ < text_.size() || endsAsOthersDo(name) ? name : QString();
@@ -88,9 +91,9 @@ class NameList {
   bool endsAsOthersDo(const QString& name) const {
     static const QRegularExpression kLastPart("[./][^./]+$");
     const QString last = kLastPart.match(name).captured();
-    return last == ".weight" || last == ".bias" || (!last.isEmpty() && std::ranges::any_of(names_, [&](const QString& other) {
-      return other.endsWith(last);
-    }));
+    return last == ".weight" || last == ".bias" ||
+           (!last.isEmpty() &&
+            std::ranges::any_of(names_, [&](const QString& other) { return other.endsWith(last); }));
   }
 
   const QString& text_;
@@ -104,8 +107,13 @@ QString plainLogText(QString text) {
   // A browser or an editor shows the escape character in its own way, or drops it.
   static const QRegularExpression kColour(
       R"((?:\x1B|\^\[|\\u001[bB]|\\x1[bB]|\\033|\x{241B}|\x{FFFD})\n?\[[\d;\n]*[mK]|\[\d[\d;]*m)");
-  static const QRegularExpression kLineStart(R"(^(?:> ?|\[rank\d+\]: ?)+)", QRegularExpression::MultilineOption);
-  return text.replace("\r\n", "\n").replace('\r', '\n').replace(QChar::Nbsp, ' ').remove(kColour).remove(kLineStart);
+  static const QRegularExpression kLineStart(R"(^(?:> ?|\[rank\d+\]: ?)+)",
+                                             QRegularExpression::MultilineOption);
+  return text.replace("\r\n", "\n")
+      .replace('\r', '\n')
+      .replace(QChar::Nbsp, ' ')
+      .remove(kColour)
+      .remove(kLineStart);
 }
 
 QRegularExpression wrappablePattern(const QString& pattern) {

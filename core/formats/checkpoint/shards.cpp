@@ -36,7 +36,8 @@ std::vector<Path> numberedLike(const Path& file) {
   const int count = match.captured(4).toInt();
   if (count == 0 || match.captured(2).toInt() > count) return {file};
   const auto pathOf = [&](int shard) {
-    return match.captured(1) + QString::number(shard).rightJustified(match.capturedLength(2), '0') + match.captured(3);
+    return match.captured(1) + QString::number(shard).rightJustified(match.capturedLength(2), '0') +
+           match.captured(3);
   };
   const bool fromZero = QFileInfo::exists(pathOf(0));
   const int last = fromZero && !QFileInfo::exists(pathOf(count)) ? count - 1 : count;
@@ -61,9 +62,12 @@ std::vector<Path> shardsOf(const Path& file) {
   if (isShardIndex(file)) return listedShards(file);
   const Path folder = folderOf(file);
   const QString suffix = QFileInfo(QString::fromStdString(file)).suffix();
-  for (const QString& name : QDir(QString::fromStdString(folder)).entryList({"*.index*.json"}, QDir::Files, QDir::Name)) {
-    if (!name.contains('.' + suffix + '.') && name.count('.') > 2) continue;  // It lists another format's files.
-    const std::vector<Path> shards = inContext(name.toStdString(), [&] { return listedShards(folder + '/' + name.toStdString()); });
+  for (const QString& name :
+       QDir(QString::fromStdString(folder)).entryList({"*.index*.json"}, QDir::Files, QDir::Name)) {
+    if (!name.contains('.' + suffix + '.') && name.count('.') > 2)
+      continue;  // It lists another format's files.
+    const std::vector<Path> shards =
+        inContext(name.toStdString(), [&] { return listedShards(folder + '/' + name.toStdString()); });
     if (std::ranges::count(shards, folder + '/' + fileNameOf(file)) > 0) return shards;
   }
   return numberedLike(file);

@@ -52,22 +52,28 @@ const std::vector<Sentence>& sentences() {
       // tensorpack
       sentence(TensorFlow, Missing, "`are in the graph, but not found in the `(?:`checkpoint`|`dict`)`:`"),
       sentence(TensorFlow, Unexpected, "`are in the `(?:`checkpoint`|`dict`)`, but not found in the graph:`"),
-      sentence(TensorFlow, OtherShape,
-               "`load an array of shape (`STORED`) into variable '`NAME(?:`:0`)?`' whose shape is (`WANTED\\)"),
+      sentence(
+          TensorFlow, OtherShape,
+          "`load an array of shape (`STORED`) into variable '`NAME(?:`:0`)?`' whose shape is (`WANTED\\)"),
       // PyTorch and MMEngine
-      sentence(PyTorch, Missing, "[Mm]\\n?`issing`(?:` key(s) in state_dict:`|`_keys=`|` keys in source state_dict:`|` keys:`(?=\\s*[[\"']))"),
+      sentence(PyTorch, Missing,
+               "[Mm]\\n?`issing`(?:` key(s) in state_dict:`|`_keys=`|` keys in source state_dict:`|` "
+               "keys:`(?=\\s*[[\"']))"),
       sentence(PyTorch, Unexpected,
-               "[Uu]\\n?`nexpected`(?:` key(s) in state_dict:`|`_keys=`|` key`s?` in source state_dict:`|` keys:`(?=\\s*[[\"']))"),
+               "[Uu]\\n?`nexpected`(?:` key(s) in state_dict:`|`_keys=`|` key`s?` in source state_dict:`|` "
+               "keys:`(?=\\s*[[\"']))"),
       sentence(PyTorch, OtherShape,
                "`size mismatch for `NAME`:`(?:` copying a param with shape torch.Size([`STORED`])`"
                "(?:` from checkpoint, the shape in current model is torch.Size([`WANTED\\])?)?"),
-      sentence(PyTorch, Quantized, R"(`copying the parameter named "`NAME"[^"]{0,400}?`Copying from quantized Tensor`)"),
+      sentence(PyTorch, Quantized,
+               R"(`copying the parameter named "`NAME"[^"]{0,400}?`Copying from quantized Tensor`)"),
       // Transformers, in its sentences and in its table
       sentence(PyTorch, Missing, "`are newly initialized:`(?=\\s*\\[)"),
       sentence(PyTorch, Unexpected, "`were not used when initializing `[\\w\\n]{1,200}`:`(?=\\s*\\[)"),
-      sentence(PyTorch, OtherShape,
-               R"((?<=\s)-\s+NAME`: found shape `(?:`torch.Size([`|`(`)STORED(?:`]`)?`) in the checkpoint and `)"
-               "(?:`torch.Size([`|`(`)WANTED[\\])]"),
+      sentence(
+          PyTorch, OtherShape,
+          R"((?<=\s)-\s+NAME`: found shape `(?:`torch.Size([`|`(`)STORED(?:`]`)?`) in the checkpoint and `)"
+          "(?:`torch.Size([`|`(`)WANTED[\\])]"),
       sentence(PyTorch, Missing, R"((?m)^(?<name>[^\s|][^\n|]{0,2000}?) *\| MISSING +\|)"),
       sentence(PyTorch, Unexpected, R"((?m)^(?<name>[^\s|][^\n|]{0,2000}?) *\| UNEXPECTED +\|)"),
       sentence(PyTorch, OtherShape, R"((?m)^(?<name>[^\s|][^\n|]{0,2000}?) *\| MISMATCH +\|)"),
@@ -102,8 +108,9 @@ class LogReader {
 
  private:
   void take(const Sentence& said, const QRegularExpressionMatch& match, const QString& text) {
-    const QStringList names = match.hasCaptured(QString("name")) ? QStringList{unwrapped(match.captured("name"))}
-                                                                 : namesListedAt(text, match.capturedEnd());
+    const QStringList names = match.hasCaptured(QString("name"))
+                                  ? QStringList{unwrapped(match.captured("name"))}
+                                  : namesListedAt(text, match.capturedEnd());
     for (const QString& each : names) {
       const std::string name = each.toStdString();
       require(seen_.size() < limits::kCheckpointVariables, "the log is past the limit of {} variables",
@@ -115,9 +122,11 @@ class LogReader {
       } else if (said.told == Told::Unexpected) {
         log_.unexpected.push_back({name});
       } else if (said.told == Told::Quantized) {
-        log_.mismatched.emplace_back(Variable{.name = name, .type = "float"}, Variable{.name = name, .type = "qint"});
+        log_.mismatched.emplace_back(Variable{.name = name, .type = "float"},
+                                     Variable{.name = name, .type = "qint"});
       } else {
-        log_.mismatched.emplace_back(Variable{name, shapeIn(match, "wanted")}, Variable{name, shapeIn(match, "stored")});
+        log_.mismatched.emplace_back(Variable{name, shapeIn(match, "wanted")},
+                                     Variable{name, shapeIn(match, "stored")});
       }
     }
   }

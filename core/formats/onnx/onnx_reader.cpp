@@ -216,6 +216,7 @@ Model readOnnxModel(const Path& path) {
   if (!model.producer.empty() && !proto.producer_version().empty())
     model.producer += " " + proto.producer_version();
   for (const auto& entry : proto.metadata_props()) model.metadata[entry.key()] = entry.value();
+  model.metadata["IR version"] = std::to_string(proto.ir_version());
   OnnxTensorReader tensors(folderOf(path));
   GraphReader reader(tensors);
   model.graph = reader.read(*proto.mutable_graph(), 0);

@@ -16,7 +16,7 @@ void writeCoverageSection(HtmlSection& section, const Results& results) {
       {{tr("Operator types"), result.types.percent()},
        {tr("Nodes"), result.nodes.percent()},
        {tr("Multiply-accumulates"), tr("{} of {}", result.work.percent(), formatWork(result.work.total()))},
-       {tr("Version"), result.target->version},
+       {tr("Version"), result.target->provenance()},
        {tr("Source"), result.target->source}});
   section.paragraph(join(coverage.notes, " "));
 

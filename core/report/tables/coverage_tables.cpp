@@ -112,6 +112,8 @@ Table targetTable(const CoveragePtr& coverage) {
   table.add("supported_work_share", tr("MACs"), Share, Usual, [](T t) { return supportedCell(t.work); });
   table.add("partitions", tr("Partitions"), Count, Brief, [](T t) { return t.partitions.size(); });
   table.add("version", tr("Version"), Text, Brief, [](T t) { return t.target->version; });
+  table.add("checked", tr("Checked"), Word, Brief,
+            [](T t) { return Cell(t.target->wasRun ? trLater("run") : trLater("read")); });
   return table;
 }
 

@@ -6,7 +6,6 @@
 #include <sstream>
 
 #include "core/base/error.h"
-#include "core/base/limits.h"
 
 namespace ql {
 namespace {
@@ -82,8 +81,8 @@ TextTable tableOfColumns(const LabelJson& columns) {
 TextTable tableOfEntries(const LabelJson& entries) {
   JsonRows rows;
   const QStringList names = entries.front().is_object() ? keysOf(entries.front()) : QStringList();
-  require(names.size() <= limits::kTableColumns, "there are more columns than the limit of {}",
-          limits::kTableColumns);
+  require(names.size() <= kMostTableColumns, "there are more columns than the limit of {}",
+          kMostTableColumns);
   if (!names.isEmpty()) rows.addHeading(entries.is_object() ? QStringList{"key"} + names : names);
   for (const auto& item : entries.items()) {
     const LabelJson& entry = item.value();

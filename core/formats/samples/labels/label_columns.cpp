@@ -6,7 +6,6 @@
 #include <set>
 
 #include "core/base/error.h"
-#include "core/base/limits.h"
 #include "core/base/progress.h"
 
 namespace ql {
@@ -50,8 +49,8 @@ LabelColumns::LabelColumns(TextTable table, const RowIndex& index, const ModelCl
     : rows_(std::move(table)), width_(usualWidthOf(rows_)) {
   takeHeading(index);
   require(!rows_.empty(), "this file holds no labels");
-  require(width_ <= limits::kTableColumns, "there are more columns than the limit of {}",
-          limits::kTableColumns);
+  require(width_ <= kMostTableColumns, "there are more columns than the limit of {}",
+          kMostTableColumns);
   if (width_ > 1) findKey(index);
   findLabel(classes);
 }

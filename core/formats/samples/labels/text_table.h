@@ -9,6 +9,8 @@
 
 namespace ql {
 
+constexpr std::int64_t kMostTableColumns = 10'000;
+
 struct TextRow {
   std::int64_t line = 0;  ///< In JSON, the entry's number.
   QString text;

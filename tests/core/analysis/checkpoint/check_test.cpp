@@ -153,7 +153,9 @@ TEST(CheckpointCheck, SiblingsOfOneShapeArePairedOnlyByALikeness) {
 
 TEST(CheckpointCheck, ANewHeadIsNotTheOldOneRenamed) {
   const Scratch scratch;
-  const Path log = scratch.write("log", "missing_keys=['head.weight', 'head.bias'], unexpected_keys=['cls.pair.weight', 'cls.pair.bias', 'cls.words.bias']");
+  const Path log = scratch.write("log",
+                                 "missing_keys=['head.weight', 'head.bias'], "
+                                 "unexpected_keys=['cls.pair.weight', 'cls.pair.bias', 'cls.words.bias']");
   EXPECT_TRUE(checkCheckpoint(log, {}).renames.empty());
 }
 
@@ -164,14 +166,17 @@ TEST(CheckpointCheck, AQuantizedCheckpointDoesNotLoadIntoTheFloatModel) {
   EXPECT_EQ(result.loaded, 1);  // The convolution's bias, as PyTorch's own log has it.
   EXPECT_TRUE(result.renames.empty());
   for (const CheckpointCheck& each : {result, checkCheckpoint(fixture("checkpoints/quantized.log"), {})})
-    EXPECT_TRUE(each.cause.starts_with("The checkpoint is quantized") && each.cause.find("codes: 2") != std::string::npos) << each.cause;
+    EXPECT_TRUE(each.cause.starts_with("The checkpoint is quantized") &&
+                each.cause.find("codes: 2") != std::string::npos)
+        << each.cause;
   EXPECT_TRUE(checkCheckpoint(codes, floats).cause.starts_with("The model is quantized (qint8)"));
   EXPECT_FALSE(checkCheckpoint(codes, codes).serious);
 }
 
 TEST(CheckpointCheck, PackedWeightsAreNoNewLayersAndOnlyCodesAreAnotherType) {
-  const CheckpointCheck packed = check({{"norm.weight", {4}}, {"a.qweight", {1, 8}}, {"a.qzeros", {1}}, {"a.scales", {8}}},
-                                       {{"model.norm.weight", {4}}, {"model.a.weight", {8, 8}}});
+  const CheckpointCheck packed =
+      check({{"norm.weight", {4}}, {"a.qweight", {1, 8}}, {"a.qzeros", {1}}, {"a.scales", {8}}},
+            {{"model.norm.weight", {4}}, {"model.a.weight", {8, 8}}});
   EXPECT_TRUE(packed.cause.starts_with("The model is quantized (GPTQ")) << packed.cause;
   const Scratch scratch;
   const auto loads = [&](const std::string& name, DType stored) {
@@ -186,7 +191,9 @@ TEST(CheckpointCheck, PackedWeightsAreNoNewLayersAndOnlyCodesAreAnotherType) {
 TEST(CheckpointCheck, TheDictionaryThatFitsIsTakenFromANestedFile) {
   const auto result =
       checkCheckpoint(fixture("checkpoints/plain.safetensors"), fixture("checkpoints/nested.pt"));
-  EXPECT_EQ(checkCheckpoint(fixture("checkpoints/plain.safetensors"), fixture("checkpoints/distributed")).loaded, 9);
+  EXPECT_EQ(
+      checkCheckpoint(fixture("checkpoints/plain.safetensors"), fixture("checkpoints/distributed")).loaded,
+      9);
   EXPECT_EQ(result.section, "run.net");
   EXPECT_EQ(result.renames.at(0).to, "module.");
   EXPECT_EQ(result.renames.at(0).recovers, 9);

@@ -34,15 +34,16 @@ TEST(CheckpointReaders, EveryFormOfOneNetworkListsTheSame) {
       {"bn.bias", "2"},           {"bn.running_mean", "2"}, {"bn.running_var", "2"},
       {"fc.weight", "3×2"},       {"fc.bias", "3"},         {"bn.num_batches_tracked", "scalar"}};
   for (const char* name :
-       {"plain.safetensors", "no_checksums.pt", "module.pt", "old.pth", "sharded", "sharded/model.safetensors.index.json",
-        "sharded/model-00002-of-00002.safetensors"}) {
+       {"plain.safetensors", "no_checksums.pt", "module.pt", "old.pth", "sharded",
+        "sharded/model.safetensors.index.json", "sharded/model-00002-of-00002.safetensors"}) {
     EXPECT_EQ(listingAt(fixture("checkpoints/"s + name)), expected) << name;
   }
 }
 
 TEST(CheckpointReaders, ADistributedFolderIsListedByItsIndex) {
   Listing expected;
-  for (const auto& [name, shape] : listingAt(fixture("checkpoints/plain.safetensors"))) expected["model." + name] = shape;
+  for (const auto& [name, shape] : listingAt(fixture("checkpoints/plain.safetensors")))
+    expected["model." + name] = shape;
   for (const char* name : {"", "/.metadata", "/__0_0.distcp"})
     EXPECT_EQ(listingAt(fixture("checkpoints/distributed"s + name)), expected) << name;
   EXPECT_TRUE(readCheckpoint(fixture("checkpoints/distributed")).damagedFiles.empty());
@@ -59,16 +60,19 @@ TEST(CheckpointReaders, ShardsAreFoundByTheirIndexOrByAnyNumbering) {
     scratch.write(first, readFile(fixture("checkpoints/sharded/model-00001-of-00002.safetensors")).text());
     scratch.write(second, readFile(fixture("checkpoints/sharded/model-00002-of-00002.safetensors")).text());
   };
-  for (const auto& [first, second] : {std::pair("m-00000-of-00001", "m-00001-of-00001"), {"m-00000-of-00002", "m-00001-of-00002"},
-                                      {"m-00001-of-000002", "m-00002-of-000002"}, {"m-1-of-2", "m-2-of-2"}}) {
+  for (const auto& [first, second] : {std::pair("m-00000-of-00001", "m-00001-of-00001"),
+                                      {"m-00000-of-00002", "m-00001-of-00002"},
+                                      {"m-00001-of-000002", "m-00002-of-000002"},
+                                      {"m-1-of-2", "m-2-of-2"}}) {
     const Scratch scratch;
     writeShards(scratch, first + ".safetensors"s, second + ".safetensors"s);
     EXPECT_EQ(listingAt(scratch.path("")), expected) << first;
   }
   const Scratch scratch;
   writeShards(scratch, "body.safetensors", "head.safetensors");
-  const std::string index = R"({"metadata": {"note": ")" + std::string(5000, 'x') +
-                            R"("}, "weight_map": {"conv.bias": "body.safetensors", "fc.bias": "head.safetensors"}})";
+  const std::string index =
+      R"({"metadata": {"note": ")" + std::string(5000, 'x') +
+      R"("}, "weight_map": {"conv.bias": "body.safetensors", "fc.bias": "head.safetensors"}})";
   scratch.write("model.safetensors.index.json", index);
   scratch.write("renamed.json", index);
   for (const char* name : {"", "head.safetensors", "model.safetensors.index.json", "renamed.json"})
@@ -207,7 +211,8 @@ std::string namesIn(const TrainingLog& log) {
   for (const Variable& variable : log.missing) names += "-" + variable.name + ' ';
   for (const Variable& variable : log.unexpected) names += "+" + variable.name + ' ';
   for (const auto& [wanted, stored] : log.mismatched)
-    names += fmt::format("{}:{}<{} ", wanted.name, formatShape(wanted.shape.value_or(Shape())), formatShape(stored.shape.value_or(Shape())));
+    names += fmt::format("{}:{}<{} ", wanted.name, formatShape(wanted.shape.value_or(Shape())),
+                         formatShape(stored.shape.value_or(Shape())));
   return names;
 }
 
@@ -228,39 +233,49 @@ std::string wrapped(const std::string& text, std::size_t width, bool betweenWord
 TEST(TrainingLogs, EachFrameworksLogReadsTheSameHoweverItWasWrapped) {
   const std::vector<std::pair<std::string, std::string>> logs{
       {std::string(readFile(fixture("checkpoints/classes.log")).text()), "fc.weight:10×2<3×2 fc.bias:10<3 "},
-      {"Error(s) in loading state_dict for Net:\n\tMissing key(s) in state_dict: \x1B[32m\"layer1.0.conv1.weight\"\x1B[0m, "
+      {"Error(s) in loading state_dict for Net:\n\tMissing key(s) in state_dict: "
+       "\x1B[32m\"layer1.0.conv1.weight\"\x1B[0m, "
        "\x1B[32m\"fc.bias\"\x1B[0m. \n\tUnexpected key(s) in state_dict: \"module.fc.bias\". \n",
        "-layer1.0.conv1.weight -fc.bias +module.fc.bias "},
-      {"Some weights of the model checkpoint at bert were not used when initializing BertModel: ['cls.bias', 'cls.w']\n"
+      {"Some weights of the model checkpoint at bert were not used when initializing BertModel: ['cls.bias', "
+       "'cls.w']\n"
        "- This IS expected if you are initializing BertModel from the checkpoint of another task.\n"
-       "Some weights of BertModel were not initialized from the model checkpoint at bert and are newly initialized: "
+       "Some weights of BertModel were not initialized from the model checkpoint at bert and are newly "
+       "initialized: "
        "['pooler.dense.bias']\nSome weights are newly initialized because the shapes did not match:\n"
-       "- head.weight: found shape torch.Size([1000, 768]) in the checkpoint and torch.Size([10, 768]) in the model\n",
+       "- head.weight: found shape torch.Size([1000, 768]) in the checkpoint and torch.Size([10, 768]) in "
+       "the model\n",
        "-pooler.dense.bias +cls.bias +cls.w head.weight:10×768<1000×768 "},
       {"01/02 10:00:00 - mmengine - WARNING - The model and loaded state dict do not match exactly\n\n"
-       "unexpected key in source state_dict: backbone.layer4.2.conv3.weight, backbone.layer4.2.bn3.running_mean, "
+       "unexpected key in source state_dict: backbone.layer4.2.conv3.weight, "
+       "backbone.layer4.2.bn3.running_mean, "
        "backbone.layer4.2.bn3.running_var, neck.lateral_convs.0.conv.weight, fc.weight, fc.bias\n\n"
        "missing keys in source state_dict: head.fc.weight\n\nDone\n",
        "-head.fc.weight +backbone.layer4.2.conv3.weight +backbone.layer4.2.bn3.running_mean "
        "+backbone.layer4.2.bn3.running_var +neck.lateral_convs.0.conv.weight +fc.weight +fc.bias "},
-      {"[0102 10:00:00 @sessinit.py:87] WRN The following variables are in the graph, but not found in the checkpoint: "
-       "group-1/conv/W, linear/b\n[0102 10:00:00 @sessinit.py:87] WRN The following variables are in the checkpoint, but not "
+      {"[0102 10:00:00 @sessinit.py:87] WRN The following variables are in the graph, but not found in the "
+       "checkpoint: "
+       "group-1/conv/W, linear/b\n[0102 10:00:00 @sessinit.py:87] WRN The following variables are in the "
+       "checkpoint, but not "
        "found in the graph: group_1/conv/W:0\n[0102 10:00:01 @base.py:1] Start Epoch 1\n",
        "-group-1/conv/W -linear/b +group_1/conv/W "},
       {"W0101 helper.py:141] Variable [MobilenetV1/Conv2d_0/BatchNorm/beta] is not available in checkpoint\n",
        "-MobilenetV1/Conv2d_0/BatchNorm/beta "}};
   for (const auto& [log, names] : logs) {
     EXPECT_EQ(namesIn(parseTrainingLog(log)), names);
-    for (const std::size_t width : {80, 100, 120}) EXPECT_EQ(namesIn(parseTrainingLog(wrapped(log, width, false))), names) << width;
+    for (const std::size_t width : {80, 100, 120})
+      EXPECT_EQ(namesIn(parseTrainingLog(wrapped(log, width, false))), names) << width;
     for (std::size_t width = 20; width < 120; ++width) {
       ASSERT_EQ(namesIn(parseTrainingLog(wrapped(log, width, true))), names) << width;
       if (log.find("torch.Size") == std::string::npos && log.find('"') == std::string::npos) continue;
       ASSERT_EQ(namesIn(parseTrainingLog(wrapped(log, width, false))), names) << width;
     }
   }
-  EXPECT_EQ(namesIn(parseTrainingLog("missing keys in source state_dict: a.weight, b.weight")), "-a.weight -b.weight ");
+  EXPECT_EQ(namesIn(parseTrainingLog("missing keys in source state_dict: a.weight, b.weight")),
+            "-a.weight -b.weight ");
   EXPECT_EQ(namesIn(parseTrainingLog("missing keys in source state_dict: a.weight, b.wei")), "-a.weight ");
-  EXPECT_EQ(namesIn(parseTrainingLog("Key | Status |\ncls.bias | UNEXPECTED |\nhead.w   | MISSING    |\n")), "-head.w +cls.bias ");
+  EXPECT_EQ(namesIn(parseTrainingLog("Key | Status |\ncls.bias | UNEXPECTED |\nhead.w   | MISSING    |\n")),
+            "-head.w +cls.bias ");
   EXPECT_EQ(namesIn(parseTrainingLog("Missing keys: none\n")), "");
 }
 

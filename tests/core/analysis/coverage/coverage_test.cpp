@@ -108,7 +108,7 @@ TEST(Coverage, OnlyOnePartitionIsMappedWhereTheRestFallsBack) {
 }
 
 TEST(Coverage, ShippedTargetsKnowTheirLimits) {
-  EXPECT_EQ(shippedTargets().size(), 11);
+  EXPECT_EQ(shippedTargets().size(), 12);
   for (std::size_t index = 0; index < shippedTargets().size(); ++index)
     EXPECT_EQ(shippedTargets()[index]->name, shippedTargetNames()[index]);
   const ModelPtr model = wideConvolution();
@@ -125,6 +125,78 @@ TEST(Coverage, ShippedTargetsKnowTheirLimits) {
   EXPECT_EQ(
       blockersOf(*check(hybrid.node("FULLY_CONNECTED", "fc", {"x", "w"}, {"y"}).open(), "tflite-micro")),
       Strings{"fc: input[0].type = float32, input[1].type = int8"});
+}
+
+TEST(Coverage, NoTargetSupportsAnInvalidFile) {
+  for (const std::int64_t opset : {11, 13}) {
+    Sketch sketch(Format::Onnx, opset);
+    sketch.declare("x", DType::Float32, {1, 2, 8, 8}).quantizedWeights("w", {4, 2, 1, 1}, true);
+    const auto coverage = check(sketch.node("Conv", "conv", {"x", "w"}, {"y"}).open(), "ort-cpu");
+    if (opset == 13) {
+      EXPECT_EQ(coverage->chosen().verdict, Support::Supported);
+      continue;
+    }
+    for (const TargetCoverage& result : coverage->matrix) {
+      ASSERT_EQ(result.verdict, Support::Unsupported) << result.target->name;
+      EXPECT_NE(result.blockers.at(0).rule.find("needs opset 13"), std::string::npos) << result.target->name;
+    }
+  }
+}
+
+TEST(Coverage, TheInterpretersGoByEachOperatorsTypes) {
+  const auto verdictOf = [](const char* target, DType given, DType result) {
+    Sketch sketch(Format::TfLite);
+    sketch.declare("x", given, {4}).declare("y", result, {4}).node("CAST", "cast", {"x"}, {"y"});
+    return check(sketch.open(), target)->chosen().verdict;
+  };
+  EXPECT_EQ(verdictOf("tflite-micro", DType::Int32, DType::Float32), Support::Supported);
+  EXPECT_EQ(verdictOf("tflite-micro", DType::UInt8, DType::Float32), Support::Unsupported);
+  EXPECT_EQ(verdictOf("litert", DType::UInt8, DType::Float32), Support::Supported);
+  EXPECT_EQ(verdictOf("litert", DType::Float64, DType::Float32), Support::Unknown);
+}
+
+TEST(Coverage, ANodeThatComputesAShapeIsToBeFoldedAway) {
+  Sketch sketch = image();
+  sketch.node("Shape", "shape", {"x"}, {"s"}).node("Abs", "abs", {"s"}, {"a"}).node("Reshape", "r", {"x", "a"}, {"y"});
+  const auto coverage = check(sketch.open());
+  ASSERT_EQ(coverage->chosen().blockers.size(), 3);
+  for (const Blocker& blocker : coverage->chosen().blockers)
+    EXPECT_EQ(blocker.fix.starts_with("It only computes a shape"), coverage->model->graph().labelOf(blocker.node) != "r");
+}
+
+TEST(Coverage, SaysWhetherTheTargetWasRunOrOnlyRead) {
+  EXPECT_NE(toText({.coverage = check(wideConvolution(), "ort-cpu")}).find("Checked by running it (1."), std::string::npos);
+  EXPECT_NE(toText({.coverage = check(wideConvolution(), "tensorrt")}).find("and not run"), std::string::npos);
+}
+
+TEST(Slowdowns, PointToASkipConnectionThatIsLeftInFloat) {
+  for (const char* skip : {"x", "x_dq"}) {
+    Sketch sketch = image();
+    sketch.qdq("x").quantizedWeights("w", {2, 2, 1, 1}).node("Conv", "conv", {"x_dq", "w"}, {"a"});
+    const auto coverage = check(sketch.node("Add", "add", {"a", skip}, {"y"}).open(), "tensorrt");
+    const auto isOfSkip = [](const Slowdown& each) { return each.cause.find("skip connection") != std::string::npos; };
+    EXPECT_EQ(std::ranges::count_if(coverage->slowdowns, isOfSkip), skip == std::string("x") ? 1 : 0);
+  }
+}
+
+TEST(Slowdowns, FollowTheTargetsOwnRules) {
+  const test::Scratch scratch;
+  Sketch sketch = image();
+  sketch.qdq("x").quantizedWeights("w", {2, 2, 1, 1}).node("Conv", "a", {"x_dq", "w"}, {"a"});
+  const ModelPtr model = sketch.node("Relu", "b", {"a"}, {"b"}).qdq("b").open();
+  const auto coverage = check(model, scratch.write("t.json", targetWith(R"("fuses_relu": true,
+      "speed_rules": [{"ops": ["Relu"], "require": "input[0].rank < 4", "rule": "Slow."}])")));
+  ASSERT_EQ(coverage->slowdowns.size(), 1);
+  EXPECT_EQ(coverage->slowdowns[0].cause, "Slow.");
+}
+
+TEST(Coverage, AnOperatorOfAnOpenDomainIsUnknownUnlessItHasAFix) {
+  const test::Scratch scratch;
+  const Path target = scratch.write("t.json", targetWith(R"("open_domains": ["v"], "fixes": {"v:Bad": "No."})"));
+  Sketch sketch = image();
+  sketch.node("v:New", "a", {"x"}, {"a"}).node("v:Bad", "b", {"x"}, {"b"}).node("w:New", "c", {"x"}, {"c"});
+  EXPECT_EQ(check(sketch.open(), target)->chosen().support,
+            (ById<NodeId, Support>{Support::Unknown, Support::Unsupported, Support::Unsupported}));
 }
 
 TEST(Slowdowns, FindIslandsUnfusedPairsAndDynamicConvolutions) {
