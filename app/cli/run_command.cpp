@@ -4,11 +4,11 @@
 #include "app/cli/report_files.h"
 #include "app/cli/request_arguments.h"
 #include "app/cli/terminal_progress.h"
+#include "core/base/streams.h"
 #include "core/formats/samples/array_file.h"
 #include "core/formats/samples/run_inputs.h"
 #include "core/report/escape.h"
 #include "core/request/source_files.h"
-#include "core/base/streams.h"
 #include "core/runtime/execution.h"
 
 namespace ql {

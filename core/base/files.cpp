@@ -10,8 +10,8 @@
 
 #include "core/base/error.h"
 #include "core/base/memory.h"
-#include "core/base/streams.h"
 #include "core/base/progress.h"
+#include "core/base/streams.h"
 
 namespace ql {
 namespace {

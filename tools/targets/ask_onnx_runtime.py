@@ -1,6 +1,8 @@
 """Asks ONNX Runtime's CPU and QNN providers what they take."""
 
+import ctypes
 import tempfile
+from functools import cache
 from pathlib import Path
 
 import onnx
@@ -16,11 +18,19 @@ def ask_cpu(path: Path) -> Refusals:
     return {WHOLE_MODEL: refusal_of(lambda: bool(onnxruntime.InferenceSession(path, options)))}
 
 
+@cache
+def load_qnn() -> None:
+    """Once, before forking: loading the compiler takes as long as compiling a small model."""
+    ctypes.CDLL(onnxruntime_qnn.get_qnn_htp_path())
+    ctypes.CDLL(onnxruntime_qnn.get_library_path())
+
+
 def ask_qnn(path: Path) -> Refusals:
     """Compiles for the HTP, which needs no device. What is left beside the compiled partitions falls back."""
 
     def compile_whole(folder: str) -> bool:
         provider, compiled = "QNNExecutionProvider", Path(folder) / "compiled.onnx"
+        onnxruntime.set_default_logger_severity(3)  # Warnings would bury the cause.
         onnxruntime.register_execution_provider_library(provider, onnxruntime_qnn.get_library_path())
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
@@ -31,6 +41,7 @@ def ask_qnn(path: Path) -> Refusals:
             {
                 "backend_path": onnxruntime_qnn.get_qnn_htp_path(),
                 "htp_arch": "73",
+                "soc_model": "43",  # Snapdragon 8 Gen 2. For no chip in particular, much of float32 fails.
                 "offload_graph_io_quantization": "0",
             },
         )
@@ -41,5 +52,6 @@ def ask_qnn(path: Path) -> Refusals:
             raise RuntimeError("left to the CPU: " + " ".join(left))
         return True
 
+    load_qnn()
     with tempfile.TemporaryDirectory() as folder:
         return {WHOLE_MODEL: refusal_of(lambda: compile_whole(folder))}

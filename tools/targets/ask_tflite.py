@@ -87,7 +87,9 @@ def run_micro(model: Any, content: bytes) -> None:
 
 def run_litert(model: Any, content: bytes) -> None:
     # XNNPACK cannot set up a graph of constants alone, which no real model is.
-    resolver = OpResolverType.AUTO if model.subgraphs[0].inputs else OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    resolver = (
+        OpResolverType.AUTO if model.subgraphs[0].inputs else OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    )
     interpreter = Interpreter(model_content=content, num_threads=1, experimental_op_resolver_type=resolver)
     interpreter.allocate_tensors()
     for details in interpreter.get_input_details():

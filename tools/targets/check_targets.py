@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from isolation import Failure
-from onnx_probes import onnx_probes, standard_probes
+from onnx_probes import fixed_twins, onnx_probes, standard_probes
 from onnx_recipes import RECIPES
 from refusals import WHOLE_MODEL
 from runtimes import RUNTIMES
@@ -104,11 +104,9 @@ def main() -> int:
     targets = arguments.target or [name for name, runtime in RUNTIMES.items() if runtime.swept]
     with tempfile.TemporaryDirectory() as scratch:
         models = [path for folder in arguments.folders for path in sorted(folder.iterdir())]
-        probes = written(Path(scratch), onnx_probes(RECIPES))
+        probes = written(Path(scratch), onnx_probes(RECIPES)) + written(Path(scratch), fixed_twins(models))
         if any(RUNTIMES[target].suffix == ".tflite" for target in targets):
-            probes += written(
-                Path(scratch), tflite_probes(arguments.first_seed)
-            )
+            probes += written(Path(scratch), tflite_probes(arguments.first_seed))
         standard = standard_probes(arguments.cache) if "ort-cpu" in targets else []
         passed = [
             check(

@@ -10,6 +10,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 IMAGE = (1, 4, 6, 6)
+FIXED_LENGTH = 8
 # "uint16+int8" is a QDQ model with such activations and weights; "+channels" gives each its own scale.
 USUAL = ("float32", "uint8+int8", "uint16+uint8")
 WIDER = (*USUAL, "float16", "float64", "int8+int8", "int32", "int64")
@@ -72,6 +73,8 @@ class Sketch:
         return 2.0 ** (-12 if "16" in self.kind[0] else -4)
 
     def rounded(self, name: str) -> str:
+        if self.kind[0] == self.real:
+            return name
         grid = self.grid(self.kind[0], self.step(), True)
         return self.node("DequantizeLinear", [*self.node("QuantizeLinear", [name, *grid]), *grid])[0]
 
@@ -131,6 +134,18 @@ def onnx_probes(recipes: list[Recipe]) -> Iterator[tuple[str, bytes]]:
         assert models, f"{recipe} is not valid in any type"
         for kind, model in models.items():
             yield f"{recipe.op.replace(':', '.')}-{kind}-{number}.onnx", model.SerializeToString()
+
+
+def fixed_twins(paths: list[Path]) -> Iterator[tuple[str, bytes]]:
+    """An accelerator takes nothing of a model with free dimensions, which would leave its rules untried."""
+    for path in paths:
+        if path.suffix != ".onnx":
+            continue
+        model = onnx.load(path)
+        for given in model.graph.input:
+            for axis, dimension in enumerate(given.type.tensor_type.shape.dim):
+                dimension.dim_value = dimension.dim_value or (FIXED_LENGTH if axis else 1)
+        yield f"{path.stem}.fixed.onnx", model.SerializeToString()
 
 
 def standard_probes(cache: Path) -> list[Path]:

@@ -9,6 +9,8 @@ from onnx_probes import PRODUCTS, USUAL, WIDER, Fed, Recipe, Weights
 X, ROWS, LINE, VOLUME, DEEP = Fed(), Fed((4, 6)), Fed((1, 4, 6)), Fed((1, 4, 4, 4, 4)), Fed((2,) * 6)
 MASK = Fed(type="bool")
 FEW = USUAL[:2]
+WEIGHTS_ONLY = ("float32+int8", "float32+int8+channels")
+NORMS = (*WIDER, "uint8+uint8", "uint16+int8", "uint16+uint16")
 UNARY = (
     "Abs Acos Asin Atan Ceil Celu Cos Cosh Elu Erf Exp Floor Gelu HardSigmoid HardSwish Identity IsInf IsNaN "
     "LeakyRelu Log Mish Neg Reciprocal Relu Round Selu Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Tan Tanh "
@@ -33,11 +35,12 @@ def bias(length: int = 4) -> Weights:
 def elementwise() -> Iterator[Recipe]:
     yield from each(UNARY, X, kinds=WIDER)
     yield from each(BINARY, X, X, kinds=WIDER)
+    yield from each("Sigmoid Neg HardSwish", X, kinds=("int16+int8",))
     yield from each("Add Max", X, X, kinds=("int8", "uint8", "int16", "uint16"))
     yield from each("Add Div Mul Pow", X, Weights((4, 1, 1)), kinds=USUAL)
-    yield from each("Relu Sigmoid Exp", VOLUME)
+    yield from each(UNARY, VOLUME)
     yield from each("Relu Sigmoid Exp", DEEP)
-    yield from each("Add Mul Max Equal", VOLUME, VOLUME)
+    yield from each(BINARY, VOLUME, VOLUME)
     yield from each("Add Mul", DEEP, DEEP)
     yield from each("Max Min Sum", X, X, X)
     yield from each("Mod", X, X, kinds=("int32", "int64"))
@@ -57,6 +60,11 @@ def elementwise() -> Iterator[Recipe]:
 def products() -> Iterator[Recipe]:
     kernel = Weights((4, 4, 3, 3))
     yield from each("Conv", X, kernel, bias(), kinds=PRODUCTS)
+    yield from each("Conv", X, kernel, kinds=WEIGHTS_ONLY)
+    yield from each("MatMul", ROWS, Weights((6, 4), 1), kinds=WEIGHTS_ONLY)
+    yield from each("Conv", X, Weights((4, 4, 3, 3), 1), kinds=("uint8+int8+channels",))
+    yield from each("ConvTranspose", X, kernel, kinds=("uint8+int8+channels",))
+    yield from each("MatMul", ROWS, Weights((6, 4)), kinds=("uint8+int8+channels",))
     for attributes in (
         {"strides": [2, 2]},
         {"dilations": [2, 2]},
@@ -81,6 +89,7 @@ def products() -> Iterator[Recipe]:
     for scalars in ({}, {"transA": 1}, {"alpha": 0.5}, {"beta": 0.5}):
         yield from each("Gemm", Fed((4, 4)), Weights((4, 4)), bias(), **scalars)
     yield from each("Gemm", Fed((4, 4)), Fed((4, 4)))
+    yield from each("Gemm", Fed((4, 4)), Weights((4, 4)), beta=0.0)
     yield from each("Gemm", Fed((4, 4)), Weights((4, 4)), Weights((4, 4), is_bias=True))
     for equation in ("bhij,bhjk->bhik", "bhid,bhjd->bhij", "abcd,abcd->ab"):
         yield from each("Einsum", X, X, kinds=USUAL, equation=equation)
@@ -102,12 +111,14 @@ def windows_and_norms() -> Iterator[Recipe]:
     yield from each("Softmax LogSoftmax Hardmax LpNormalization", X, axis=1)
     yield from each("Hardmax LpNormalization", X, kinds=WIDER)
     yield from each("LpNormalization", X, p=1)
-    yield from each("LayerNormalization", X, Weights((6,)), bias(6), kinds=WIDER)
+    yield from each("LpPool", X, kernel_shape=[2, 2], p=3)
+    yield from each("InstanceNormalization", X, Weights((4,)), bias(), kinds=NORMS[-3:])
+    yield from each("LayerNormalization", X, Weights((6,)), bias(6), kinds=NORMS)
     yield from each("LayerNormalization", LINE, Weights((6,)), axis=2)
     yield from each("LayerNormalization", LINE, Weights((4, 6)), axis=1)
     yield from each("LayerNormalization", LINE, Weights((6,)), outputs=3)
     yield from each("GroupNormalization", X, Weights((4,)), bias(), num_groups=2)
-    yield Recipe("RMSNormalization", (X, Weights((6,))), opset=23)
+    yield Recipe("RMSNormalization", (X, Weights((6,))), kinds=NORMS, opset=23)
     yield from each("LRN", X, kinds=WIDER, size=3)
     for op in REDUCTIONS.split():
         yield from each("Reduce" + op, X, [2, 3], kinds=WIDER)
@@ -117,6 +128,7 @@ def windows_and_norms() -> Iterator[Recipe]:
     yield from each("ArgMax ArgMin", X, kinds=WIDER, axis=1)
     yield from each("ArgMax ArgMin", X, axis=3, select_last_index=1)
     yield from each("CumSum", X, np.int64(3), kinds=WIDER)
+    yield from each("CumSum", X, np.int64(1))
     yield from each("CumSum", X, np.int64(1), exclusive=1, reverse=1)
     yield from each("TopK", X, [2], kinds=WIDER, outputs=2)
     for choice in ({"axis": 1}, {"largest": 0}, {"sorted": 0}):
@@ -184,6 +196,11 @@ def quantizers() -> Iterator[Recipe]:
     yield from each("DynamicQuantizeLinear", X, kinds=("float32",), outputs=3)
     yield from each("MatMulInteger", ROWS, Weights((6, 4)), kinds=("uint8", "int8"))
     yield from each("ConvInteger", X, Weights((4, 4, 3, 3)), kinds=("uint8", "int8"))
+    for codes in ("uint8", "int8"):
+        grid = (np.float32(0.5), np.zeros((), codes))
+        for weight_grid in ((np.float32(0.5), np.int8(0)), (scales, np.zeros(4, "int8"))):
+            for op, shape in (("QLinearConv", (4, 4, 3, 3)), ("QLinearMatMul", (6, 4))):
+                yield from each(op, X, *grid, np.ones(shape, "int8"), *weight_grid, *grid, kinds=(codes,))
 
 
 RECIPES = [*elementwise(), *products(), *windows_and_norms(), *movement(), *quantizers()]

@@ -91,7 +91,9 @@ def loads(opset: int = OLDEST_OPSET, ir_version: int = 10) -> bool:
     graph = onnx.helper.make_graph(
         [onnx.helper.make_node("Relu", ["x"], ["y"])], "probe", [value("x", 1, [1])], [value("y", 1, [1])]
     )
-    model = onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", opset)], ir_version=ir_version)
+    model = onnx.helper.make_model(
+        graph, opset_imports=[onnx.helper.make_opsetid("", opset)], ir_version=ir_version
+    )
     try:
         onnxruntime.InferenceSession(model.SerializeToString())
     except (registry.Fail, registry.NotImplemented, registry.InvalidGraph):

@@ -23,9 +23,14 @@ class Runtime:
     def version(self) -> str:
         return metadata.version(self.package)
 
+    @cached_property
+    def fingerprint(self) -> str:
+        source = Path(__file__).with_name(self.module + ".py").read_bytes()
+        return f"{self.function}-{self.version}-{hashlib.sha256(source).hexdigest()[:12]}"
+
     def ask(self, path: Path, cache: Path) -> Refusals | Failure:
-        """Compiling is slow, so an answer is kept for as long as the model and the version stay."""
-        kept = cache / f"{self.function}-{self.version}" / hashlib.sha256(path.read_bytes()).hexdigest()
+        """Compiling is slow, so an answer is kept for while the model, the version and the question stay."""
+        kept = cache / self.fingerprint / hashlib.sha256(path.read_bytes()).hexdigest()
         if kept.exists():
             return json.loads(kept.read_text())
         answer = getattr(import_module(self.module), self.function)(path)

@@ -55,7 +55,9 @@ class Probe(Case):
             inner.tensors[inner.outputs[0]].shape = inner.tensors[inner.op.inputs[0]].shape
 
     def between(self, lowest: int, highest: int) -> int:
-        return {"smallest": lowest, "largest": highest}.get(self.twist.split("+")[0], super().between(lowest, highest))
+        return {"smallest": lowest, "largest": highest}.get(
+            self.twist.split("+")[0], super().between(lowest, highest)
+        )
 
     def shape(self, lowest_rank: int = 1, highest_rank: int = 4, longest: int = 4) -> list[int]:
         if not self.twist.startswith("rank") or lowest_rank == highest_rank:

@@ -49,8 +49,7 @@ LabelColumns::LabelColumns(TextTable table, const RowIndex& index, const ModelCl
     : rows_(std::move(table)), width_(usualWidthOf(rows_)) {
   takeHeading(index);
   require(!rows_.empty(), "this file holds no labels");
-  require(width_ <= kMostTableColumns, "there are more columns than the limit of {}",
-          kMostTableColumns);
+  require(width_ <= kMostTableColumns, "there are more columns than the limit of {}", kMostTableColumns);
   if (width_ > 1) findKey(index);
   findLabel(classes);
 }

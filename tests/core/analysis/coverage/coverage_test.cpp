@@ -157,16 +157,55 @@ TEST(Coverage, TheInterpretersGoByEachOperatorsTypes) {
 
 TEST(Coverage, ANodeThatComputesAShapeIsToBeFoldedAway) {
   Sketch sketch = image();
-  sketch.node("Shape", "shape", {"x"}, {"s"}).node("Abs", "abs", {"s"}, {"a"}).node("Reshape", "r", {"x", "a"}, {"y"});
+  sketch.node("Shape", "shape", {"x"}, {"s"})
+      .node("Abs", "abs", {"s"}, {"a"})
+      .node("Reshape", "r", {"x", "a"}, {"y"});
   const auto coverage = check(sketch.open());
   ASSERT_EQ(coverage->chosen().blockers.size(), 3);
   for (const Blocker& blocker : coverage->chosen().blockers)
-    EXPECT_EQ(blocker.fix.starts_with("It only computes a shape"), coverage->model->graph().labelOf(blocker.node) != "r");
+    EXPECT_EQ(blocker.fix.starts_with("It only computes a shape"),
+              coverage->model->graph().labelOf(blocker.node) != "r");
+}
+
+// The expected answers of these two are those of onnxruntime-qnn 2.7.0, which ./dev targets asks.
+TEST(Coverage, QnnCompilesASqueezeAndExciteBlockAsOnePartition) {
+  for (const DType codes : {DType::UInt8, DType::Int8}) {
+    Sketch sketch;
+    sketch.declare("x", DType::Float32, {1, 2, 8, 8}).constant("s").constant("z", Tensor::zeros(codes, {}));
+    const auto round = [&](const std::string& name) {
+      sketch.node("QuantizeLinear", name + "_Q", {name, "s", "z"}, {name + "_q"});
+      sketch.node("DequantizeLinear", name + "_DQ", {name + "_q", "s", "z"}, {name + "_dq"});
+    };
+    round("x");
+    sketch.node("GlobalAveragePool", "pool", {"x_dq"}, {"a"});
+    round("a");
+    sketch.quantizedWeights("w", {2, 2, 1, 1}, true).node("Conv", "conv", {"a_dq", "w"}, {"b"});
+    round("b");
+    sketch.node("HardSigmoid", "gate", {"b_dq"}, {"c"});
+    round("c");
+    sketch.node("Mul", "mul", {"x_dq", "c_dq"}, {"y"});
+    round("y");
+    const auto coverage = check(sketch.open(), "ort-qnn");
+    EXPECT_EQ(coverage->chosen().partitions.size(), codes == DType::UInt8 ? 1 : 3);
+    const Strings signedGate{"gate: input[0].codes = int8", "b_DQ: gate", "c_Q: gate"};
+    EXPECT_EQ(blockersOf(*coverage), codes == DType::UInt8 ? Strings{} : signedGate);
+  }
+}
+
+TEST(Coverage, QnnNeverSeesShapesThatFixedInputsDecide) {
+  Sketch sketch = image();
+  sketch.node("Shape", "shape", {"x"}, {"s"}).node("Relu", "relu", {"x"}, {"a"});
+  EXPECT_EQ(blockersOf(*check(sketch.node("Reshape", "r", {"a", "s"}, {"y"}).open(), "ort-qnn")), Strings{});
+  Sketch alone = image();
+  EXPECT_EQ(blockersOf(*check(alone.node("Shape", "shape", {"x"}, {"s"}).open(), "ort-qnn")),
+            Strings{"shape: Shape"});
 }
 
 TEST(Coverage, SaysWhetherTheTargetWasRunOrOnlyRead) {
-  EXPECT_NE(toText({.coverage = check(wideConvolution(), "ort-cpu")}).find("Checked by running it (1."), std::string::npos);
-  EXPECT_NE(toText({.coverage = check(wideConvolution(), "tensorrt")}).find("and not run"), std::string::npos);
+  EXPECT_NE(toText({.coverage = check(wideConvolution(), "ort-cpu")}).find("Checked by running it (1."),
+            std::string::npos);
+  EXPECT_NE(toText({.coverage = check(wideConvolution(), "tensorrt")}).find("and not run"),
+            std::string::npos);
 }
 
 TEST(Slowdowns, PointToASkipConnectionThatIsLeftInFloat) {
@@ -174,7 +213,9 @@ TEST(Slowdowns, PointToASkipConnectionThatIsLeftInFloat) {
     Sketch sketch = image();
     sketch.qdq("x").quantizedWeights("w", {2, 2, 1, 1}).node("Conv", "conv", {"x_dq", "w"}, {"a"});
     const auto coverage = check(sketch.node("Add", "add", {"a", skip}, {"y"}).open(), "tensorrt");
-    const auto isOfSkip = [](const Slowdown& each) { return each.cause.find("skip connection") != std::string::npos; };
+    const auto isOfSkip = [](const Slowdown& each) {
+      return each.cause.find("skip connection") != std::string::npos;
+    };
     EXPECT_EQ(std::ranges::count_if(coverage->slowdowns, isOfSkip), skip == std::string("x") ? 1 : 0);
   }
 }
@@ -192,7 +233,8 @@ TEST(Slowdowns, FollowTheTargetsOwnRules) {
 
 TEST(Coverage, AnOperatorOfAnOpenDomainIsUnknownUnlessItHasAFix) {
   const test::Scratch scratch;
-  const Path target = scratch.write("t.json", targetWith(R"("open_domains": ["v"], "fixes": {"v:Bad": "No."})"));
+  const Path target =
+      scratch.write("t.json", targetWith(R"("open_domains": ["v"], "fixes": {"v:Bad": "No."})"));
   Sketch sketch = image();
   sketch.node("v:New", "a", {"x"}, {"a"}).node("v:Bad", "b", {"x"}, {"b"}).node("w:New", "c", {"x"}, {"c"});
   EXPECT_EQ(check(sketch.open(), target)->chosen().support,
