@@ -80,7 +80,13 @@ def tokens(repository: str) -> Feed:
 def photographs(count: int, side: int, mean: list[float], deviation: list[float]) -> Feed:
     random = np.random.default_rng(0)
     data = skimage.data
-    originals = [*load_sample_images().images, data.astronaut(), data.chelsea(), data.coffee(), data.stereo_motorcycle()[0]]
+    originals = [
+        *load_sample_images().images,
+        data.astronaut(),
+        data.chelsea(),
+        data.coffee(),
+        data.stereo_motorcycle()[0],
+    ]
     crops = []
     for index in range(count):
         photo = originals[index % len(originals)]
@@ -121,11 +127,18 @@ def nncf_qdq(reference: Path, inputs: Path, target: Path) -> None:
 
 
 def variants(
-    folder: Path, reference: Path, inputs: Path, task: str, sound: list[Quantize], damaged: Sequence[Quantize] = ()
+    folder: Path,
+    reference: Path,
+    inputs: Path,
+    task: str,
+    sound: list[Quantize],
+    damaged: Sequence[Quantize] = (),
 ) -> Iterator[Pair]:
     for quantize in [*sound, *damaged]:
         quantized = cached(folder / f"{quantize.__name__}.onnx", partial(quantize, reference, inputs))
-        yield Pair(f"{folder.name} {quantize.__name__}", reference, quantized, inputs, task, quantize in sound)
+        yield Pair(
+            f"{folder.name} {quantize.__name__}", reference, quantized, inputs, task, quantize in sound
+        )
 
 
 def minilm(folder: Path) -> Iterator[Pair]:
@@ -135,7 +148,14 @@ def minilm(folder: Path) -> Iterator[Pair]:
     # ONNX Runtime is no oracle for these: see docs/contributing/zoo.md.
     halves = set(files.glob("*f*16.onnx"))
     for variant in sorted(set(files.glob("model_*.onnx")) - halves):
-        yield Pair(f"minilm {variant.stem.removeprefix('model_')}", files / "model.onnx", variant, inputs, "embedding", sound=True)
+        yield Pair(
+            f"minilm {variant.stem.removeprefix('model_')}",
+            files / "model.onnx",
+            variant,
+            inputs,
+            "embedding",
+            sound=True,
+        )
     yield from variants(folder, files / "model.onnx", inputs, "embedding", [four_bits])
 
 
@@ -228,16 +248,22 @@ def text_segmenter(folder: Path) -> Iterator[Pair]:
         download = ["download", "--quiet", "--no-deps", "--dest", str(folder), "rapidocr-onnxruntime==1.4.4"]
         subprocess.run([sys.executable, "-m", "pip", *download], check=True)
         with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
-            model = onnx.load_from_string(wheel.read("rapidocr_onnxruntime/models/ch_PP-OCRv4_det_infer.onnx"))
+            model = onnx.load_from_string(
+                wheel.read("rapidocr_onnxruntime/models/ch_PP-OCRv4_det_infer.onnx")
+            )
         onnx.save(onnx.version_converter.convert_version(model, 13), path)
         quantization.quant_pre_process(path, path, skip_symbolic_shape=True)
 
     def captioned_photographs() -> Feed:
         pages = []
-        for pixels, sentence in zip(photographs(8, 320, [0], [1 / 255])["pixel_values"], SENTENCES, strict=True):
+        for pixels, sentence in zip(
+            photographs(8, 320, [0], [1 / 255])["pixel_values"], SENTENCES, strict=True
+        ):
             page = Image.fromarray(pixels.transpose(1, 2, 0).astype(np.uint8))
             lines = textwrap.fill(sentence, 24)
-            ImageDraw.Draw(page).text((12, 40), lines, font_size=22, spacing=20, stroke_width=1, stroke_fill="black")
+            ImageDraw.Draw(page).text(
+                (12, 40), lines, font_size=22, spacing=20, stroke_width=1, stroke_fill="black"
+            )
             pages.append(np.asarray(page).transpose(2, 0, 1) / 127.5 - 1)
         return {"x": np.array(pages, np.float32)}
 

@@ -14,8 +14,9 @@ FIXED_LENGTH = 8
 # "uint16+int8" is a QDQ model with such activations and weights; "+channels" gives each its own scale.
 USUAL = ("float32", "uint8+int8", "uint16+uint8")
 WIDER = (*USUAL, "float16", "float64", "int8+int8", "int32", "int64")
-PRODUCTS = (*WIDER, "uint8+uint8", "uint8+uint16", "uint16+int8", "uint16+uint16", "uint16+int16", "int16+int8",
-            "uint8+int8+channels", "uint16+int8+channels", "uint8+uint8+channels", "uint16+int4+channels")  # fmt: skip
+MIXED = ("uint8+uint8", "uint8+uint16", "uint16+int8", "uint16+uint16", "uint16+int16", "int16+int8")
+PER_CHANNEL = ("uint8+int8+channels", "uint16+int8+channels", "uint8+uint8+channels", "uint16+int4+channels")
+PRODUCTS = (*WIDER, *MIXED, *PER_CHANNEL)
 
 
 @dataclass(frozen=True)

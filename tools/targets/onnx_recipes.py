@@ -132,7 +132,7 @@ def windows_and_norms() -> Iterator[Recipe]:
     yield from each("CumSum", X, np.int64(1), exclusive=1, reverse=1)
     yield from each("TopK", X, [2], kinds=WIDER, outputs=2)
     for choice in ({"axis": 1}, {"largest": 0}, {"sorted": 0}):
-        yield from each("TopK", X, [2], outputs=2, **choice)
+        yield from each("TopK", X, [2], kinds=FEW, outputs=2, **choice)
 
 
 def movement() -> Iterator[Recipe]:

@@ -28,6 +28,43 @@ UNREGISTERED_RULES = [
         "rule": "The sequence axis must come first.",
         "fix": "Export with layout 0, between transposes.",
     },
+    {
+        "ops": ["HardSwish", "Mish"],
+        "require": "input[0].type in ['float16', 'float32']",
+        "rule": "There must be kernels for the operators that it is expanded into.",
+        "fix": "Cast to float32.",
+    },
+    {
+        "ops": ["CastLike"],
+        "require": "not any(input.type == 'float4_e2m1')",
+        "rule": "There must be kernels for the operators that it is expanded into.",
+        "fix": "Use another type than float4.",
+    },
+    {
+        "ops": ["Bernoulli"],
+        "require": "opset < 22",
+        "rule": "There must be kernels for the operators that it is expanded into.",
+        "fix": "Export at opset 21 or lower.",
+    },
+    {
+        "ops": ["AveragePool"],
+        "when": "input[0].codes in ['int8', 'uint8'] and output[0].quantized",
+        "require": "count(attr('dilations')) == 0",
+        "rule": "It is fused into a QLinearAveragePool, which has no attribute dilations.",
+        "fix": "Remove the attribute, or leave the node in float.",
+    },
+    {
+        "ops": ["SwiGLU"],
+        "require": "false",
+        "rule": "There must be kernels for the operators that it is expanded into.",
+        "fix": "Write it with Sigmoid and Mul.",
+    },
+    {
+        "ops": ["StringNormalizer"],
+        "require": "attr('case_change_action', 'NONE') == 'NONE' and attr('is_case_sensitive', 0) or unknown",
+        "rule": "Its locale must be installed on the machine.",
+        "fix": "Install the locale, which is en_US.UTF-8 by default.",
+    },
 ]
 SPEED_RULES = [
     {
@@ -117,11 +154,9 @@ def conditions_by_opset(
             for k in kernels
             if k.version_range[0] == since or k.version_range[0] <= since <= k.version_range[1] < OPEN_END
         ]
-        # Without a kernel for the node, the runtime expands the operator's definition, if it has one.
+        # Without any kernel at this opset, the runtime expands the operator's definition, if it has one.
         found = condition(fitting)
-        result[opset] = (
-            "" if expands and found == "false" else found + (" or unknown" if expands and found else "")
-        )
+        result[opset] = "" if expands and found == "false" else found
     return result
 
 
