@@ -52,4 +52,12 @@ std::shared_ptr<const Model> readModel(const Path& path) {
   });
 }
 
+std::shared_ptr<const Model> readSignature(std::shared_ptr<const Model> model, const std::string& signature) {
+  if (model->signatures.empty()) return model;
+  Model other = inContext(model->path, [&] { return readTfLiteSignature(model->path, signature); });
+  other.path = model->path;
+  other.format = model->format;
+  return std::make_shared<const Model>(std::move(other));
+}
+
 }  // namespace ql

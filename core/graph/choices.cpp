@@ -78,7 +78,8 @@ Model specialize(const Model& model, const std::map<ValueId, Tensor>& constants,
   std::vector<const Node*> nodes;
   for (const Node& node : graph.nodes | std::views::reverse) {
     const auto isWanted = [&](ValueId id) { return id != kNone && needed[id] && !constants.contains(id); };
-    if (std::ranges::none_of(node.outputs, isWanted)) continue;
+    const bool initializes = node.inputs.empty() && node.outputs.empty();  // TensorFlow Lite's CALL_ONCE.
+    if (!initializes && std::ranges::none_of(node.outputs, isWanted)) continue;
     nodes.push_back(&node);
     for (const auto* list : {&node.inputs, &node.implicitInputs}) {
       for (const ValueId input : *list) {

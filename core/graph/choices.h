@@ -10,6 +10,10 @@ struct Choices {
   std::vector<std::string> outputs;
   /// Inputs to turn into constants, such as PocketFlow's bit lists. The number fills every element.
   std::map<std::string, std::int64_t> inputValues;
+  /// The entry point to take, in a file that has several. It is applied by readSignature().
+  std::string signature;
+  /// Leave a file of scales that lies beside the quantized model, under its stem, unapplied.
+  bool ignoresSideFile = false;
 
   bool operator==(const Choices&) const = default;
 };

@@ -8,6 +8,9 @@
 
 namespace ql {
 
+/// Of the nodes that QuantLens adds to a graph, which no file has.
+constexpr const char* kOwnDomain = "quantlens";
+
 /// An operator that the model defines itself.
 struct ModelFunction {
   std::shared_ptr<const Graph> body;
@@ -23,6 +26,11 @@ struct Model {
   std::int64_t fileBytes = 0;                  ///< External data included.
   std::map<std::string, std::int64_t> opsets;  ///< By domain; the standard one is "".
   std::map<std::string, std::string> metadata;
+  /// What was taken for granted or left out in opening it, in sentences for the user.
+  std::vector<std::string> notes;
+  std::vector<std::string> signatures;     ///< The names of its entry points, with that of `graph` first.
+  Path sideFile;                           ///< The file of scales that `graph` has its quantizers from.
+  std::vector<std::string> unplacedNames;  ///< The entries of that file that fit no tensor.
   std::shared_ptr<const Graph> graph;
   /// By domain, name and overload. None calls itself, however indirectly.
   std::map<std::array<std::string, 3>, ModelFunction> functions;

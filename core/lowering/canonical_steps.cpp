@@ -15,19 +15,6 @@ Tensor scaled(Tensor x, double factor) {
   return factor == 1 ? std::move(x) : mapElements(x, [factor](auto value) { return value * factor; });
 }
 
-SlotId emitRounding(NodeLowering& n, const char* op, Role role, const Rounding& rounding, SlotId x,
-                    SlotId out, std::function<Tensor(const Tensor&, const Quantization&)> kernel) {
-  const Meaning meaning{.op = op,
-                        .role = role,
-                        .grid = rounding.grid,
-                        .spelling = rounding.spelling,
-                        .insideOperator = rounding.insideOperator};
-  return n.emit(meaning, {x, rounding.scale, rounding.zeroPoint}, out,
-                [grid = rounding.grid, kernel = std::move(kernel)](const Tensors& in) {
-                  return kernel(in[0], {grid, in[1], in[2]});
-                });
-}
-
 }  // namespace
 
 SlotId emitConvolution(NodeLowering& n, const ConvolutionOptions& options, SlotId x, SlotId weights,
@@ -44,7 +31,8 @@ SlotId emitConvolution(NodeLowering& n, const ConvolutionOptions& options, SlotI
 SlotId emitMatMul(NodeLowering& n, const MatMulOptions& options, SlotId left, SlotId right, SlotId bias,
                   SlotId out) {
   const WeightUse weights{.layout = options.transposeRight ? WeightLayout::OI : WeightLayout::IO,
-                          .biasInput = 2};
+                          .biasInput = 2,
+                          .rotation = options.rotation};
   const auto multiply = [options](const Tensors& in) {
     Tensor product =
         scaled(matmul(in[0], in[1], options.transposeLeft, options.transposeRight), options.alpha);
@@ -137,22 +125,35 @@ Rounding constantRounding(NodeLowering& n, const Quantization& quantization, std
           .spelling = std::move(spelling)};
 }
 
+SlotId emitRounding(NodeLowering& n, Role role, const Rounding& rounding, SlotId x, SlotId out,
+                    RoundingKernel kernel) {
+  const char* op = role == Role::Quantize ? "QuantizeLinear" : "FakeQuantize";
+  const Meaning meaning{.op = role == Role::Dequantize ? "DequantizeLinear" : op,
+                        .role = role,
+                        .grid = rounding.grid,
+                        .spelling = rounding.spelling,
+                        .insideOperator = rounding.insideOperator};
+  return n.emit(meaning, {x, rounding.scale, rounding.zeroPoint}, out,
+                [grid = rounding.grid, kernel = std::move(kernel)](const Tensors& in) {
+                  return kernel(in[0], {grid, in[1], in[2]});
+                });
+}
+
 SlotId emitQuantize(NodeLowering& n, const Rounding& rounding, SlotId x, SlotId out) {
-  return emitRounding(n, "QuantizeLinear", Role::Quantize, rounding, x, out, quantize);
+  return emitRounding(n, Role::Quantize, rounding, x, out, quantize);
 }
 
 SlotId emitDequantize(NodeLowering& n, const Rounding& rounding, SlotId codes, SlotId out,
                       std::optional<DType> type) {
-  return emitRounding(n, "DequantizeLinear", Role::Dequantize, rounding, codes, out,
-                      [type](const Tensor& x, const Quantization& q) {
-                        const bool half =
-                            q.scale.type() == DType::Float16 || q.scale.type() == DType::BFloat16;
-                        return cast(dequantize(x, q), type.value_or(half ? q.scale.type() : DType::Float32));
-                      });
+  return emitRounding(
+      n, Role::Dequantize, rounding, codes, out, [type](const Tensor& x, const Quantization& q) {
+        const bool half = q.scale.type() == DType::Float16 || q.scale.type() == DType::BFloat16;
+        return cast(dequantize(x, q), type.value_or(half ? q.scale.type() : DType::Float32));
+      });
 }
 
 SlotId emitFakeQuantize(NodeLowering& n, const Rounding& rounding, SlotId x, SlotId out) {
-  return emitRounding(n, "FakeQuantize", Role::FakeQuantize, rounding, x, out, fakeQuantize);
+  return emitRounding(n, Role::FakeQuantize, rounding, x, out, fakeQuantize);
 }
 
 }  // namespace ql

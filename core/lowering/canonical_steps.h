@@ -20,6 +20,7 @@ struct MatMulOptions {
   bool transposeRight = false;
   double alpha = 1;
   double beta = 1;
+  std::int64_t rotation = 0;  ///< See WeightUse.
 };
 /// alpha * left * right + beta * bias: MatMul, Gemm and fully connected layers alike.
 SlotId emitMatMul(NodeLowering& n, const MatMulOptions& options, SlotId left, SlotId right, SlotId bias,
@@ -58,6 +59,10 @@ struct Rounding {
 /// The rounding of parameters that the file attaches to a tensor or a node.
 Rounding constantRounding(NodeLowering& n, const Quantization& quantization, std::string spelling);
 
+/// A step of one of the three quantizing roles, for a vendor whose arithmetic is not the usual one.
+using RoundingKernel = std::function<Tensor(const Tensor&, const Quantization&)>;
+SlotId emitRounding(NodeLowering& n, Role role, const Rounding& rounding, SlotId x, SlotId out,
+                    RoundingKernel kernel);
 SlotId emitQuantize(NodeLowering& n, const Rounding& rounding, SlotId x, SlotId out);
 /// Gives the scale's type where that is a narrow float, unless `type` says otherwise; else float32.
 SlotId emitDequantize(NodeLowering& n, const Rounding& rounding, SlotId codes, SlotId out,

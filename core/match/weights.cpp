@@ -6,6 +6,7 @@
 #include "core/kernels/arithmetic/elementwise.h"
 #include "core/kernels/arithmetic/normalization.h"
 #include "core/kernels/moving/movement.h"
+#include "core/kernels/products/hadamard.h"
 #include "core/kernels/rounding/quantize.h"
 
 namespace ql {
@@ -25,6 +26,11 @@ Tensor realWeightsOf(const Anatomy& model, const Group& group) {
   // A table may be looked up first, and dequantized afterwards.
   if (const auto codes = model.flow().codesIn(slot)) return dequantize(stored, *codes);
   return isFloat(stored.type()) ? toFloat(stored) : Tensor();
+}
+
+Tensor underRotationOf(const Step& head, const Tensor& weights) {
+  const std::int64_t size = head.meaning.weights->rotation;
+  return size > 0 && weights.size() % size == 0 ? rotateByHadamard(weights, size) : weights;
 }
 
 /// One value for each channel, if the constant is one value or just that many.
@@ -105,6 +111,7 @@ LinearPart linearPartOf(const Anatomy& model, const Group& group, std::int64_t c
 WeightSketch sketchWeights(const Anatomy& model, const Group& group) {
   Tensor weights = realWeightsOf(model, group);
   if (!weights) return {};
+  weights = underRotationOf(*model.headOf(group), weights);  // A rotation is its own inverse.
   // Transposing a large matrix would cost more than all the rest of matching.
   const WeightLayout layout = model.headOf(group)->meaning.weights->layout;
   const bool byColumns = layout == WeightLayout::IO;
@@ -168,6 +175,8 @@ std::optional<WeightPair> pairWeights(const Sided<const Anatomy*>& models, Sided
   const Tensor& quantized = pair.values.quantized;
   if (reference.size() != quantized.size() || reference.dim(0) != quantized.dim(0)) return std::nullopt;
   reference = reference.reshaped(quantized.shape());
+  for (const Side side : kSides)
+    reference = underRotationOf(*models[side]->headOf(models[side]->groups()[groups[side]]), reference);
 
   pair.folded = pair.linear.reference.scalings != pair.linear.quantized.scalings;
   if (pair.folded) reference = scaleChannels(reference, foldingFactors(pair.linear));

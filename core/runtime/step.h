@@ -50,6 +50,8 @@ struct WeightUse {
   WeightLayout layout = WeightLayout::OIHW;
   int input = 1;
   int biasInput = kNone;
+  /// The size of a Hadamard rotation that the weights are stored under and the data undoes; 0 for none.
+  std::int64_t rotation = 0;
 };
 
 /// What a step does, for code that must not know formats.

@@ -6,6 +6,16 @@
 #include "core/base/error.h"
 
 namespace ql {
+namespace {
+
+/// No file stores six-bit floats, so they have no type: float8 holds them, and their limit tells them apart.
+const char* sixBitFloatName(const Grid& grid) {
+  if (grid.codeType != DType::Float8E4M3FN) return nullptr;
+  if (grid.highest == 7.5) return "float6_e2m3";
+  return grid.highest == 28 ? "float6_e3m2" : nullptr;
+}
+
+}  // namespace
 
 Grid Grid::of(DType type) {
   return {.codeType = type, .lowest = infoOf(type).lowest, .highest = infoOf(type).highest};
@@ -22,11 +32,12 @@ Grid Grid::ofBits(int bits, bool isSigned) {
 }
 
 int Grid::bits() const {
-  if (isFloat(codeType)) return infoOf(codeType).bits;
+  if (isFloat(codeType)) return sixBitFloatName(*this) != nullptr ? 6 : infoOf(codeType).bits;
   return static_cast<int>(std::ceil(std::log2(highest - lowest + 1)));
 }
 
 std::string Grid::typeName() const {
+  if (const char* name = sixBitFloatName(*this)) return name;
   if (isFloat(codeType)) return std::string(nameOf(codeType));
   return fmt::format("{}int{}", lowest < 0 ? "" : "u", bits());
 }

@@ -226,10 +226,8 @@ Model readOnnxModel(const Path& path) {
         inContext(tr("function '{}'", function.name()), [&] { return reader.read(function); });
   }
   checkFunctionCalls(model);
-  model.fileBytes = sizeOfFile(path) + tensors.externalBytes();
-  model.metadata.erase("external data");  // The file's own word for it is not to be trusted.
-  if (const auto names = tensors.externalNames(); !names.empty())
-    model.metadata["external data"] = join(names, "\n");
+  model.fileBytes = sizeOfFile(path);
+  tensors.externalFiles().recordIn(model);
   return model;
 }
 

@@ -1,7 +1,5 @@
 #include "core/formats/onnx/tensor_reader.h"
 
-#include <QDir>
-
 #include <algorithm>
 #include <charconv>
 #include <cstring>
@@ -39,16 +37,6 @@ std::int64_t byteCountOf(const onnx::StringStringEntryProto& entry) {
   require(count >= 0 && end == text.data() + text.size(),
           "the external data's {} is '{}', not a number of bytes", entry.key(), text);
   return count;
-}
-
-/// Judges the text alone: the files of a hub's cache are links that lead out of their folder.
-std::string locationInsideFolder(const std::string& location) {
-  const QString clean = QDir::cleanPath(QString::fromStdString(location).replace('\\', '/'));
-  const bool leaves = clean.startsWith('/') || clean.section('/', 0, 0) == ".." || clean.indexOf(':') == 1 ||
-                      clean.contains(QChar::Null);
-  require(!location.empty(), "the external data has no location");
-  require(!leaves, "the external data's location '{}' is outside the model's folder", location);
-  return clean.toStdString();
 }
 
 }  // namespace
@@ -104,25 +92,7 @@ Bytes OnnxTensorReader::readExternal(const onnx::TensorProto& proto, std::int64_
     if (entry.key() == "offset") offset = byteCountOf(entry);
     if (entry.key() == "length") length = byteCountOf(entry);
   }
-  const Path path = folder_ + "/" + locationInsideFolder(location);
-  require(QFileInfo::exists(QString::fromStdString(path)),
-          "the external data file '{}' is missing; it belongs in the model's folder", location);
-  externalFiles_.insert(path);
-  return inContext(tr("external data file '{}'", location),
-                   [&] { return readFile(path, offset, length > 0 ? length : expectedBytes); });
-}
-
-std::vector<std::string> OnnxTensorReader::externalNames() const {
-  std::vector<std::string> names;
-  names.reserve(externalFiles_.size());
-  for (const Path& path : externalFiles_) names.push_back(path.substr(folder_.size() + 1));
-  return names;
-}
-
-std::int64_t OnnxTensorReader::externalBytes() const {
-  std::int64_t total = 0;
-  for (const Path& path : externalFiles_) total += sizeOfFile(path);
-  return total;
+  return external_.read(location, offset, length > 0 ? length : expectedBytes);
 }
 
 }  // namespace ql

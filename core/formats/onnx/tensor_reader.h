@@ -2,9 +2,7 @@
 
 #include <onnx/onnx_pb.h>
 
-#include <set>
-
-#include "core/base/files.h"
+#include "core/formats/external_files.h"
 #include "core/tensor/tensor.h"
 
 namespace ql {
@@ -16,21 +14,17 @@ DType requireOnnxType(std::int64_t code);
 class OnnxTensorReader {
  public:
   /// External data is looked for inside `folder`.
-  explicit OnnxTensorReader(Path folder) : folder_(std::move(folder)) {}
+  explicit OnnxTensorReader(Path folder) : external_(std::move(folder)) {}
 
   /// Empties `proto`, so that weights are not held twice.
   Tensor take(onnx::TensorProto& proto);
   Tensor take(onnx::SparseTensorProto& proto);
-  /// The size of all external files met so far.
-  std::int64_t externalBytes() const;
-  /// Their locations in the folder.
-  std::vector<std::string> externalNames() const;
+  const ExternalFiles& externalFiles() const { return external_; }
 
  private:
   Bytes readExternal(const onnx::TensorProto& proto, std::int64_t expectedBytes);
 
-  Path folder_;
-  std::set<Path> externalFiles_;
+  ExternalFiles external_;
 };
 
 }  // namespace ql

@@ -26,6 +26,8 @@ Attribute readField(VerifiedFile& source, const flatbuffers::Table& table, const
       return std::int64_t{flatbuffers::GetFieldI<std::int32_t>(table, field)};
     case reflection::Bool:
       return std::int64_t{flatbuffers::GetFieldI<std::uint8_t>(table, field) != 0};
+    case reflection::String:
+      return source.text(flatbuffers::GetFieldS(table, field));
     case reflection::Vector:
       return source.integers(flatbuffers::GetFieldV<std::int32_t>(table, field));
     default: {  // Every byte among the options is an enum.
@@ -57,7 +59,8 @@ void readBuiltinOptions(VerifiedFile& source, const file::Operator& op, Node& no
   }
 }
 
-/// False unless the bytes are a flexbuffer map of numbers and strings, as most custom operators have.
+/// False unless the bytes are a flexbuffer map of numbers, strings and lists of whole numbers, as most custom
+/// operators have.
 bool readCustomOptions(VerifiedFile& source, const Bytes& bytes, Node& node) {
   // Flexbuffers are aligned to their own start, which the file does not align.
   source.countCopy(bytes.size);
@@ -80,6 +83,16 @@ bool readCustomOptions(VerifiedFile& source, const Bytes& bytes, Node& node) {
   };
   for (std::size_t index = 0; index < keys.size(); ++index) {
     const flexbuffers::Reference value = values[index];
+    if (value.IsUntypedVector()) {
+      const flexbuffers::Vector items = value.AsVector();
+      source.countCopy(static_cast<std::int64_t>(items.size() * sizeof(std::int64_t)));
+      Ints numbers;
+      for (std::size_t item = 0; item < items.size() && items[item].IsIntOrUint(); ++item)
+        numbers.push_back(items[item].AsInt64());
+      if (numbers.size() < items.size()) return false;
+      node.attributes[textAt(keys[index].AsKey())] = std::move(numbers);
+      continue;
+    }
     if (!value.IsNumeric() && !value.IsBool() && !value.IsString()) return false;
     Attribute& attribute = node.attributes[textAt(keys[index].AsKey())];
     if (value.IsString()) {

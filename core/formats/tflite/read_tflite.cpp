@@ -6,8 +6,10 @@
 #include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/base/progress.h"
+#include "core/formats/tflite/block_scales.h"
 #include "core/formats/tflite/options.h"
 #include "core/graph/graph_builder.h"
+#include "core/graph/tflite_variables.h"
 #include "core/tensor/convert.h"
 
 namespace ql {
@@ -19,12 +21,24 @@ constexpr std::int64_t kBytesPerTensor = 256;
 
 std::optional<DType> typeOf(file::TensorType type) {
   using enum file::TensorType;
-  static const std::map<file::TensorType, DType> types{
-      {FLOAT32, DType::Float32}, {FLOAT16, DType::Float16}, {BFLOAT16, DType::BFloat16},
-      {FLOAT64, DType::Float64}, {INT4, DType::Int4},       {INT8, DType::Int8},
-      {UINT8, DType::UInt8},     {INT16, DType::Int16},     {UINT16, DType::UInt16},
-      {INT32, DType::Int32},     {UINT32, DType::UInt32},   {INT64, DType::Int64},
-      {UINT64, DType::UInt64},   {BOOL, DType::Bool}};
+  static const std::map<file::TensorType, DType> types{{FLOAT32, DType::Float32},
+                                                       {FLOAT16, DType::Float16},
+                                                       {BFLOAT16, DType::BFloat16},
+                                                       {FLOAT64, DType::Float64},
+                                                       {INT4, DType::Int4},
+                                                       {INT8, DType::Int8},
+                                                       {UINT8, DType::UInt8},
+                                                       {INT16, DType::Int16},
+                                                       {UINT16, DType::UInt16},
+                                                       {INT32, DType::Int32},
+                                                       {UINT32, DType::UInt32},
+                                                       {INT64, DType::Int64},
+                                                       {UINT64, DType::UInt64},
+                                                       {BOOL, DType::Bool},
+                                                       {INT2, DType::Int2},
+                                                       {UINT4, DType::UInt4},
+                                                       {FLOAT8_E4M3FN, DType::Float8E4M3FN},
+                                                       {FLOAT8_E5M2, DType::Float8E5M2}};
   const auto entry = types.find(type);
   return entry != types.end() ? std::optional(entry->second) : std::nullopt;
 }
@@ -70,6 +84,7 @@ class SubgraphReader {
       Node node = inContext(tr("operator {}", index),
                             [&] { return readOperator(*subgraph_.operators()->Get(index)); });
       computed.insert(node.outputs.begin(), node.outputs.end());
+      noteOperands(node);
       builder_.addNode(std::move(node));
     }
     for (const ValueId id : tensorIds()) {
@@ -78,11 +93,34 @@ class SubgraphReader {
       inContext(tr("tensor '{}'", value.name),
                 [&] { readTensor(*subgraph_.tensors()->Get(id.index()), computed.contains(id), value); });
     }
+    for (const ValueId id : tensorIds()) {
+      Value& value = builder_.value(id);
+      inContext(tr("tensor '{}'", value.name),
+                [&] { readDetails(*subgraph_.tensors()->Get(id.index()), value); });
+      // A compiler gives its own operator tensors that nothing fills, as Vela does.
+      const bool isScratch = readByCustom_.contains(id) && !readByBuiltin_.contains(id);
+      if (isScratch && !computed.contains(id) && !value.constant && value.unusable.empty())
+        value.unusable = tr("this is a custom operator's working memory");
+    }
     return builder_.finish();
   }
 
  private:
   IdRange<ValueId> tensorIds() const { return {ValueId(0), ValueId(tensorCount_)}; }
+
+  /// Only the file's order of operators says what a variable holds, so that is made an edge of the graph.
+  void noteOperands(Node& node) {
+    (node.domain.empty() ? readByBuiltin_ : readByCustom_).insert(node.inputs.begin(), node.inputs.end());
+    if (!node.domain.empty()) return;
+    if (node.op == "VAR_HANDLE" && node.outputs.size() == 1) {
+      variableOf_[node.outputs[0]] = tfLiteVariableOf(node);
+    }
+    if (node.inputs.empty() || !variableOf_.contains(node.inputs[0])) return;
+    const std::string& variable = variableOf_[node.inputs[0]];
+    if (node.op == "ASSIGN_VARIABLE" && node.inputs.size() == 2) lastAssigned_[variable] = node.inputs[1];
+    if (node.op == "READ_VARIABLE" && lastAssigned_.contains(variable))
+      node.implicitInputs = {lastAssigned_[variable]};
+  }
 
   /// The first tensor of a name keeps it. Later ones, and those without, are told apart by their index.
   void nameTensors() {
@@ -110,7 +148,8 @@ class SubgraphReader {
     for (std::size_t axis = 0; axis < shape.size() && signature.size() == shape.size(); ++axis) {
       if (signature[axis] < 0) (*value.shape)[axis].length = -1;
     }
-    value.type = typeOf(tensor.type());
+    // The interpreter, too, holds the handle of a variable as a number.
+    value.type = variableOf_.contains(builder_.findValue(value.name)) ? DType::Int32 : typeOf(tensor.type());
     if (!value.type) {
       const std::string_view name = file::EnumNameTensorType(tensor.type());
       value.unusable = tr("type {} is not supported",
@@ -118,7 +157,9 @@ class SubgraphReader {
       return;
     }
     if (tensor.quantization() != nullptr) readQuantization(*tensor.quantization(), shape, value);
-    const Bytes data = source_.buffer(tensor.buffer());
+    Bytes data = source_.buffer(tensor.buffer());
+    if (data.size == 0 && tensor.external_buffer() != 0)
+      data = source_.externalBuffer(tensor.external_buffer());
     if (tensor.sparsity() != nullptr) {
       value.unusable = tr("sparse tensors are not supported");
     } else if (data.size > 0) {
@@ -133,16 +174,42 @@ class SubgraphReader {
     }
   }
 
+  /// Needs all constants to be read.
+  void readDetails(const file::Tensor& tensor, Value& value) {
+    const file::Quantization* given = tensor.quantization();
+    if (given == nullptr || given->details_type() == file::Details::NONE || !value.type) return;
+    const auto constantAt = [&](std::int32_t index) {
+      require(index >= 0 && index < tensorCount_, "tensor {} does not exist", index);
+      const Tensor& constant = builder_.value(ValueId(index)).constant;
+      if (!constant) refuse("this kind of quantization is not supported");
+      source_.countCopy(constant.byteSize());
+      return constant;
+    };
+    try {
+      if (!holdsCodes(*value.type)) refuse("this kind of quantization is not supported");
+      value.quantization =
+          readDetailedQuantization(*given, gridOf(*value.type), source_.integers(tensor.shape()), constantAt);
+    } catch (const Unsupported& error) {
+      value.unusable = error.what();
+    }
+  }
+
+  static bool holdsCodes(DType type) { return isInteger(type) || (isFloat(type) && infoOf(type).bits == 8); }
+
+  static Grid gridOf(DType type) {
+    Grid grid = Grid::of(type);
+    grid.tie = Tie::AwayFromZero;
+    return grid;
+  }
+
   void readQuantization(const file::Quantization& given, const Shape& shape, Value& value) {
-    if (given.details_type() != 0) value.unusable = tr("custom and blockwise quantization are not supported");
     const std::int64_t scales = sizeOf(given.scale());
     // Older converters also put parameters on float tensors, and a scale of 0 on plain integers.
-    if (scales == 0 || !isInteger(*value.type) || (scales == 1 && given.scale()->Get(0) == 0)) return;
+    if (scales == 0 || !holdsCodes(*value.type) || (scales == 1 && given.scale()->Get(0) == 0)) return;
     const std::int64_t zeroPoints = sizeOf(given.zero_point());
     require(zeroPoints <= 1 || zeroPoints == scales, "there are {} scales, but {} zero points", scales,
             zeroPoints);
-    Quantization quantization{.grid = Grid::of(*value.type)};
-    quantization.grid.tie = Tie::AwayFromZero;
+    Quantization quantization{.grid = gridOf(*value.type)};
     if (scales > 1) {
       // Older converters gave a bias the axis of its weights.
       const int axis = shape.size() == 1 ? 0 : resolveAxis(given.quantized_dimension(), shape.size());
@@ -225,6 +292,10 @@ class SubgraphReader {
   const file::Subgraph& subgraph_;
   GraphBuilder builder_;
   std::int64_t tensorCount_;
+  std::unordered_set<ValueId> readByBuiltin_;
+  std::unordered_set<ValueId> readByCustom_;
+  std::map<ValueId, std::string> variableOf_;  ///< By handle.
+  std::map<std::string, ValueId> lastAssigned_;
 };
 
 void readMetadata(VerifiedFile& source, Model& model) {
@@ -240,6 +311,27 @@ void readMetadata(VerifiedFile& source, Model& model) {
   }
 }
 
+/// Lists the signatures in the model, and gives the subgraph of the one that is wanted or served.
+std::uint32_t chooseSubgraph(VerifiedFile& source, const std::string& wanted, Model& model) {
+  const auto* signatures = source.model().signatures();
+  std::vector<std::string>& names = model.signatures;
+  for (std::uint32_t index = 0; index < sizeOf(signatures); ++index)
+    names.push_back(source.text(signatures->Get(index)->key()));
+  auto chosen = std::ranges::find(names, wanted.empty() ? "serving_default" : wanted);
+  require(chosen != names.end() || wanted.empty(), "there is no signature named '{}', but only: {}", wanted,
+          join(names, ", "));
+  if (names.empty()) return 0;
+  if (chosen == names.end()) chosen = names.begin();
+  const std::uint32_t subgraph = signatures->Get(chosen - names.begin())->subgraph_index();
+  require(subgraph < source.model().subgraphs()->size(), "subgraph {} does not exist", subgraph);
+  std::rotate(names.begin(), chosen, chosen + 1);
+  if (names.size() > 1 && wanted.empty()) {
+    model.notes.push_back(
+        tr("Of the signatures {}, the first is taken. --signature takes another.", join(names, ", ")));
+  }
+  return subgraph;
+}
+
 }  // namespace
 }  // namespace tflite
 
@@ -249,9 +341,11 @@ bool looksLikeTfLite(const Path& path) {
   return header.size() == kHeaderBytes && tflite::file::ModelBufferHasIdentifier(header.data());
 }
 
-Model readTfLite(const Path& path) {
+Model readTfLite(const Path& path) { return readTfLiteSignature(path, {}); }
+
+Model readTfLiteSignature(const Path& path, const std::string& signature) {
   const Bytes bytes = readFile(path);
-  tflite::VerifiedFile source(bytes);
+  tflite::VerifiedFile source(bytes, folderOf(path));
   const tflite::file::Model& root = source.model();
   constexpr std::uint32_t kVersion = 3;
   if (root.version() != kVersion)
@@ -260,7 +354,14 @@ Model readTfLite(const Path& path) {
   Model model{.fileBytes = bytes.size};
   tflite::readMetadata(source, model);
   tflite::Nesting nesting;
-  model.graph = tflite::SubgraphReader(source, *root.subgraphs()->Get(0), nesting).read();
+  const std::uint32_t subgraph = tflite::chooseSubgraph(source, signature, model);
+  model.graph = tflite::SubgraphReader(source, *root.subgraphs()->Get(subgraph), nesting).read();
+  source.externalFiles().recordIn(model);
+  if (std::ranges::count(model.graph->nodes, "READ_VARIABLE", &Node::op) > 0) {
+    model.notes.push_back(
+        tr("The model keeps state in variables. Each sample starts from their initial values, so "
+           "errors that build up over a stream are not measured."));
+  }
   return model;
 }
 

@@ -18,8 +18,10 @@ void requireIntact(bool verified) {
 
 }  // namespace
 
-VerifiedFile::VerifiedFile(Bytes bytes)
-    : bytes_(std::move(bytes)), copyAllowance_(kCopiesAlwaysAllowed + bytes_.size * kCopiesPerFileByte) {
+VerifiedFile::VerifiedFile(Bytes bytes, const Path& folder)
+    : bytes_(std::move(bytes)),
+      copyAllowance_(kCopiesAlwaysAllowed + bytes_.size * kCopiesPerFileByte),
+      external_(folder) {
   flatbuffers::Verifier whole = verifier();
   requireIntact(file::VerifyModelBuffer(whole));
 }
@@ -40,6 +42,24 @@ Bytes VerifiedFile::buffer(std::uint32_t index) const {
   require(index < sizeOf(model().buffers()), "buffer {} does not exist", index);
   const file::Buffer& entry = *model().buffers()->Get(index);
   return entry.offset() > 1 ? appended(entry.offset(), entry.size()) : bytesOf(entry.data());
+}
+
+Bytes VerifiedFile::externalBuffer(std::uint32_t id) {
+  if (externalBuffers_.contains(id)) return externalBuffers_.at(id);
+  for (std::uint32_t index = 0; index < sizeOf(model().external_buffers()); ++index) {
+    const file::ExternalBuffer& entry = *model().external_buffers()->Get(index);
+    if (entry.id() != id || entry.group() >= sizeOf(model().external_groups())) continue;
+    if (const std::string packing = text(entry.packing()); !packing.empty() && packing != "unpacked")
+      refuse("external weights that are packed as '{}' are not supported", packing);
+    const auto pinned = [](std::uint64_t size) {
+      return static_cast<std::int64_t>(std::min<std::uint64_t>(size, INT64_MAX / 2));
+    };
+    const Bytes data = external_.read(text(model().external_groups()->Get(entry.group())->name()),
+                                      pinned(entry.offset()), pinned(entry.length()));
+    copyAllowance_ += data.size * kCopiesPerFileByte;
+    return externalBuffers_[id] = data;
+  }
+  fail("buffer {} does not exist", id);
 }
 
 Bytes VerifiedFile::appended(std::uint64_t offset, std::uint64_t size) const {

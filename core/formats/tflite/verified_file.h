@@ -2,7 +2,7 @@
 
 #include <tflite_generated.h>
 
-#include "core/base/files.h"
+#include "core/formats/external_files.h"
 #include "core/tensor/shape.h"
 
 namespace ql::tflite {
@@ -11,11 +11,14 @@ namespace ql::tflite {
 class VerifiedFile {
  public:
   /// Throws when the flatbuffer is damaged.
-  explicit VerifiedFile(Bytes bytes);
+  VerifiedFile(Bytes bytes, const Path& folder);
 
   const file::Model& model() const { return *file::GetModel(bytes_.data.get()); }
   /// Empty for a buffer without data.
   Bytes buffer(std::uint32_t index) const;
+  /// Data in a file beside the model.
+  Bytes externalBuffer(std::uint32_t id);
+  const ExternalFiles& externalFiles() const { return external_; }
   /// Data stored after the flatbuffer.
   Bytes appended(std::uint64_t offset, std::uint64_t size) const;
   template <class T>
@@ -37,6 +40,8 @@ class VerifiedFile {
 
   Bytes bytes_;
   std::int64_t copyAllowance_;
+  ExternalFiles external_;
+  std::map<std::uint32_t, Bytes> externalBuffers_;
 };
 
 template <class T>

@@ -19,29 +19,56 @@ Tensor applyMask(const Tensor& scores, const Tensor& mask) {
                 pad(bias, Ints(mask.rank()), after, PadMode::Constant, Tensor::scalar(-HUGE_VAL)));
 }
 
+/// How far a query sees before and after its own position. A negative reach has no end.
+struct Sight {
+  std::int64_t left = -1;
+  std::int64_t right = -1;
+
+  /// `offset` is the position of the first query: one number, or one for each batch entry.
+  Tensor applied(Tensor scores, const Tensor& offset) const {
+    if (left < 0 && right < 0) return scores;
+    const Tensor ahead = binary(BinaryOp::Sub, diagonalNumbers(scores), alongAxis(offset, 0, 4));
+    if (left >= 0) scores = hideKeys(scores, relate(Relation::GreaterOrEqual, ahead, Tensor::scalar(-left)));
+    if (right >= 0) scores = hideKeys(scores, relate(Relation::LessOrEqual, ahead, Tensor::scalar(right)));
+    return scores;
+  }
+};
+
+template <int Opset>
 void lowerAttention(NodeLowering& n) {
   enum Input : std::uint8_t { Query, Key, Value, Mask, PastKey, PastValue, Lengths };
   n.ignore({"softmax_precision"});
   const std::int64_t stage = n.integer("qk_matmul_output_mode", 0);
   require(stage >= 0 && stage <= 3, "attribute '{}' is out of range", "qk_matmul_output_mode");
-  const auto kernel = [stage, heads = n.integer("q_num_heads", 0), keyHeads = n.integer("kv_num_heads", 0),
-                       causal = n.flag("is_causal"), scale = n.real("scale", 0), cap = n.real("softcap", 0),
-                       wantsStage = wantsOutput(n, 3)](const Tensors& in) -> Tensors {
+  Sight sight;
+  if (Opset >= 25) sight = {n.integer("left_window_size", -1), n.integer("right_window_size", -1)};
+  if (n.flag("is_causal")) sight.right = 0;
+  const bool wantsStage = wantsOutput(n, 3);
+  // Up to ONNX 1.21 the stages of the fourth output were defined with the mask before the cap.
+  const bool masksFirst = Opset < 25 && wantsStage;
+  const auto kernel = [=, heads = n.integer("q_num_heads", 0), keyHeads = n.integer("kv_num_heads", 0),
+                       scale = n.real("scale", 0), cap = n.real("softcap", 0)](const Tensors& in) -> Tensors {
     const auto withPast = [&](int fresh, int past) {
       return in[past] ? concat({in[past], asHeads(in[fresh], keyHeads)}, 2) : asHeads(in[fresh], keyHeads);
     };
     const Tensor keys = withPast(Key, PastKey);
     const Tensor values = withPast(Value, PastValue);
     const Tensor scores = attentionScores(widened(asHeads(in[Query], heads)), keys, scale);
-    Tensor masked = in[Mask] ? applyMask(scores, in[Mask]) : scores;
-    if (causal) masked = hideFutureKeys(masked, in[PastKey] ? in[PastKey].dim(2) : 0);
-    if (in[Lengths]) masked = hideKeys(masked, keysBelow(masked, in[Lengths]));
-    const Tensor capped = softCap(masked, cap);
-    const Tensor weights = attentionWeights(capped);
+    const Tensor offset =
+        in[Lengths] && !in[PastKey]
+            ? binary(BinaryOp::Sub, cast(in[Lengths], DType::Int64), Tensor::scalar(scores.dim(2)))
+            : Tensor::list(Ints{in[PastKey] ? in[PastKey].dim(2) : 0});
+    const auto masked = [&](const Tensor& given) {
+      Tensor result = sight.applied(in[Mask] ? applyMask(given, in[Mask]) : given, offset);
+      return in[Lengths] ? hideKeys(result, keysBelow(result, in[Lengths])) : result;
+    };
+    const Tensor first = masksFirst ? masked(scores) : softCap(scores, cap);
+    const Tensor second = masksFirst ? softCap(first, cap) : masked(first);
+    const Tensor weights = attentionWeights(second);
     const Tensor result = attend(weights, values);
     const DType type = in[Query].type();
     return {cast(in[Query].rank() == 3 ? mergeHeads(result) : result, type), keys, values,
-            wantsStage ? cast(std::array{scores, masked, capped, weights}.at(stage), type) : Tensor{}};
+            wantsStage ? cast(std::array{scores, first, second, weights}.at(stage), type) : Tensor{}};
   };
   n.emitMany({.op = "Attention"}, n.inputs(3, 7), allOutputs(n, 4), kernel);
 }
@@ -96,7 +123,8 @@ Tensor anglesAt(const Tensor& cache, const Tensor& positions, std::int64_t count
 
 Operators attentionOperators() {
   return {
-      {"Attention", 23, lowerAttention},
+      {"Attention", 23, lowerAttention<23>},
+      {"Attention", 25, lowerAttention<25>},
       {"RotaryEmbedding", 23, [](NodeLowering& n) { emitRotaryEmbedding(n, n.inputs(3, 4)); }},
       {"RotaryEmbedding", 1, lowerMicrosoftRotaryEmbedding, kMicrosoft},
   };

@@ -39,16 +39,17 @@ SlotId middleCode(NodeLowering& n, const Grid& grid) {
 void lowerMatMulNBits(NodeLowering& n) {
   const auto depth = n.attribute<std::int64_t>("K");
   const auto columns = n.attribute<std::int64_t>("N");
-  const Grid grid = unsignedBlockedGrid(n, 1, n.attribute<std::int64_t>("block_size"));
+  Grid grid = unsignedBlockedGrid(n, 1, n.attribute<std::int64_t>("block_size"));
   require(elementCount({columns, depth}) > 0, "attribute '{}' must be positive", depth == 0 ? "K" : "N");
   const std::int64_t blocks = (depth - 1) / grid.blockSize + 1;
   // It permits a runtime to round the input too, and does not ask for that.
   n.ignore({"accuracy_level"});
+  if (n.flag("weight_prepacked")) refuse("attribute '{}' is not supported", "weight_prepacked");
   const DType type = grid.codeType;
   const SlotId codes = n.emit({.op = "Unpack"}, {n.input(1)}, kNone,
                               [=](const Tensors& in) { return unpackRows(in[0], type, columns, depth); });
-  const SlotId scale = emitMove(n, "Reshape", {n.input(2)}, kNone,
-                                [=](const Tensors& in) { return in[0].reshaped({columns, blocks}); });
+  SlotId scale = emitMove(n, "Reshape", {n.input(2)}, kNone,
+                          [=](const Tensors& in) { return in[0].reshaped({columns, blocks}); });
   SlotId zeroPoint = middleCode(n, grid);
   if (n.optionalInput(3) != kNone) {
     zeroPoint = n.emit({.op = "Unpack"}, {n.input(3)}, kNone, [=](const Tensors& in) {
@@ -56,15 +57,47 @@ void lowerMatMulNBits(NodeLowering& n) {
                                    : unpackRows(in[0], type, columns, blocks);
     });
   }
+  // GPTQ's activation order: each column names its block.
+  if (const SlotId blockOfColumn = n.optionalInput(4); blockOfColumn != kNone) {
+    const auto perColumn = [&](SlotId perBlock) {
+      return n.emit({.op = "Gather", .role = Role::Describe}, {perBlock, blockOfColumn}, kNone,
+                    [depth](const Tensors& in) {
+                      return in[0].rank() == 0 ? in[0] : gather(in[0], sliceAxis(in[1], 0, 0, depth), 1);
+                    });
+    };
+    scale = perColumn(scale);
+    zeroPoint = perColumn(zeroPoint);
+    grid.blockSize = 1;
+  }
   const SlotId weights = emitDequantize(n, {grid, scale, zeroPoint, n.node().op}, codes, kNone);
   emitMatMul(n, {.transposeRight = true}, n.input(), weights, n.optionalInput(5), n.output());
 }
 
+/// A table of narrow floats may have one block for a whole axis, and scales that broadcast along the others.
+SlotId emitFloatTable(NodeLowering& n, Grid grid) {
+  const Shape shape = n.plan().constant(n.input(0)).shape();
+  grid.axis = resolveAxis(axisAttribute(n, "quantize_axis", 1), shape.size());
+  grid.blockSize = n.integer("block_size", 128);
+  require(grid.blockSize >= 0, "attribute '{}' must be positive", "block_size");
+  if (grid.blockSize == 0) grid.blockSize = shape[grid.axis];
+  n.ignore({"bits"});
+  const SlotId scale = emitMove(n, "Expand", {n.input(2)}, kNone, [shape, grid](const Tensors& in) {
+    Shape blocks = shape;
+    blocks[grid.axis] = in[0].dim(grid.axis);
+    return in[0].size() == 1 ? in[0] : broadcastTo(in[0], blocks);
+  });
+  return emitDequantize(n, {grid, scale, kNone, n.node().op}, n.input(0), kNone);
+}
+
 /// A uint8 table packs its codes along the last axis, and centres them when it has no zero points.
 void lowerGatherBlockQuantized(NodeLowering& n) {
+  const Grid stored = gridOfCodes(knownType(n.plan(), n.input(0)));
+  if (isFloat(stored.codeType)) {
+    emitGather(n, emitFloatTable(n, stored), n.input(1), n.integer("gather_axis", 0), 0, n.output());
+    return;
+  }
   Coded table{n.input(0), n.input(2), n.optionalInput(3)};
   Grid grid = unsignedBlockedGrid(n, axisAttribute(n, "quantize_axis", 1), n.integer("block_size", 128));
-  const Grid stored = gridOfCodes(knownType(n.plan(), table.codes));
   if (stored.codeType == DType::UInt8) {
     const auto unpackLast = [type = grid.codeType](const Tensors& in) {
       Shape shape = in[0].shape();

@@ -54,7 +54,12 @@ struct Heads {
   Tensor attended(const FusedOptions& options, const Tensor& mask, const Tensor& bias) const {
     Tensor scores = scaleAndShift(attentionScores(widened(queries), keys, options.scale), {}, bias);
     if (mask) scores = hideKeys(scores, visibleKeys(scores, mask), options.penalty);
-    if (options.causal && queries.dim(2) > 1) scores = hideFutureKeys(scores, past);
+    if (const std::int64_t count = queries.dim(2); options.causal && count > 1) {
+      // The last query sees every key, which matters when there are more new keys than queries.
+      scores = concat(
+          {hideFutureKeys(sliceAxis(scores, 2, 0, count - 1), past), sliceAxis(scores, 2, count - 1, count)},
+          2);
+    }
     return cast(mergeHeads(attend(attentionWeights(scores), values)), queries.type());
   }
 };
@@ -130,11 +135,15 @@ class GroupQueryAttention {
         window_(n.integer("local_window_size", 0)),
         scale_(n.real("scale", 0)),
         cap_(n.real("softcap", 0)),
+        causal_(n.flag("causal", true)),
         rotary_(n.flag("do_rotary")),
         interleaved_(n.flag("rotary_interleaved")) {
     require(keyHeads_ > 0 && heads_ >= keyHeads_ && heads_ < INT32_MAX, "attribute '{}' is out of range",
             "num_heads");
-    refuseIfSet(n, {"smooth_softmax", "qk_output"});
+    refuseIfSet(n, {"smooth_softmax", "qk_output", "sliding_window_cache"});
+    for (const char* name : {"k_quant_type", "v_quant_type"}) choiceIndex(n, name, {"NONE"});
+    // These belong to a quantized cache and to inputs that are refused.
+    n.ignore({"kv_cache_bit_width", "qk_norm_epsilon", "q_norm_epsilon", "k_norm_epsilon"});
   }
 
   Tensors operator()(const Tensors& in) const {
@@ -153,7 +162,9 @@ class GroupQueryAttention {
       const std::int64_t last = lastPositions[entry];
       require(last >= 0 && last < room, "index {} is outside an axis of length {}", last, room);
       Heads heads{parts[0].row(entry), parts[1].row(entry), parts[2].row(entry)};
-      addPast(heads, in, entry, count == total ? 0 : last + 1 - count);
+      const std::int64_t past = count == total ? 0 : last + 1 - count;
+      if (rotary_) rotate(heads, in, positionsOf(in[Positions], entry, past, count == total));
+      addPast(heads, in, entry, past);
       results[0].push_back(attended(heads, in[ScoreBias], entry, last + 1));
       const Ints spare{0, 0, room - heads.keys.dim(2), 0};
       results[1].push_back(pad(heads.keys, Ints(4), spare));
@@ -163,16 +174,22 @@ class GroupQueryAttention {
   }
 
  private:
-  void addPast(Heads& heads, const Tensors& in, std::int64_t entry, std::int64_t past) const {
+  /// A first prompt counts up from the first position that is given, whatever the others are.
+  static Tensor positionsOf(const Tensor& given, std::int64_t entry, std::int64_t past, bool firstPrompt) {
+    if (!given) return Tensor::scalar(past);
+    return firstPrompt ? sliceAxis(reshape(given, {-1}), 0, 0, 1) : given.row(entry);
+  }
+
+  void rotate(Heads& heads, const Tensors& in, const Tensor& positions) const {
+    const Tensor cosines = anglesAt(in[Cosines], positions, heads.queries.dim(2));
+    const Tensor sines = anglesAt(in[Sines], positions, heads.queries.dim(2));
+    heads.queries = rotatePairs(heads.queries, cosines, sines, interleaved_);
+    heads.keys = rotatePairs(heads.keys, cosines, sines, interleaved_);
+  }
+
+  static void addPast(Heads& heads, const Tensors& in, std::int64_t entry, std::int64_t past) {
     require(past == 0 || (past > 0 && in[PastKey] && past <= in[PastKey].dim(2)),
             "the cache does not hold {} positions", past);
-    if (rotary_) {
-      const Tensor positions = in[Positions] ? in[Positions].row(entry) : Tensor::scalar(past);
-      const Tensor cosines = anglesAt(in[Cosines], positions, heads.queries.dim(2));
-      const Tensor sines = anglesAt(in[Sines], positions, heads.queries.dim(2));
-      heads.queries = rotatePairs(heads.queries, cosines, sines, interleaved_);
-      heads.keys = rotatePairs(heads.keys, cosines, sines, interleaved_);
-    }
     if (past > 0)
       heads.prepend(sliceAxis(in[PastKey].row(entry), 2, 0, past),
                     sliceAxis(in[PastValue].row(entry), 2, 0, past));
@@ -183,7 +200,8 @@ class GroupQueryAttention {
     if (bias)
       scores =
           scaleAndShift(scores, {}, sliceAxis(bias.row(bias.dim(0) == 1 ? 0 : entry), 3, 0, scores.dim(3)));
-    scores = hideKeys(hideFutureKeys(scores, heads.past, window_), keysBelow(scores, Tensor::scalar(length)));
+    if (causal_) scores = hideFutureKeys(scores, heads.past, window_);
+    scores = hideKeys(scores, keysBelow(scores, Tensor::scalar(length)));
     return cast(mergeHeads(attend(attentionWeights(scores), heads.values)), heads.queries.type());
   }
 
@@ -192,6 +210,7 @@ class GroupQueryAttention {
   std::int64_t window_;
   double scale_;
   double cap_;
+  bool causal_;
   bool rotary_;
   bool interleaved_;
 };

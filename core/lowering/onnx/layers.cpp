@@ -51,6 +51,8 @@ void emitFusedActivation(NodeLowering& n, SlotId x, const std::vector<double>& p
     emitLeakyRelu(n, parameter(0), x, out);
   } else if (name == "HardSigmoid") {
     emitHardSigmoid(n, parameter(0), parameter(1), x, out);
+  } else if (name == "HardSwish") {
+    emitUnary(n, UnaryOp::HardSwish, x, out);
   } else if (name == "Sigmoid" || name == "Tanh") {
     emitUnary(n, name == "Tanh" ? UnaryOp::Tanh : UnaryOp::Sigmoid, x, out);
   } else {

@@ -42,12 +42,27 @@ void lowerNode(NodeLowering& n, const Scope& scope) {
 const std::map<std::pair<std::string, std::string>, Operators>& operatorTable() {
   static const auto table = [] {
     std::map<std::pair<std::string, std::string>, Operators> all;
-    for (const auto family :
-         {attentionOperators, blockQuantizedOperators, controlFlowOperators, elementwiseOperators,
-          fusedTransformerOperators, indexingOperators, layerOperators, mathematicsOperators,
-          movementOperators, normalizationOperators, orderedQuantizedOperators, quantizedOperators,
-          quantizedProductOperators, recurrentOperators, reductionOperators, sequenceOperators,
-          sourceOperators, visionOperators}) {
+    for (const auto family : {attentionOperators,
+                              blockQuantizedOperators,
+                              controlFlowOperators,
+                              elementwiseOperators,
+                              fusedTransformerOperators,
+                              indexingOperators,
+                              layerOperators,
+                              mathematicsOperators,
+                              movementOperators,
+                              normalizationOperators,
+                              orderedQuantizedOperators,
+                              quantizedOperators,
+                              quantizedProductOperators,
+                              recurrentOperators,
+                              reductionOperators,
+                              sequenceOperators,
+                              sourceOperators,
+                              visionOperators,
+                              qonnxOperators,
+                              quarkOperators,
+                              tensorRtOperators}) {
       for (const Operator& row : family()) {
         Operators& rows = all[{row.domain, row.op}];
         rows.insert(std::ranges::upper_bound(rows, row.since, {}, &Operator::since), row);

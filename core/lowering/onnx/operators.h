@@ -36,12 +36,15 @@ Operators mathematicsOperators();
 Operators movementOperators();
 Operators normalizationOperators();
 Operators orderedQuantizedOperators();
+Operators qonnxOperators();
 Operators quantizedOperators();
 Operators quantizedProductOperators();
+Operators quarkOperators();
 Operators recurrentOperators();
 Operators reductionOperators();
 Operators sequenceOperators();
 Operators sourceOperators();
+Operators tensorRtOperators();
 Operators visionOperators();
 
 /// By domain and operator; the rows of each are in the order of their opsets.

@@ -2,6 +2,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "core/kernels/rounding/quantize.h"
 #include "core/lowering/onnx/quantized_product.h"
 
 namespace ql::onnx_ops {
@@ -20,38 +21,70 @@ std::int64_t blockSizeOf(NodeLowering& n) {
   return size;
 }
 
-void lowerQuantizeLinear(NodeLowering& n) {
-  const Slots in = n.inputs(2, 3);
-  const DType named = typeAttribute(n, "output_dtype").value_or(DType::UInt8);
-  Grid grid = gridOfCodes(in[2] != kNone ? typeOfZeroPoint(n.plan(), in[2]) : named);
-  grid.axis = axisAttribute(n, "axis", 1);
-  grid.blockSize = blockSizeOf(n);
-  if (!n.flag("saturate", true) && isFloat(grid.codeType)) {
-    grid.lowest = -HUGE_VAL;
-    grid.highest = HUGE_VAL;
-  }
-  if (typeAttribute(n, "precision").value_or(DType::Float32) != DType::Float32)
-    refuse("dividing in another precision than float32 is not supported");
-  emitQuantize(n, {grid, in[1], in[2], n.node().op}, in[0], n.output());
+Tensor quantizeInPrecision(const Tensor& x, const Quantization& q, DType precision) {
+  if (!isNarrowFloat(precision)) return quantize(x, q);
+  const Tensor steps = toUnroundedCodes(cast(x, precision), {q.grid, cast(q.scale, precision)});
+  return quantize(cast(steps, precision),
+                  {q.grid, Tensor::filled(DType::Float32, q.scale.shape(), 1), q.zeroPoint});
 }
 
-void lowerDequantizeLinear(NodeLowering& n) {
-  const Coded coded = codedInput(n, 0);
-  Rounding rounding = roundingOf(n, coded, axisAttribute(n, "axis", 1));
-  rounding.grid.blockSize = blockSizeOf(n);
-  emitDequantize(n, rounding, coded.codes, n.output(), typeAttribute(n, "output_dtype"));
-}
+void lowerQuantizeLinear(NodeLowering& n) { lowerQuantize(n, {}); }
+void lowerDequantizeLinear(NodeLowering& n) { lowerDequantize(n, {}); }
 
-/// Vitis AI's fake quantizer. `pos` only restates the scale.
-void lowerFixNeuron(NodeLowering& n) {
-  const Slots in = n.inputs(2, 3);
+/// Of Vitis AI's operators, whose attributes are text. `pos` only restates the scale.
+Grid vitisGrid(NodeLowering& n) {
   n.ignore({"pos"});
   const std::string width = n.text("bit_width", "8");
   int bits = 0;
   const char* end = std::from_chars(width.data(), width.data() + width.size(), bits).ptr;
   require(end == width.data() + width.size(), "attribute '{}' is '{}', which is not a whole number",
           "bit_width", width);
-  emitFakeQuantize(n, {Grid::ofBits(bits, true), in[1], in[2], "FixNeuron"}, in[0], n.output());
+  return Grid::ofBits(bits, true);
+}
+
+void lowerFixNeuron(NodeLowering& n) {
+  const Slots in = n.inputs(2, 3);
+  emitFakeQuantize(n, {vitisGrid(n), in[1], in[2], "FixNeuron"}, in[0], n.output());
+}
+
+void lowerVitisQuantize(NodeLowering& n) {
+  if (!n.has("bit_width")) return lowerQuantizeLinear(n);
+  const Slots in = n.inputs(2, 3);
+  emitQuantize(n, {vitisGrid(n), in[1], in[2], n.node().op}, in[0], n.output());
+}
+
+void lowerVitisDequantize(NodeLowering& n) {
+  n.ignore({"pos", "bit_width"});
+  lowerDequantizeLinear(n);
+}
+
+Tensor fakeQuantizeUnsigned(const Tensor& x, const Quantization& q) {
+  const Tensor lowest = Tensor::scalar(static_cast<float>(q.grid.lowest));
+  const Tensor zero = q.zeroPoint ? toFloat(q.zeroPoint) : Tensor::scalar(0.0F);
+  const Quantization shifted{q.grid, q.scale, binary(BinaryOp::Sub, zero, lowest)};
+  const Grid whole{
+      .codeType = DType::UInt32, .lowest = 0, .highest = q.grid.highest - q.grid.lowest, .tie = Tie::Up};
+  return dequantize(fakeQuantize(toUnroundedCodes(x, shifted), {whole, Tensor::scalar(1.0F)}), shifted);
+}
+
+/// What applySideFile() puts into a float graph.
+void lowerSideFileQuantizer(NodeLowering& n) {
+  const Slots in = n.inputs(2, 3);
+  const Grid grid{.codeType = gridOfCodes(typeAttribute(n, "to")).codeType,
+                  .lowest = n.attribute<double>("lowest"),
+                  .highest = n.attribute<double>("highest"),
+                  .tie = choice<Tie>(n, "ties", {"to even", "away from zero", "up"}),
+                  .axis = axisAttribute(n, "axis", 0),
+                  .blockSize = blockSizeOf(n)};
+  require(grid.lowest < grid.highest && grid.lowest >= infoOf(grid.codeType).lowest &&
+              grid.highest <= infoOf(grid.codeType).highest,
+          "attribute '{}' is out of range", "highest");
+  emitRounding(n, Role::FakeQuantize, {grid, in[1], in[2], n.attribute<std::string>("source")}, in[0],
+               n.output(),
+               [round = n.flag("unsigned_codes") ? fakeQuantizeUnsigned : fakeQuantize](
+                   const Tensor& x, const Quantization& q) {
+                 return isFloat(x.type()) ? cast(round(x, q), x.type()) : x;
+               });
 }
 
 template <BinaryOp Op>
@@ -79,7 +112,17 @@ void lowerQLinearLeakyRelu(NodeLowering& n) {
 }
 
 void lowerQLinearAveragePool(NodeLowering& n) {
-  lowerQLinearUnary(n, [&](SlotId x) { return emitAveragePool(n, layoutOf(n), x, kNone); });
+  const Layout layout = layoutOf(n);
+  if (!n.flag("count_include_pad") || !n.flag("ceil_mode"))
+    return lowerQLinearUnary(n, [&](SlotId x) { return emitAveragePool(n, layout, x, kNone); });
+  // Unlike AveragePool, it divides a window that overhangs the padding by the whole kernel.
+  const auto kernel = [window = windowOf(n), layout](const Tensors& in) {
+    const auto count = static_cast<float>(elementCount(window.size));
+    return binary(BinaryOp::Div, pool(PoolOp::Sum, in[0], window, layout), Tensor::scalar(count));
+  };
+  lowerQLinearUnary(n, [&](SlotId x) {
+    return n.emit({.op = "AveragePool", .channelAxis = channelAxisOf(layout)}, {x}, kNone, kernel);
+  });
 }
 
 void lowerQLinearGlobalAveragePool(NodeLowering& n) {
@@ -109,6 +152,39 @@ void lowerQLinearWhere(NodeLowering& n) {
 
 int axisAttribute(NodeLowering& n, const std::string& name, std::int64_t fallback) {
   return static_cast<int>(std::clamp<std::int64_t>(n.integer(name, fallback), INT16_MIN, INT16_MAX));
+}
+
+void lowerQuantize(NodeLowering& n, const LinearDefaults& defaults) {
+  const Slots in = n.inputs(2, 3);
+  const DType named = typeAttribute(n, "output_dtype").value_or(defaults.codes);
+  Grid grid = gridOfCodes(in[2] != kNone ? typeOfZeroPoint(n.plan(), in[2]) : named);
+  grid.axis = axisAttribute(n, "axis", defaults.axis);
+  grid.blockSize = blockSizeOf(n);
+  if (!n.flag("saturate", defaults.saturate) && isFloat(grid.codeType)) {
+    grid.lowest = -HUGE_VAL;
+    grid.highest = HUGE_VAL;
+  }
+  const std::optional<DType> precision = typeAttribute(n, "precision");
+  if (precision && *precision != DType::Float32 && *precision != DType::Float16)
+    refuse("'{}' is not supported for attribute '{}'", nameOf(*precision), "precision");
+  emitRounding(n, Role::Quantize, {grid, in[1], in[2], n.node().op}, in[0], n.output(),
+               [precision, defaults](const Tensor& x, const Quantization& q) {
+                 const bool half = defaults.dividesInScaleType && q.scale.type() == DType::Float16;
+                 return quantizeInPrecision(x, q, precision.value_or(half ? DType::Float16 : DType::Float32));
+               });
+}
+
+void lowerDequantize(NodeLowering& n, const LinearDefaults& defaults) {
+  const Coded coded = codedInput(n, 0);
+  Rounding rounding = roundingOf(n, coded, axisAttribute(n, "axis", defaults.axis));
+  rounding.grid.blockSize = blockSizeOf(n);
+  emitDequantize(n, rounding, coded.codes, n.output(), typeAttribute(n, "output_dtype"));
+}
+
+std::int64_t positiveBlockSize(NodeLowering& n, std::int64_t fallback) {
+  const std::int64_t size = n.integer("block_size", fallback);
+  require(size > 0, "attribute '{}' must be positive", "block_size");
+  return size;
 }
 
 Grid gridOfCodes(std::optional<DType> type) {
@@ -168,10 +244,16 @@ Coded emitDynamicQuantize(NodeLowering& n, SlotId x, Coded result) {
 Operators quantizedOperators() {
   return {
       {"QuantizeLinear", 10, lowerQuantizeLinear},
+      {"QuantizeLinear", 23, [](NodeLowering& n) { lowerQuantize(n, {.dividesInScaleType = true}); }},
       {"DequantizeLinear", 10, lowerDequantizeLinear},
       {"DynamicQuantizeLinear", 11,
        [](NodeLowering& n) { emitDynamicQuantize(n, n.input(), {n.output(0), n.output(1), n.output(2)}); }},
       {"FixNeuron", 1, lowerFixNeuron, "ai.onnx.contrib"},
+      {"QuantizeLinear", 1, lowerVitisQuantize, "ai.onnx.contrib"},
+      {"DequantizeLinear", 1, lowerVitisDequantize, "ai.onnx.contrib"},
+      {"VaiQuantize", 1, lowerVitisQuantize, "ai.onnx.contrib"},
+      {"VaiDeQuantize", 1, lowerVitisDequantize, "ai.onnx.contrib"},
+      {"Quantizer", 1, lowerSideFileQuantizer, kOwnDomain},
       {"QuantizeLinear", 1, lowerQuantizeLinear, kMicrosoft},
       {"DequantizeLinear", 1, lowerDequantizeLinear, kMicrosoft},
       {"QLinearAdd", 1, lowerQLinearBinary<BinaryOp::Add>, kMicrosoft},

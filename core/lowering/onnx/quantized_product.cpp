@@ -16,10 +16,28 @@ int weightAxisOf(const QuantizedProduct& p) { return p.convolution || p.matMul.t
 /// Scales or zero points as one value or a list, whatever axes of length 1 the file gives them.
 Tensor asList(const Tensor& x) { return x.size() == 1 ? x.reshaped({}) : x.reshaped({x.size()}); }
 
+/// True for scales or zero points with a row or column of their own for each matrix of a batch.
+bool isBatched(const Shape& shape) { return shape.size() > 2 && productOf(shape, 0, shape.size() - 2) > 1; }
+
+Tensor centered(const Tensor& codes, const Tensor& zeroPoint, int axis) {
+  if (!zeroPoint || !isBatched(zeroPoint.shape())) return centerCodes(codes, zeroPoint, axis);
+  return binary(BinaryOp::Sub, toFloat(codes), toFloat(zeroPoint));
+}
+
+/// Empty where it is not known before running.
+Shape knownShape(const Plan& plan, SlotId slot) {
+  if (plan.isConstant(slot)) return plan.constant(slot).shape();
+  Shape shape;
+  if (!plan.isValue(slot)) return shape;
+  for (const Dimension& dimension : plan.value(slot).shape.value_or(DeclaredShape{}))
+    shape.push_back(dimension.length < 0 ? INT32_MAX : dimension.length);
+  return shape;
+}
+
 /// A step of its own, so that constant weights are centred once and keep their prepared convolution.
 SlotId emitCenteredWeights(NodeLowering& n, const QuantizedProduct& p) {
   return n.emit({.op = "Sub"}, {p.weights.codes, p.weights.zeroPoint}, kNone,
-                [axis = weightAxisOf(p)](const Tensors& in) { return centerCodes(in[0], in[1], axis); });
+                [axis = weightAxisOf(p)](const Tensors& in) { return centered(in[0], in[1], axis); });
 }
 
 /// Takes x's codes, its zero point and the centred weights. Gives int64.
@@ -31,7 +49,7 @@ Function exactSums(const QuantizedProduct& p) {
     };
   }
   return [axis, options = p.matMul](const Tensors& in) {
-    const Tensor left = centerCodes(in[0], in[1], axis);
+    const Tensor left = centered(in[0], in[1], axis);
     return matmulExact(options.transposeLeft ? transpose(left, {1, 0}) : left, in[2], options.transposeRight);
   };
 }
@@ -57,12 +75,15 @@ void emitWrittenProduct(NodeLowering& n, const QuantizedProduct& p, SlotId out) 
     using enum BinaryOp;
     Tensor sums = sumsOf(in);
     const auto perChannel = [&](const Tensor& list) {
+      if (!p.convolution && isBatched(list.shape())) return list;
       return channelsFirst ? alongAxis(list, 1, sums.rank()) : asList(list);
     };
     if (const Tensor& bias = in[IntegerBias])
       sums = binary(Add, sums, cast(p.convolution ? perChannel(bias) : bias, DType::Int64));
     if (in[XScale].size() != 1 && p.convolution) refuse("the input must have one scale");
-    const Tensor rowScales = in[XScale].size() == 1 ? asList(in[XScale]) : reshape(in[XScale], {-1, 1});
+    Tensor rowScales = in[XScale];
+    if (!isBatched(rowScales.shape()))
+      rowScales = rowScales.size() == 1 ? asList(rowScales) : reshape(rowScales, {-1, 1});
     // As runtimes do: one float32 factor takes the sums to the output's grid.
     Tensor factor = binary(Mul, toFloat(rowScales), perChannel(toFloat(in[WeightScale])));
     factor = binary(Mul, factor, Tensor::scalar(static_cast<float>(p.matMul.alpha)));
@@ -140,6 +161,12 @@ void emitCanonicalProduct(NodeLowering& n, const QuantizedProduct& p, SlotId out
   const auto real = [&](const Coded& coded, int axis) {
     Rounding rounding = roundingOf(n, coded, axis);
     rounding.spelling = spelling;
+    if (!p.convolution && isBatched(knownShape(n.plan(), coded.scale))) {
+      // Each row or column is then one block along the axis that is summed over.
+      const Shape shape = knownShape(n.plan(), coded.codes);
+      rounding.grid.axis = axis == -1 ? -2 : -1;
+      rounding.grid.blockSize = shape.size() > 2 ? shape[shape.size() + rounding.grid.axis] : INT32_MAX;
+    }
     return emitDequantize(n, rounding, coded.codes, kNone, halfResult ? DType::Float16 : DType::Float32);
   };
   const SlotId x = real(p.x, inputAxisOf(p));

@@ -24,6 +24,18 @@ SlotId dequantized(NodeLowering& n, const Coded& coded, int axis = 0);
 /// The rounding of a result, from inputs `scaleIndex` and the next. Without a zero point, its
 /// codes have the type of `like`.
 Rounding outputRounding(NodeLowering& n, std::size_t scaleIndex, SlotId like);
+/// QuantizeLinear and DequantizeLinear, with the defaults that a vendor's versions of them change.
+struct LinearDefaults {
+  DType codes = DType::UInt8;
+  int axis = 1;
+  bool saturate = true;
+  bool dividesInScaleType = false;
+};
+void lowerQuantize(NodeLowering& n, const LinearDefaults& defaults);
+void lowerDequantize(NodeLowering& n, const LinearDefaults& defaults);
+/// Reads `block_size`, which must be positive.
+std::int64_t positiveBlockSize(NodeLowering& n, std::int64_t fallback);
+
 /// What DynamicQuantizeLinear chooses for x.
 Quantization dynamicQuantizationOf(const Tensor& x);
 /// DynamicQuantizeLinear of x. Slots of `result` that are kNone become temporaries.

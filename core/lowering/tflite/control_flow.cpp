@@ -9,6 +9,8 @@ namespace {
 /// Runs a subgraph as written. Throws Unsupported at once when one of its nodes is.
 Kernel subgraphKernel(NodeLowering& n, const std::string& attribute) {
   const auto plan = lowerTfLite({.graph = n.attribute<std::shared_ptr<const Graph>>(attribute)});
+  if (std::ranges::count(plan->graph().nodes, "VAR_HANDLE", &Node::op) > 0)
+    refuse("variables inside a branch or a loop are not supported");
   if (!plan->refusals().empty()) throw Unsupported(NodeFailure(plan->graph(), plan->refusals()[0]).what());
   return [plan, program = std::make_shared<const Program>(
                     *plan, Form::Written, slotsOf(plan->graph().outputs))](const Tensors& in) {

@@ -193,7 +193,7 @@ void quantizeOperator(NodeLowering& n) {
 }
 
 void dequantizeOperator(NodeLowering& n) {
-  if (isFloat(valueOf(n, n.input()).type.value())) {
+  if (isFloat(valueOf(n, n.input()).type.value()) && !isQuantized(n, n.input())) {
     emitCast(n, n.input(), DType::Float32, n.output());
   } else {
     emitDequantized(n, n.input(), n.output());

@@ -9,9 +9,10 @@ const tflite::OperatorTable& allOperators() {
   static const tflite::OperatorTable all = [] {
     using namespace tflite;
     OperatorTable merged{{"UNIDIRECTIONAL_SEQUENCE_LSTM", sequenceLstm},
-                         {"TFLite_Detection_PostProcess", detectionPostProcess}};
+                         {"TFLite_Detection_PostProcess", detectionPostProcess},
+                         {"aeq.hadamard_rotation", hadamardRotation}};
     for (const auto family : {weightedOperators, elementwiseOperators, reducingOperators, movingOperators,
-                              pickingOperators, describingOperators, controlFlowOperators})
+                              pickingOperators, describingOperators, controlFlowOperators, variableOperators})
       merged.merge(family());
     return merged;
   }();
@@ -25,9 +26,10 @@ std::shared_ptr<const Plan> lowerTfLite(const Model& model) {
     const auto entry = allOperators().find(n.node().op);
     // A custom operator must not pass for the builtin of the same name.
     const bool isCustom = !n.node().domain.empty();
-    if (entry == allOperators().end() || isCustom != entry->first.starts_with("TFLite_"))
+    if (entry == allOperators().end() ||
+        isCustom != (entry->first.starts_with("TFLite_") || entry->first.starts_with("aeq.")))
       isCustom ? refuse("this custom operator is not supported") : refuse("this operator is not supported");
-    entry->second(n);
+    if (!tflite::lowerIfRotation(n)) entry->second(n);
   });
 }
 

@@ -183,10 +183,15 @@ Window windowOf(NodeLowering& n) {
 
 SlotId emitDynamicRangeWeights(NodeLowering& n, SlotId codes) {
   Quantization symmetric = quantizationOf(n, codes);
+  // No kernel is known for these, so it is open whether their zero points count.
+  const Grid& grid = symmetric.grid;
+  if (isFloat(grid.codeType) || grid.codeType == DType::UInt4 || (grid.blockSize > 0 && symmetric.zeroPoint))
+    refuse("weights of this kind are supported only through DEQUANTIZE");
   symmetric.zeroPoint = {};
   if (symmetric.grid.codeType == DType::UInt8) {
     // The first dynamic-range models stored signed weights under the type uint8.
-    symmetric.grid = {.tie = symmetric.grid.tie, .axis = symmetric.grid.axis};
+    symmetric.grid = {
+        .tie = symmetric.grid.tie, .axis = symmetric.grid.axis, .blockSize = symmetric.grid.blockSize};
     codes = n.constant(cast(n.plan().constant(codes), DType::Int8));
   }
   return emitDequantize(n, constantRounding(n, symmetric, kSpelling), codes, kNone);

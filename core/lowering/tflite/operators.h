@@ -19,8 +19,16 @@ OperatorTable movingOperators();
 OperatorTable pickingOperators();
 OperatorTable describingOperators();
 OperatorTable controlFlowOperators();
+OperatorTable variableOperators();
 void sequenceLstm(NodeLowering& n);
 void detectionPostProcess(NodeLowering& n);
+
+// AI Edge Quantizer stores weights under a Hadamard rotation, and rotates the data to match.
+void hadamardRotation(NodeLowering& n);
+/// Lowers a FULLY_CONNECTED that is such a rotation. False for any other.
+bool lowerIfRotation(NodeLowering& n);
+/// The size of the rotation that the slot's values come from, or 0.
+std::int64_t rotationBehind(const Plan& plan, SlotId slot);
 
 /// Emits an operator's steps on real values, without its fused activation.
 using RealSteps = std::function<void(NodeLowering&, const Slots& in, const Slots& out)>;

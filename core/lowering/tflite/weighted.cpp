@@ -39,6 +39,8 @@ void emitIntegerLayer(NodeLowering& n, const IntegerLayer& layer) {
   const fixed::Coding input = codingOf(n, n.input(layer.dataInput));
   if (!isQuantized(n, n.input(1))) refuse("quantized and unquantized inputs are mixed");
   const Quantization weights = *valueOf(n, n.input(1)).quantization;
+  if (weights.grid.blockSize > 0 || isFloat(weights.grid.codeType))
+    refuse("an integer operator cannot have weights of this kind");
   require(weights.perTensor() || weights.grid.axis == resolveAxis(layer.channelAxis, shapeOf(n, 1).size()),
           "the weights have their scales along axis {}, which is not that of the output channels",
           weights.grid.axis);
@@ -137,7 +139,9 @@ void fullyConnected(NodeLowering& n, const Slots& in, const Slots& out) {
   n.ignore({"quantized_bias_type"});
   if (n.text("weights_format", "DEFAULT") != "DEFAULT") refuse("shuffled weights are not supported");
   require(shapeOf(n, 1).size() == 2, "the weights are not a matrix");
-  const bool symmetric = !n.flag("asymmetric_quantize_inputs");
+  // Only XNNPACK runs blocks of weights, and it rounds the input asymmetrically whatever the file says.
+  const bool inBlocks = isQuantized(n, n.input(1)) && valueOf(n, n.input(1)).quantization->grid.blockSize > 0;
+  const bool symmetric = !n.flag("asymmetric_quantize_inputs") && !inBlocks;
   const std::int64_t depth = weightsLength(n, 1);
   const bool isMatrix = shapeOf(n, 0).size() == 2 && shapeOf(n, 0)[1].length == depth;
   const bool keepsShape = n.flag("keep_num_dims") && !isMatrix;
@@ -149,7 +153,8 @@ void fullyConnected(NodeLowering& n, const Slots& in, const Slots& out) {
   }
   if (isDynamicRange(n))
     x = emitDynamicRounding(n, {.symmetric = symmetric, .depth = keepsShape ? depth : 0}, x);
-  emitMatMul(n, {.transposeRight = true}, x, in[1], in[2], out[0]);
+  emitMatMul(n, {.transposeRight = true, .rotation = rotationBehind(n.plan(), in[0])}, x, in[1], in[2],
+             out[0]);
 }
 
 void exactFullyConnected(NodeLowering& n) {

@@ -5,6 +5,7 @@
 
 #include "core/formats/read_model.h"
 #include "core/formats/samples/array_file.h"
+#include "core/graph/choices.h"
 #include "core/lowering/lower_model.h"
 #include "core/runtime/execution.h"
 #include "tests/support/support.h"
@@ -21,6 +22,8 @@ struct Source {
       "{inputs: [0, 1], outputs: [2], options_type: Add, options: {fused_activation_function: RELU}}";
   std::string buffer = "{data: [0, 0, 128, 63, 0, 0, 0, 64]}";
   std::string outputs = "2";
+  std::string otherSubgraphs;  ///< These two start with a comma.
+  std::string otherFields;
   int version = 3;
   /// A change to the schema, for writing what ours cannot.
   std::pair<std::string, std::string> amendment;
@@ -30,8 +33,8 @@ struct Source {
     schema.replace(schema.find(amendment.first), amendment.first.size(), amendment.second);
     const std::string json = fmt::format(
         "{{version: {}, operator_codes: [{}], buffers: [{{}}, {}], "
-        "subgraphs: [{{tensors: [{}], operators: [{}], inputs: [0], outputs: [{}]}}]}}",
-        version, codes, buffer, tensors, operators, outputs);
+        "subgraphs: [{{tensors: [{}], operators: [{}], inputs: [0], outputs: [{}]}}{}]{}}}",
+        version, codes, buffer, tensors, operators, outputs, otherSubgraphs, otherFields);
     flatbuffers::Parser parser;
     EXPECT_TRUE(parser.Parse(schema.c_str()) && parser.Parse(json.c_str())) << parser.error_;
     return {reinterpret_cast<const char*>(parser.builder_.GetBufferPointer()), parser.builder_.GetSize()};
@@ -59,7 +62,6 @@ class ReadTfLite : public testing::Test {
     return test::failsWith([&] { read(source); }, fragment);
   }
 
- private:
   test::Scratch scratch_;
 };
 
@@ -212,6 +214,103 @@ TEST_F(ReadTfLite, DamagedModelsOfEveryOperatorRunOrGiveAnError) {
   }
   EXPECT_GT(ran, 100);
   EXPECT_GT(rejected, 100);
+}
+
+TEST_F(ReadTfLite, TakesTheServedSignatureUnlessAnotherIsChosen) {
+  const auto model = read(
+      Source{.codes = "{builtin_code: ADD}, {builtin_code: NEG}",
+             .otherSubgraphs =
+                 R"(, {tensors: [{name: "a", shape: [2]}, {name: "b", shape: [2]}], inputs: [0], outputs: [1],
+                              operators: [{opcode_index: 1, inputs: [0], outputs: [1]}]})",
+             .otherFields = R"(, signatures: [{key: "add"}, {key: "serving_default", subgraph_index: 1}])"});
+  EXPECT_TRUE(identical(run(*model), Tensor::list<float>({5, -5})));
+  EXPECT_EQ(model->notes.size(), 1);
+  EXPECT_TRUE(identical(run(*readSignature(model, "add")), Tensor::list<float>({0, 7})));
+  EXPECT_TRUE(test::failsWith([&] { readSignature(model, "train"); }, "add, serving_default"));
+}
+
+TEST_F(ReadTfLite, ReadsAVariableAsItWasInitializedAndThenAssigned) {
+  const std::string handle = R"(options_type: VarHandle, options: {shared_name: "state"})";
+  Source source{
+      .codes =
+          "{builtin_code: ADD}, {builtin_code: CALL_ONCE}, {builtin_code: VAR_HANDLE}, "
+          "{builtin_code: READ_VARIABLE}, {builtin_code: ASSIGN_VARIABLE}",
+      .tensors = R"({name: "x", shape: [2]}, {name: "h", type: RESOURCE}, {name: "y", shape: [2]},
+                              {name: "old", shape: [2]}, {name: "sum", shape: [2]}, {name: "new", shape: [2]})",
+      .operators = R"({opcode_index: 1, options_type: CallOnce, options: {init_subgraph: 1}},
+                                {opcode_index: 2, outputs: [1], )" +
+                   handle + R"(},
+                                {opcode_index: 3, inputs: [1], outputs: [3]}, {inputs: [0, 3], outputs: [4]},
+                                {opcode_index: 4, inputs: [1, 4]}, {opcode_index: 3, inputs: [1], outputs: [5]},
+                                {inputs: [3, 5], outputs: [2]})",
+      .otherSubgraphs = R"(, {tensors: [{name: "h", type: RESOURCE}, {name: "c", shape: [2], buffer: 1}],
+                                        operators: [{opcode_index: 2, outputs: [0], )" +
+                        handle + "}, {opcode_index: 4, inputs: [0, 1]}]}"};
+  const auto model = read(source);
+  EXPECT_TRUE(identical(run(*model), Tensor::list<float>({-3, 9})));
+  EXPECT_TRUE(identical(run(*applyChoices({model}, {.outputs = {"new"}})[0]), Tensor::list<float>({-4, 7})));
+  source.operators.erase(0, source.operators.find("}},") + 3);
+  EXPECT_NE(refusalOf(source).find("before anything gives it a value"), std::string::npos);
+}
+
+/// y = DEQUANTIZE(w), where tensor 3 holds the float16 scales 1, 2, 0.5 and 4.
+Source storedWeights(const std::string& weights, const std::string& bytes,
+                     const std::string& scalesShape = "4") {
+  return {.codes = "{builtin_code: DEQUANTIZE}",
+          .tensors = fmt::format(R"({{name: "x", shape: [2]}}, {{name: "w", buffer: 1, {}}}, {{name: "y"}},
+                                    {{name: "s", type: FLOAT16, shape: [{}], buffer: 2}})",
+                                 weights, scalesShape),
+          .operators = "{inputs: [1], outputs: [2]}",
+          .buffer = "{data: [" + bytes + "]}, {data: [0, 60, 0, 64, 0, 56, 0, 68]}"};
+}
+
+TEST_F(ReadTfLite, DecodesNarrowTypesAndScalesThatAreTensors) {
+  const auto values = [&](const Source& source) { return run(*read(source)).toDoubles(); };
+  using Values = std::vector<double>;
+  EXPECT_EQ(values(storedWeights("type: INT2, shape: [4], quantization: {scale: [3]}", "0xE4")),
+            (Values{0, 3, -6, -3}));
+  EXPECT_EQ(
+      values(storedWeights("type: UINT4, shape: [2], quantization: {scale: [2], zero_point: [8]}", "0xF1")),
+      (Values{-14, 14}));
+  EXPECT_EQ(
+      values(storedWeights("type: FLOAT8_E4M3FN, shape: [2], quantization: {scale: [2]}", "0x3C, 0xC0")),
+      (Values{3, -4}));
+  const auto detailed = [&](const std::string& shape, const std::string& kind, const std::string& fields) {
+    return storedWeights(fmt::format("type: INT4, shape: [{}], quantization: {{details_type: {}, details: "
+                                     "{{scales: 3, zero_points: -1, {}}}}}",
+                                     shape, kind, fields),
+                         "0x21, 0x43, 0xEF, 0xCD");
+  };
+  const Values inPairs{1, 2, 6, 8, -0.5, -1, -12, -16};
+  EXPECT_EQ(values(detailed("2, 4", "Blockwise", "block_size: 2")), inPairs);
+  EXPECT_EQ(values(detailed("2, 2, 2", "MultiAxis", "quantized_dimensions: [0, 1]")), inPairs);
+  EXPECT_EQ(values(detailed("2, 4", "Blockwise", "block_shape: [2, 1]")),
+            (Values{1, 4, 1.5, 16, -1, -4, -1.5, -16}));
+  EXPECT_NE(refusalOf(detailed("2, 4", "Blockwise", "block_shape: [2, 2]")).find("several axes"),
+            std::string::npos);
+}
+
+TEST_F(ReadTfLite, ReadsExternalWeightsOnlyFromItsOwnFolder) {
+  scratch_.write("weights.bin", std::string("....\0\0\x80\x40\0\0\x80\x3F", 12));
+  const auto stored = [](const std::string& name) {
+    return Source{
+        .tensors =
+            R"({name: "x", shape: [2]}, {name: "c", shape: [2], external_buffer: 7}, {name: "y", shape: [2]})",
+        .otherFields = ", external_groups: [{name: \"" + name +
+                       "\"}], external_buffers: [{id: 7, offset: 4, length: 8}]"};
+  };
+  EXPECT_TRUE(identical(run(*read(stored("weights.bin"))), Tensor::list<float>({0, 6})));
+  EXPECT_TRUE(isRejected(stored("../weights.bin"), "outside the model's folder"));
+  EXPECT_TRUE(isRejected(stored("other.bin"), "'other.bin' is missing"));
+}
+
+TEST_F(ReadTfLite, OpensACompiledOperatorWithScratchTensors) {
+  Source source{
+      .tensors = R"({name: "x", shape: [2]}, {name: "scratch", shape: [2]}, {name: "y", shape: [2]})",
+      .operators = "{inputs: [0, 1], outputs: [2]}"};
+  EXPECT_TRUE(isRejected(source, "nothing defines it"));
+  source.codes = R"({builtin_code: CUSTOM, custom_code: "ethos-u"})";
+  EXPECT_EQ(refusalOf(source), "this custom operator is not supported");
 }
 
 }  // namespace

@@ -7,7 +7,8 @@
 namespace ql {
 namespace {
 
-/// Replays what tools/fixtures/make_onnx_fixtures.py recorded from ONNX Runtime.
+/// Replays what tools/fixtures/make_onnx_fixtures.py recorded from ONNX Runtime, and what
+/// make_vendor_fixtures.py worked out for the operators that it lacks.
 class OnnxRuntimeReplay : public testing::TestWithParam<const char*> {
  protected:
   void SetUp() override {
@@ -54,7 +55,8 @@ INSTANTIATE_TEST_SUITE_P(Fixtures, OnnxRuntimeReplay,
                          testing::Values("opset_7", "opset_10", "layers", "recurrent", "control_flow",
                                          "functions", "linear_family", "products", "dynamic_chains",
                                          "blocked", "fused_layers", "attention", "grouped_attention",
-                                         "gpu_fusions", "ordered"),
+                                         "gpu_fusions", "ordered", "unusual_forms", "qonnx", "quark",
+                                         "tensorrt"),
                          [](const auto& fixture) { return std::string(fixture.param); });
 
 }  // namespace
