@@ -12,6 +12,10 @@ void RequestArguments::declareChoices(Arguments& arguments) {
                    "Take this tensor as an output; repeat it for several");
   arguments.namedNumbers("--set", given.choices.inputValues,
                          "Fill an input with a number, such as w_bit_list=4; repeat it for several");
+  arguments.option("--signature", given.choices.signature,
+                   "The signature of a TensorFlow Lite model to take (default: serving_default)");
+  arguments.flag("--no-side-file", given.choices.ignoresSideFile,
+                 "Do not apply a file of scales that lies beside the quantized model");
   arguments.option("--checkpoint", given.checkpoint,
                    "Fill the variables of an unfrozen TensorFlow graph from this");
 }

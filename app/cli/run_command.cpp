@@ -50,6 +50,8 @@ class RunCommand : public Command {
     const Opened opened = openWhole(request, progress);
     checkOutputPath(output_, opened.paths());
     clearTerminalProgress();
+    for (const std::string& note : opened.mainModel()->file->notes)
+      std::cout << escapeForTerminal(note) << '\n';
     const Graph& graph = opened.mainModel()->graph();
     const auto& plan = opened.mainModel()->plan;
     const Tensors inputs = readRunInputs(inputs_, graph);

@@ -217,6 +217,9 @@ std::string toJson(const Results& results) {
   // An ordered object copies its values when it grows, and the layers are large.
   constexpr std::size_t kMostKeys = 64;
   root.get_ref<Json::object_t&>().reserve(kMostKeys);
+  root["notes"] = results.notes();
+  if (const ModelPtr model = results.mainModel(); model && !model->file->sideFile.empty())
+    root["side_file"] = {{"file", model->file->sideFile}, {"unplaced", model->file->unplacedNames}};
   if (results.model) addModelAlone(root, results.model);
   if (results.comparison) addPair(root, results);
   if (results.scheme) addDescriptions(root, results);

@@ -151,6 +151,7 @@ std::string reopenedText(const Reopened& reopened) {
 std::string toText(const Results& results) {
   std::string text;
   if (results.reopened) text += reopenedText(*results.reopened);
+  if (const auto notes = results.notes(); !notes.empty()) text += lines(notes) + '\n';
   if (results.model) text += modelText(results);
   if (results.comparison) text += comparisonText(results.comparison);
   if (results.sensitivity) text += sensitivityText(results.sensitivity, results.comparison);

@@ -4,10 +4,12 @@
 
 #include "core/analysis/checkpoint/freeze.h"
 #include "core/analysis/pair/pair_samples.h"
+#include "core/analysis/scales/apply_side_file.h"
 #include "core/base/memory.h"
 #include "core/formats/checkpoint/tensor_bundle.h"
 #include "core/formats/read_model.h"
 #include "core/formats/samples/single_sample.h"
+#include "core/formats/scales/side_file.h"
 
 namespace ql {
 namespace {
@@ -22,8 +24,54 @@ void attempt(Opened& opened, Misfit::Part part, const std::function<void()>& wor
   }
 }
 
+Sided<ModelFile> filesWithGraphs(const Opened& opened) {
+  const auto& [reference, quantized] = opened.sources;
+  if (reference.lacksGraph() || (quantized.lacksGraph() && !reference.file)) {
+    fail("{}: this file has no graph. Give it after the float model that it was made from",
+         (reference.lacksGraph() ? reference : quantized).file->path);
+  }
+  return {reference.file, quantized.lacksGraph() ? reference.file : quantized.file};
+}
+
+/// A tool that keeps its quantizers in a file of their own exports a float graph beside it.
+ModelFile withSideFile(const Opened& opened, const ModelFile& file, const Choices& choices) {
+  const ModelSource& source = opened.sources.quantized;
+  if (source.lacksGraph()) {
+    Model model = applySideFile(*file, source.file->path);
+    model.path = source.file->path;
+    model.metadata.erase("external data");
+    return std::make_shared<const Model>(std::move(model));
+  }
+  const bool applies = !choices.ignoresSideFile && file->format == Format::Onnx &&
+                       opened.request.purpose != Purpose::Coverage && !file->path.starts_with(":/");
+  const Path beside = applies ? sideFileBeside(file->path) : Path();
+  const auto isCoarse = [](const Quantizer& quantizer) {
+    return quantizer.quantization.scale || quantizer.dynamic;
+  };
+  if (beside.empty() || std::ranges::any_of(openModel(file)->quantizers, isCoarse)) return file;
+  Model model = applySideFile(*file, beside);
+  std::vector<std::string> companions = externalDataOf(model);
+  companions.push_back(fileNameOf(beside));
+  model.metadata["external data"] = join(companions, "\n");
+  model.notes.push_back(tr("It was applied because it lies beside the model. --no-side-file leaves it out."));
+  return std::make_shared<const Model>(std::move(model));
+}
+
 Sided<ModelFile> filesUnderChoices(Opened& opened, Choices& applied) {
-  Sided<ModelFile> files{opened.sources.reference.file, opened.sources.quantized.file};
+  const Choices& choices = opened.request.choices;
+  Sided<ModelFile> files = filesWithGraphs(opened);
+  if (!choices.signature.empty()) {
+    attempt(opened, Misfit::Part::Choices, [&] {
+      const auto hasAny = [](const ModelFile& file) { return file && !file->signatures.empty(); };
+      require(hasAny(files.reference) || hasAny(files.quantized),
+              "only a TensorFlow Lite model has signatures to choose from");
+      const auto chosen = [&](const ModelFile& file) {
+        return file ? readSignature(file, choices.signature) : file;
+      };
+      files = {chosen(files.reference), chosen(files.quantized)};
+    });
+  }
+  if (files.quantized) files.quantized = withSideFile(opened, files.quantized, choices);
   std::vector<ModelFile> present{files.reference, files.quantized};
   std::erase(present, nullptr);
   if (present.empty()) return files;
@@ -46,13 +94,18 @@ Path variablesFor(const Request& request, Side side, const Model& file) {
 
 void openModels(Opened& opened) {
   Choices choices;
+  const Sided<ModelFile> bases = filesWithGraphs(opened);
   const Sided<ModelFile> files = filesUnderChoices(opened, choices);
   for (const Side side : kSides) {
     ModelFile file = files[side];
     if (!file) continue;
     ModelSource& source = opened.sources[side];
     Path variables = variablesFor(opened.request, side, *file);
-    if (source.model && source.choices == choices && source.variables == variables) continue;
+    const bool sameBase = !source.base || source.base == bases[side];
+    source.base = bases[side];
+    if (source.model && source.choices == choices && source.variables == variables && sameBase &&
+        source.model->file->sideFile == file->sideFile)
+      continue;
     if (!variables.empty()) {
       const Path given = std::exchange(variables, {});
       attempt(opened, Misfit::Part::Checkpoint, [&] {
@@ -93,7 +146,9 @@ void openInputs(Opened& opened, Progress& progress) {
 ModelSource readSource(const Path& path, Progress& progress) {
   progress.begin(tr("Reading {}", fileNameOf(path)));
   ModelSource source{.stamp = stampOf(path, SourceKind::Model)};
-  source.file = readModel(path);
+  const bool holdsScales = !detectModelFormat(path) && isSideFile(path);
+  source.file =
+      holdsScales ? std::make_shared<const Model>(Model{.path = path, .sideFile = path}) : readModel(path);
   stampCompanions(*source.file, source.companions);
   return source;
 }
@@ -118,6 +173,17 @@ std::vector<Path> Opened::paths() const {
 
 void Opened::requireWhole() const {
   if (!misfits.empty()) throw Error(misfits.front().message);
+}
+
+std::vector<std::string> notesOn(const Sided<ModelPtr>& models) {
+  std::vector<std::string> notes;
+  for (const Side side : kSides) {
+    if (!models[side]) continue;
+    for (const std::string& note : models[side]->file->notes) {
+      if (std::ranges::count(notes, note) == 0) notes.push_back(note);
+    }
+  }
+  return notes;
 }
 
 Opened openRequest(Request request, Progress& progress, Sided<ModelSource> known) {

@@ -9,14 +9,18 @@ namespace ql {
 
 /// One model's files, as they were read.
 struct ModelSource {
-  std::shared_ptr<const Model> file;  ///< Before any choice or checkpoint.
+  /// Before any choice, checkpoint or side file. That of a side file has no graph: the reference's serves.
+  std::shared_ptr<const Model> file;
   Stamp stamp;
 
   /// `file` under these two. Null until it was opened.
   ModelPtr model;
   Choices choices;
   Path variables;
-  Stamps companions;  ///< Of its external data and variables.
+  std::shared_ptr<const Model> base;  ///< The file that its graph is from.
+  Stamps companions;                  ///< Of its external data, variables and side file.
+
+  bool lacksGraph() const { return file && !file->graph; }
 };
 
 ModelSource readSource(const Path& path, Progress& progress);
@@ -47,6 +51,9 @@ struct Opened {
   /// Throws the first misfit, for a caller that cannot go on without any part.
   void requireWhole() const;
 };
+
+/// What was taken for granted or left out in opening them, each sentence once. Either may be null.
+std::vector<std::string> notesOn(const Sided<ModelPtr>& models);
 
 /// The one way in. A side of `known` whose file has the requested path is not read again, and keeps its
 /// model if the choices are the same. Throws an Error that names the file and the cause.

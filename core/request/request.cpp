@@ -95,6 +95,8 @@ std::string commandFor(const Request& request) {
     line.option("--checkpoint", request.checkpoint);
     for (const std::string& name : request.choices.outputs) line.option("--outputs", name);
     line.numbers("--set", request.choices.inputValues);
+    line.option("--signature", request.choices.signature);
+    line.flag("--no-side-file", request.choices.ignoresSideFile);
     if (request.purpose != Purpose::Compare) line.option("--target", request.target);
   }
   if (request.purpose == Purpose::Compare) spellComparison(line, request);

@@ -71,6 +71,11 @@ ModelPtr Results::mainModel() const {
   return comparison ? comparison->models.quantized : model;
 }
 
+std::vector<std::string> Results::notes() const {
+  if (lacksModels()) return {};
+  return notesOn(comparison ? comparison->models : Sided<ModelPtr>{.quantized = model});
+}
+
 std::shared_ptr<const Comparison> comparisonFor(const Opened& opened, Progress& progress) {
   if (!opened.samples) throw Error(opened.misfits.at(opened.misfits.size() - 1).message);
   return compareModels(opened.models(), *opened.samples, optionsOf(opened.request), progress);

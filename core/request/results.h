@@ -46,6 +46,8 @@ struct Results {
   bool lacksModels() const;
   /// The model that names and quantizers are about: the quantized one of a pair. May be null.
   ModelPtr mainModel() const;
+  /// What was taken for granted or left out in opening the models, each sentence once.
+  std::vector<std::string> notes() const;
 };
 
 /// Computes what the request asks for, and nothing else. Parts of `known`, which must belong to the same

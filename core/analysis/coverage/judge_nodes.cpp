@@ -11,6 +11,7 @@ std::string unitRule() { return tr("It is judged as one unit with an operator th
 bool isCounted(const Node& node) {
   static const std::set<std::string_view> kNoOperators{"Constant", "Const",      "Placeholder",
                                                        "Variable", "VariableV2", "VarHandleOp"};
+  if (node.domain == kOwnDomain) return false;
   return !node.domain.empty() || !kNoOperators.contains(node.op);
 }
 

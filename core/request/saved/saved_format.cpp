@@ -80,6 +80,9 @@ void archiveSettings(const Archive& io, Request& settings) {
   io["dimensions"].namedWholes(settings.inputs.dimensions, INT64_MIN);
   io["outputs"].texts(settings.choices.outputs);
   io["set"].namedWholes(settings.choices.inputValues, INT64_MIN);
+  io.textIfAny("signature", settings.choices.signature);
+  if (const Archive ignores = io["no_side_file"]; ignores.present(true))
+    ignores.flag(settings.choices.ignoresSideFile);
   io["target"].text(settings.target);
   io["task"].optional(settings.task, spellTaskKind);
   // In full, since what a preset or a default stands for may change.
