@@ -55,6 +55,17 @@ const std::vector<Advice> kAdvice{
      {FindingKind::MixedRanges, FindingKind::Unexplained, FindingKind::Outliers, FindingKind::Amplified},
      trLater("In TensorFlow Lite, name the tensor in the QuantizationDebugger's denylisted_nodes, or convert "
              "with 16-bit activations.")},
+    {AiEdgeQuantizer,
+     {FindingKind::Clipping, FindingKind::WideRange, FindingKind::InputRange},
+     trLater(
+         "In AI Edge Quantizer, ranges are moving averages over the calibration samples, so they clip even "
+         "those. Calibrate on typical samples, or give this operator 16-bit activations in the recipe.")},
+    {AiEdgeQuantizer,
+     {FindingKind::ChannelImbalance},
+     trLater("In AI Edge Quantizer's recipe, give the weights the granularity CHANNELWISE.")},
+    {AiEdgeQuantizer,
+     {FindingKind::MixedRanges, FindingKind::Unexplained, FindingKind::Outliers, FindingKind::Amplified},
+     trLater("In AI Edge Quantizer's recipe, give this operator 16-bit activations, or leave it in float.")},
     {TfQuantizeTraining,
      {FindingKind::Clipping, FindingKind::WideRange, FindingKind::InputRange},
      trLater("With FakeQuant nodes, train until the min and max variables have settled, and check that the "
@@ -88,6 +99,19 @@ const std::vector<Advice> kAdvice{
      trLater("In NNCF, add the node to ignored_scope.")},
 };
 
+/// It keeps the converter's description, and shows only in the names of the conversions that it adds.
+bool showsAiEdgeQuantizer(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes, [&](const Node& node) {
+    if (node.inputs.size() != 1 || node.outputs.size() != 1 || node.inputs[0] == kNone ||
+        node.outputs[0] == kNone)
+      return false;
+    const std::string& from = graph.values[node.inputs[0]].name;
+    const std::string& to = graph.values[node.outputs[0]].name;
+    return (node.op == "DEQUANTIZE" && to == from + "_dequant") ||
+           (node.op == "QUANTIZE" && to == from + "_quantized");
+  });
+}
+
 }  // namespace
 
 Toolchain toolchainOf(const OpenModel& model) {
@@ -105,7 +129,7 @@ Toolchain toolchainOf(const OpenModel& model) {
   if (spelled("FixNeuron")) return Vitis;
   if (spelled("PocketFlow")) return PocketFlow;
   if (spelled("FakeQuant")) return TfQuantizeTraining;
-  if (file.format == Format::TfLite) return TfLite;
+  if (file.format == Format::TfLite) return showsAiEdgeQuantizer(model.graph()) ? AiEdgeQuantizer : TfLite;
   if (mentions(file.producer, "onnx.quantize") || mentions(file.producer, "onnxruntime") ||
       anyValueMentions("_DequantizeLinear_Output"))
     return OnnxRuntime;

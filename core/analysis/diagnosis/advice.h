@@ -8,6 +8,7 @@ enum class Toolchain : std::uint8_t {
   Unknown,
   OnnxRuntime,
   TfLite,
+  AiEdgeQuantizer,
   TfQuantizeTraining,
   Vitis,
   PocketFlow,
