@@ -20,6 +20,8 @@ ql_library(ql_stats stats HOT USES ql_tensor)
 ql_library(ql_analysis analysis USES ql_formats ql_lowering ql_match ql_stats PRIVATE Qt6::Core nlohmann_json::nlohmann_json)
 file(GLOB target_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/targets/*.json)
 qt_add_resources(ql_analysis targets PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources FILES ${target_files})
+qt_add_resources(ql_analysis runtimes PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources
+                 FILES ${PROJECT_SOURCE_DIR}/resources/runtimes/run_model.py)
 
 ql_library(ql_layout layout USES ql_analysis PRIVATE Qt6::Core PkgConfig::GRAPHVIZ)
 ql_library(ql_request request USES ql_layout PRIVATE Qt6::Core nlohmann_json::nlohmann_json)

@@ -30,7 +30,7 @@ target_link_libraries(core_formats_samples_tests PRIVATE Qt6::Gui)
 add_subdirectory(fuzz)
 
 # These run the real quantlens-cli.
-foreach(name cli limits outputs)
+foreach(name cli device limits outputs)
   add_executable(app_${name}_tests app/${name}_test.cpp)
   target_link_libraries(app_${name}_tests PRIVATE ql_test_support GTest::gtest_main Qt6::Core)
   target_compile_definitions(app_${name}_tests PRIVATE QUANTLENS_CLI="$<TARGET_FILE:quantlens-cli>")

@@ -34,13 +34,15 @@ class CompareCommand : public ReportCommand {
 
   void declare(Arguments& arguments) override {
     arguments.required("reference", given_.models.reference, "The float model");
-    arguments.required("quantized", given_.models.quantized, "The quantized model");
+    arguments.required("quantized", given_.models.quantized,
+                       "The quantized model, a file of scales or a dump");
     arguments_.declareInputs(arguments);
     arguments_.declareChoices(arguments);
     arguments.option("--log", given_.log,
                      "Hold the checkpoint against this training log instead of the model");
     arguments.option("--target", given_.target,
                      "Also check the quantized model against this target, as coverage does");
+    arguments_.declareDevice(arguments);
     arguments_.declareTask(arguments);
     arguments_.declareTuning(arguments);
     arguments.option("--min-agreement", given_.gates.minAgreement,

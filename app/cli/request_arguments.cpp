@@ -37,6 +37,19 @@ void RequestArguments::declareInputs(Arguments& arguments) {
   arguments.count("--threads", given.threads, "Spread samples over N threads (default: one for each core)");
 }
 
+void RequestArguments::declareDevice(Arguments& arguments) {
+  DeviceChoice& device = given.device;
+  arguments.option("--on", device.on, "Also measure a device: a dump of its tensors, onnxruntime or litert");
+  arguments.option("--python", device.python, "The Python that has the runtime (default: python3)");
+  arguments.option("--provider", device.provider, "ONNX Runtime's execution provider (default: CPU)");
+  arguments.choice("--optimization", device.optimization, {"none", "basic", "extended", "all"},
+                   "ONNX Runtime's level of graph optimization (default: all)");
+  arguments.option("--delegate", device.delegate,
+                   "LiteRT's kernels: xnnpack (default), none, reference, or a delegate's library");
+  arguments.count("--timeout", device.timeout,
+                  "The seconds that a runtime may take for one step (default: 300)");
+}
+
 void RequestArguments::declareTask(Arguments& arguments) {
   arguments.choice("--task", task_, taskNames(), "What the outputs are for (default: it is recognised)");
 }
@@ -76,6 +89,13 @@ Request RequestArguments::request() const {
   require(request.inputs.sounds == SoundPreparation{} || holdsSounds(request.inputs.path),
           "--sample-rate and --waveform apply only when --inputs is a sound or a folder of sounds");
   if (request.subset.first > 0) request.inputs.generatedCount = request.subset.first;
+
+  const DeviceChoice& device = request.device;
+  require(findRuntime(device.on) != nullptr || (device.python.empty() && device.timeout == 0),
+          "--python and --timeout need --on onnxruntime or --on litert");
+  require(device.on == "onnxruntime" || (device.provider.empty() && device.optimization.empty()),
+          "--provider and --optimization need --on onnxruntime");
+  require(device.on == "litert" || device.delegate.empty(), "--delegate needs --on litert");
 
   request.task = taskNamed(task_);
   require(

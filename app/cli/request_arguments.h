@@ -14,6 +14,7 @@ class RequestArguments {
   /// Those that settle what a model's file leaves open.
   void declareChoices(Arguments& arguments);
   void declareInputs(Arguments& arguments);
+  void declareDevice(Arguments& arguments);
   void declareTask(Arguments& arguments);
   void declareTuning(Arguments& arguments);
   void declareBaseline(Arguments& arguments);

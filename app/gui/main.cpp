@@ -89,6 +89,8 @@ Options parseArguments(int argc, char** argv) {
       {"inputs", qtr("A file or folder of inputs. Without it, some are generated."), "PATH"},
       {"labels", qtr("The inputs' true classes."), "FILE"},
       {"classes", qtr("The names of the model's classes, in order."), "FILE"},
+      {"on", qtr("Also measure a device: a dump of its tensors, onnxruntime or litert."), "DEVICE"},
+      {"python", qtr("The Python that has the runtime."), "PROGRAM"},
       {"checkpoint", qtr("A checkpoint to check against the graph."), "PATH"},
       {"outputs", qtr("Take this tensor as an output. Repeat it for several."), "NAME"},
       {"set", qtr("Fill an input with a number, such as w_bit_list=4. Repeat it for several."), "NAME=N"},
@@ -120,6 +122,8 @@ Options parseArguments(int argc, char** argv) {
     options.request.inputs->labels = text("labels");
   }
   options.request.checkpoint = text("checkpoint");
+  if (parser.isSet("on") || parser.isSet("python"))
+    options.request.device = DeviceChoice{.on = text("on"), .python = text("python")};
   if (parser.isSet("outputs") || parser.isSet("set")) {
     require(parser.isSet("example") || !options.request.unsorted.empty(), "--outputs and --set need a model");
     options.request.choices = parseChoices(parser);

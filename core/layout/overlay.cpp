@@ -130,14 +130,17 @@ class Overlayer {
 
   // Each layer's mark has the layer's number.
   void markErrors() {
-    const bool own = overlay_.mode != ColorMode::AccumulatedError;
+    const bool ofDevice = overlay_.mode == ColorMode::OnDevice || overlay_.mode == ColorMode::DeviceToFile;
+    const bool own = overlay_.mode != ColorMode::AccumulatedError && overlay_.mode != ColorMode::OnDevice;
     // A node that only passes a layer's values on carries its accumulated error, but adds none of its own.
     if (!own) overlay_.ofNode = comparison_->layerOfNode[side_];
     for (const LayerResult& layer : comparison_->layers) {
       const ErrorFigures& error = own ? layer.own : layer.accumulated;
       const bool showsShare = overlay_.mode == ColorMode::Share && error.outcome != Outcome::NotMeasured;
+      const double deviceDb = own ? layer.deviceOwnSqnrDb : layer.deviceSqnrDb;
       const int mark = showsShare ? addMark(shareMark(std::fmax(layer.share, 0)))
-                                  : addErrorMark(error.rank(), error.text());
+                                  : addErrorMark(ofDevice ? deviceDb : error.rank(),
+                                                 ofDevice ? formatDecibels(deviceDb) : error.text());
       for (const NodeId node : layer.nodes[side_]) overlay_.ofNode[node] = mark;
     }
     const int noPartner = addErrorMark(kUndefined, tr("no partner"));
@@ -148,8 +151,13 @@ class Overlayer {
     }
 
     std::map<ValueId, int> ofOutput;
-    for (const OutputResult& output : comparison_->outputs)
-      ofOutput.emplace(output.values[side_], addErrorMark(output.error.rank(), output.error.text()));
+    for (std::size_t index = 0; index < comparison_->outputs.size(); ++index) {
+      const OutputResult& output = comparison_->outputs[index];
+      ErrorFigures error = ofDevice ? ErrorFigures() : output.error;
+      if (ofDevice && comparison_->device && index < comparison_->device->outputs.size())
+        error = comparison_->device->outputs[index].error;
+      ofOutput.emplace(output.values[side_], addErrorMark(error.rank(), error.text()));
+    }
     for (int index = 0; index < drawing_.cards.size(); ++index) {
       const Card& card = drawing_.cards[index];
       if (card.kind == Card::Kind::Input) overlay_.ofCard[index] = overlay_.layerOfCard[index];
@@ -261,6 +269,10 @@ std::vector<LegendStop> stopsOf(std::span<const Class> classes, Scheme scheme) {
 }  // namespace
 
 Ink errorInk(double sqnrDb) { return {errorColor(sqnrDb, Scheme::Light), errorColor(sqnrDb, Scheme::Dark)}; }
+
+bool hasDeviceFigures(const Comparison& comparison) {
+  return comparison.device && comparison.device->failure.empty() && !comparison.isOfDump();
+}
 
 Overlay makeOverlay(const Drawing& drawing, ColorMode mode, const Measured& measured) {
   return Overlayer(drawing, mode, measured).run();

@@ -18,7 +18,17 @@ struct Ink {
 };
 Ink errorInk(double sqnrDb);
 
-enum class ColorMode : std::uint8_t { AccumulatedError, OwnError, Precision, Difference, Share };
+enum class ColorMode : std::uint8_t {
+  AccumulatedError,
+  OwnError,
+  Precision,
+  Difference,
+  Share,
+  OnDevice,
+  DeviceToFile
+};
+/// True where the last two have figures to show.
+bool hasDeviceFigures(const Comparison& comparison);
 
 struct Mark {
   Ink ink;

@@ -227,7 +227,7 @@ double paintLegend(Canvas& canvas, ColorMode mode, Point topLeft) {
     canvas.write({x, topLeft.y, width, kLabel}, text, Font::Body, Align::Left, inks::kMuted);
     x += width;
   };
-  if (mode == ColorMode::AccumulatedError || mode == ColorMode::OwnError) {
+  if (mode != ColorMode::Precision && mode != ColorMode::Difference && mode != ColorMode::Share) {
     write(tr("SQNR, dB"));
     x += 2 * kGap;
     const std::vector<LegendStop> light = errorScaleStops(Scheme::Light);

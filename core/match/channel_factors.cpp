@@ -61,6 +61,7 @@ Tensor compensated(const Tensor& weights, const Factors& input) {
 /// The factor for each row that takes one matrix nearest to another.
 struct RowFit {
   RowFit(std::span<const float> reference, std::span<const float> quantized, std::int64_t rows) {
+    if (reference.empty()) return;
     const std::size_t length = reference.size() / rows;
     for (std::size_t start = 0; start < reference.size(); start += length) {
       double references = 0;

@@ -75,10 +75,18 @@ std::string inputNoticesText(const InputNotices& notices) {
   return text;
 }
 
+std::string deviceText(const ComparisonPtr& comparison) {
+  if (!comparison->device || !comparison->device->failure.empty()) return {};
+  return '\n' + lines(deviceSentences(*comparison->device)) +
+         textOf(deviceOutputTable(comparison), kManyRows) +
+         (comparison->device->departs ? textOf(deviceLayerTable(comparison), kFewRows) : "") +
+         textOf(unplacedTable(comparison), kManyRows);
+}
+
 std::string comparisonText(const ComparisonPtr& comparison) {
   return lines({comparison->verdict.headline, comparison->verdict.detail}) +
          inputNoticesText(comparison->inputNotices) + findingsText(comparison->findings) +
-         (settingsMatter(*comparison) ? textOf(settingTable(comparison)) : "") +
+         deviceText(comparison) + (settingsMatter(*comparison) ? textOf(settingTable(comparison)) : "") +
          (comparison->judgement.tasks.size() > 1 ? textOf(taskTable(comparison), kManyRows) : "") +
          textOf(outputTable(comparison).titled(tr("Outputs, on {}", comparison->inputsDescription))) +
          textOf(worstLayerTable(comparison, kFewRows)) + samplesText(comparison) +

@@ -18,13 +18,19 @@ Reasons belowSqnr(const Comparison& comparison, double leastDb) {
     if (output.error.rank() >= leastDb) continue;
     reasons.push_back(tr("output '{}' is {}", comparison.nameOf(output), output.error.text()));
   }
+  if (!comparison.device || comparison.isOfDump()) return reasons;
+  if (!comparison.device->failure.empty()) reasons.push_back(comparison.device->failure);
+  for (const DeviceOutput& output : comparison.device->outputs) {
+    if (output.error.rank() >= leastDb) continue;
+    reasons.push_back(tr("on the device, output '{}' is {}", output.reference, output.error.text()));
+  }
   return reasons;
 }
 
 /// No gate passes on what was not measured.
 Reasons againstTasks(const Comparison& comparison, const char* missing,
                      const std::function<double(const TaskResult&)>& figureOf,
-                     const std::function<bool(double)>& holds) {
+                     double DeviceResult::* onDevice, const std::function<bool(double)>& holds) {
   Reasons reasons;
   bool measured = false;
   for (const TaskResult& task : comparison.judgement.tasks) {
@@ -34,6 +40,11 @@ Reasons againstTasks(const Comparison& comparison, const char* missing,
       reasons.push_back(tr("it is {:.4g} for output '{}'", figure, task.outputs.front()));
   }
   if (!measured) reasons.push_back(tr(missing));
+  if (const auto& device = comparison.device; measured && device && !device->standsAlone) {
+    const double figure = (*device).*onDevice;
+    if (std::isnan(figure)) reasons.push_back(tr("it could not be measured on the device"));
+    if (!std::isnan(figure) && !holds(figure)) reasons.push_back(tr("it is {:.4g} on the device", figure));
+  }
   if (reasons.empty() && comparison.verdict.answers == Answers::Unknown)
     reasons.push_back(comparison.verdict.headline);
   return reasons;
@@ -68,14 +79,14 @@ std::vector<std::string> failedGates(const Results& results) {
   if (gates.minAgreement) {
     add(fmt::format("--min-agreement {}", *gates.minAgreement),
         againstTasks(*results.comparison, trLater("no agreement could be measured"), &TaskResult::agreement,
-                     [&](double share) { return share >= *gates.minAgreement; }));
+                     &DeviceResult::agreement, [&](double share) { return share >= *gates.minAgreement; }));
   }
   if (gates.maxKl) {
     add(fmt::format("--max-kl {}", *gates.maxKl),
         againstTasks(
             *results.comparison,
             trLater("no output is judged as classes or tokens, so there is no KL divergence"),
-            [](const TaskResult& task) { return task.figure("kl"); },
+            [](const TaskResult& task) { return task.figure("kl"); }, &DeviceResult::kl,
             [&](double kl) { return kl <= *gates.maxKl; }));
   }
   if (gates.strict) add("--strict", againstStrict(results));

@@ -7,6 +7,7 @@
 #include "core/analysis/scales/apply_side_file.h"
 #include "core/base/memory.h"
 #include "core/formats/checkpoint/tensor_bundle.h"
+#include "core/formats/dumps/saved_inputs.h"
 #include "core/formats/read_model.h"
 #include "core/formats/samples/single_sample.h"
 #include "core/formats/scales/side_file.h"
@@ -37,7 +38,11 @@ Sided<ModelFile> filesWithGraphs(const Opened& opened) {
 ModelFile withSideFile(const Opened& opened, const ModelFile& file, const Choices& choices) {
   const ModelSource& source = opened.sources.quantized;
   if (source.lacksGraph()) {
-    Model model = applySideFile(*file, source.file->path);
+    Model model = source.dump ? *file : applySideFile(*file, source.file->path);
+    if (source.dump)
+      model.notes = {
+          tr("There is no quantized file, so the graph, names and quantizers that are shown for it are the "
+             "reference's.")};
     model.path = source.file->path;
     model.metadata.erase("external data");
     return std::make_shared<const Model>(std::move(model));
@@ -121,10 +126,38 @@ void openModels(Opened& opened) {
   }
 }
 
-std::shared_ptr<const Samples> subsetOf(std::shared_ptr<const Samples> samples, const SampleSubset& subset) {
-  if (!subset.only.empty()) return singleSample(samples, findSample(*samples, subset.only));
+std::shared_ptr<const Samples> subsetOf(std::shared_ptr<const Samples> samples, Opened& opened) {
+  const SampleSubset& subset = opened.request.subset;
+  if (!subset.only.empty()) {
+    opened.firstSample = findSample(*samples, subset.only);
+    return singleSample(samples, opened.firstSample);
+  }
   if (subset.first <= 0 || subset.first >= samples->size()) return samples;
   return firstSamples(std::move(samples), subset.first);
+}
+
+void openDevice(Opened& opened, Progress& progress) {
+  const DeviceChoice& device = opened.request.device;
+  require(device.on.empty() || !opened.sources.quantized.dump,
+          "{}: this is a dump already, so nothing can run on {}. Give the quantized model in its place",
+          opened.request.models.quantized, device.on);
+  if (device.dump().empty()) return;
+  progress.begin(tr("Reading {}", fileNameOf(device.dump())));
+  opened.inputStamps.push_back(stampOf(device.dump(), SourceKind::Model));
+  opened.dump = std::make_shared<const Dump>(readDump(device.dump()));
+}
+
+/// Generated inputs would not be the device's.
+std::shared_ptr<const Samples> openAllSamples(const Opened& opened) {
+  const Request& request = opened.request;
+  const Model& reference = *opened.sources.reference.model->file;
+  if (!request.hasPair()) return openSamples(request.inputs, reference);
+  const std::shared_ptr<const Dump>& dump = opened.dump ? opened.dump : opened.sources.quantized.dump;
+  if (!dump || !request.inputs.path.empty()) return openSamples(request.inputs, opened.models());
+  std::shared_ptr<const Samples> samples = inputsWithin(*dump, reference);
+  require(samples != nullptr,
+          "{}: this dump does not hold its inputs. Give the inputs that the device ran on", dump->path);
+  return samples;
 }
 
 void openInputs(Opened& opened, Progress& progress) {
@@ -134,19 +167,23 @@ void openInputs(Opened& opened, Progress& progress) {
   if (!request.inputs.path.empty()) progress.begin(tr("Reading {}", fileNameOf(request.inputs.path)));
   stampInputs(request.inputs, opened.inputStamps);
   attempt(opened, Misfit::Part::Inputs, [&] {
-    opened.samples = subsetOf(request.hasPair() ? openSamples(request.inputs, opened.models())
-                                                : openSamples(request.inputs, *reference->file),
-                              request.subset);
+    opened.samples = subsetOf(openAllSamples(opened), opened);
     if (const auto used = opened.samples->imagePreparation()) opened.request.inputs.images = *used;
   });
 }
 
 }  // namespace
 
-ModelSource readSource(const Path& path, Progress& progress) {
+ModelSource readSource(const Path& path, Progress& progress, bool takesDump) {
   progress.begin(tr("Reading {}", fileNameOf(path)));
   ModelSource source{.stamp = stampOf(path, SourceKind::Model)};
-  const bool holdsScales = !detectModelFormat(path) && isSideFile(path);
+  const bool isModel = detectModelFormat(path).has_value();
+  if (takesDump && !isModel && mayBeDump(path)) {
+    source.dump = std::make_shared<const Dump>(readDump(path));
+    source.file = std::make_shared<const Model>(Model{.path = path});
+    return source;
+  }
+  const bool holdsScales = !isModel && isSideFile(path);
   source.file =
       holdsScales ? std::make_shared<const Model>(Model{.path = path, .sideFile = path}) : readModel(path);
   stampCompanions(*source.file, source.companions);
@@ -194,9 +231,11 @@ Opened openRequest(Request request, Progress& progress, Sided<ModelSource> known
     const Path& path = opened.request.models[side];
     if (path.empty()) continue;
     const bool isKnown = known[side].file && known[side].file->path == path;
-    opened.sources[side] = isKnown ? std::move(known[side]) : readSource(path, progress);
+    const bool takesDump = side == Side::Quantized && opened.request.hasPair();
+    opened.sources[side] = isKnown ? std::move(known[side]) : readSource(path, progress, takesDump);
   }
   openModels(opened);
+  openDevice(opened, progress);
   openInputs(opened, progress);
   return opened;
 }

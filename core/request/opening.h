@@ -7,10 +7,14 @@
 
 namespace ql {
 
+struct Dump;
+
 /// One model's files, as they were read.
 struct ModelSource {
-  /// Before any choice, checkpoint or side file. That of a side file has no graph: the reference's serves.
+  /// Before any choice, checkpoint or side file. That of a side file or a dump has no graph: the reference's
+  /// serves.
   std::shared_ptr<const Model> file;
+  std::shared_ptr<const Dump> dump;
   Stamp stamp;
 
   /// `file` under these two. Null until it was opened.
@@ -23,7 +27,8 @@ struct ModelSource {
   bool lacksGraph() const { return file && !file->graph; }
 };
 
-ModelSource readSource(const Path& path, Progress& progress);
+/// A dump can stand only for the quantized model of a pair.
+ModelSource readSource(const Path& path, Progress& progress, bool takesDump = false);
 
 /// A part of a request that does not suit the models, and that they were opened without.
 struct Misfit {
@@ -38,6 +43,8 @@ struct Opened {
   Sided<ModelSource> sources;
   /// Those of the subset. Null without a reference, and for one model without inputs.
   std::shared_ptr<const Samples> samples;
+  std::int64_t firstSample = 0;      ///< The place of the first of those among all inputs.
+  std::shared_ptr<const Dump> dump;  ///< The device, if that is a dump.
   Stamps inputStamps;
   std::vector<Misfit> misfits;
 

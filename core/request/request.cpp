@@ -57,6 +57,14 @@ void spellComparison(CommandLine& line, const Request& request) {
   line.option("--only-sample", request.subset.only);
   line.numbers("--dim", request.inputs.dimensions);
   for (const auto& [name, text] : spellPreparation(request.inputs)) line.option(name, text);
+  line.option("--on", request.device.on);
+  if (findRuntime(request.device.on) != nullptr) {
+    line.option("--python", request.device.python);
+    line.option("--provider", request.device.provider);
+    line.option("--optimization", request.device.optimization);
+    line.option("--delegate", request.device.delegate);
+    line.count("--timeout", request.device.timeout);
+  }
   line.option("--target", request.target);
   line.option("--task", std::string(request.task ? nameOf(*request.task) : ""));
   line.flag("--sensitivity", request.sensitivity);
@@ -80,6 +88,7 @@ void spellComparison(CommandLine& line, const Request& request) {
 std::vector<Path> Request::paths() const {
   std::vector<Path> all{models.reference, models.quantized, checkpoint, log,           inputs.path,
                         inputs.labels,    target,           baseline,   inputs.classes};
+  all.push_back(device.dump());
   std::erase(all, Path());
   return all;
 }

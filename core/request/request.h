@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/analysis/runtimes/device_choice.h"
 #include "core/analysis/tasks/task_result.h"
 #include "core/analysis/tuning/what_if.h"
 #include "core/formats/samples/samples.h"
@@ -48,6 +49,8 @@ struct Request {
 
   InputOptions inputs;
   SampleSubset subset;
+  /// It is never saved, so that no file can make QuantLens start a program.
+  DeviceChoice device;
 
   std::optional<TaskKind> task;  ///< Otherwise it is recognised.
   std::string target;            ///< A target's name or file.

@@ -2,6 +2,7 @@
 
 #include "core/analysis/checkpoint/checkpoint_check.h"
 #include "core/analysis/coverage/coverage.h"
+#include "core/analysis/device/compare_device.h"
 #include "core/analysis/model/scheme.h"
 #include "core/analysis/names/name_origins.h"
 #include "core/analysis/pair/compare.h"
@@ -15,6 +16,12 @@ namespace {
 
 CompareOptions optionsOf(const Request& request) {
   return {.threads = static_cast<int>(request.threads), .task = request.task};
+}
+
+void requireFileToTry(const Comparison& comparison) {
+  require(!comparison.isOfDump(),
+          "{}: a dump has no quantizers to try anything on. Give the quantized model or its scales",
+          comparison.models.quantized->file->path);
 }
 
 /// A target or checkpoint that broke since a comparison was saved must not keep its figures from being shown.
@@ -55,6 +62,7 @@ void addComparison(Results& results, const Opened& opened, const Results& known,
     results.sensitivity =
         known.sensitivity ? known.sensitivity : sensitivityFor(opened, comparison, progress);
   if (request.whatIf) {
+    requireFileToTry(comparison);
     results.whatIf = known.whatIf
                          ? known.whatIf
                          : whatIfFor(opened, comparison, findQuantizer(comparison, request.whatIf->tensor),
@@ -78,11 +86,19 @@ std::vector<std::string> Results::notes() const {
 
 std::shared_ptr<const Comparison> comparisonFor(const Opened& opened, Progress& progress) {
   if (!opened.samples) throw Error(opened.misfits.at(opened.misfits.size() - 1).message);
-  return compareModels(opened.models(), *opened.samples, optionsOf(opened.request), progress);
+  const CompareOptions options = optionsOf(opened.request);
+  const Samples& samples = *opened.samples;
+  if (const auto& dump = opened.sources.quantized.dump)
+    return compareWithDump(opened.models(), samples, *dump, opened.firstSample, options, progress);
+  auto comparison = compareModels(opened.models(), samples, options, progress);
+  if (opened.dump) return withDump(*comparison, samples, *opened.dump, opened.firstSample, options, progress);
+  if (findRuntime(opened.request.device.on) == nullptr) return comparison;
+  return withRuntime(*comparison, samples, opened.request.device, options, progress);
 }
 
 SensitivityPtr sensitivityFor(const Opened& opened, const Comparison& comparison, Progress& progress,
                               SensitivityPtr known, const std::function<void(SensitivityPtr)>& onPartial) {
+  requireFileToTry(comparison);
   const SensitivityOptions options{optionsOf(opened.request), opened.request.reachDb, std::move(known)};
   return analyseSensitivity(comparison, *opened.samples, options, progress, onPartial);
 }

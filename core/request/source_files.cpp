@@ -6,6 +6,7 @@
 #include "core/analysis/checkpoint/freeze.h"
 #include "core/base/error.h"
 #include "core/formats/checkpoint/checkpoint.h"
+#include "core/formats/dumps/saved_inputs.h"
 #include "core/formats/samples/sample_files.h"
 
 namespace ql {
@@ -17,7 +18,11 @@ std::vector<Path> filesAt(const Path& path, SourceKind kind) {
     if (kind == SourceKind::Checkpoint) files = readCheckpoint(path).files;
     if (kind == SourceKind::Model && isFolder(path))
       files = {path + "/saved_model.pb", path + "/saved_model.pbtxt"};
-    if (kind == SourceKind::Inputs && isFolder(path)) {
+    const bool ofTool =
+        kind == SourceKind::Inputs ? holdsSavedInputs(path) : kind == SourceKind::Model && mayBeDump(path);
+    if (ofTool && isFolder(path)) {
+      files = filesOfDump(path);
+    } else if (kind == SourceKind::Inputs && isFolder(path)) {
       const SampleFiles found = findSampleFiles(path);
       files.resize(found.names.size());
       for (std::size_t index = 0; index < files.size(); ++index) files[index] = found.pathOf(index);

@@ -35,7 +35,14 @@ def main() -> int:
         sys.exit("There are no hard pairs yet: run ./dev zoo hard.")
     for folder in folders:
         print(folder.name)
-        compare = [args.cli, "compare", folder / "reference.onnx", folder / "quantized.onnx", "--threads", "1"]
+        compare = [
+            args.cli,
+            "compare",
+            folder / "reference.onnx",
+            folder / "quantized.onnx",
+            "--threads",
+            "1",
+        ]
         peer = measure("  ONNX Runtime", [sys.executable, __file__, args.cli, "--peer", folder], repeats=2)
         ours = measure("  QuantLens", [*compare, "--inputs", folder / "inputs.npz"], repeats=1)
         print(f"  {ours.seconds / peer.seconds:.1f} times as long")

@@ -161,6 +161,8 @@ std::vector<Case> tfLiteSeeds() {
     seeds.push_back({{"model.tflite.json", json}});
     if (kinds.size() % kOneInBinary == 0) seeds.push_back({{"model.tflite", tfLiteFromJson(json)}});
   }
+  for (const std::string& file : filesIn("tests/fuzz/seeds", ".tflite.json"))
+    seeds.push_back({{"weights.bin", std::string(16, '\1')}, {"model.tflite.json", contentOf(file)}});
   return seeds;
 }
 

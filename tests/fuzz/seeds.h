@@ -13,6 +13,8 @@ std::vector<Case> checkpointSeeds();
 std::vector<Case> sampleSeeds();
 std::vector<Case> targetSeeds();
 std::vector<Case> savedSeeds();
+std::vector<Case> sideFileSeeds();
+std::vector<Case> dumpSeeds();
 
 /// Where the saved seeds say that their models were. They are then found beside the saved file.
 constexpr const char* kAbsentFolder = "/absent/";

@@ -5,11 +5,13 @@
 #include "core/analysis/coverage/coverage.h"
 #include "core/analysis/pair/compare.h"
 #include "core/analysis/pair/pair_samples.h"
+#include "core/analysis/scales/apply_side_file.h"
 #include "core/analysis/tuning/sensitivity.h"
 #include "core/base/memory.h"
 #include "core/formats/checkpoint/checkpoint.h"
 #include "core/formats/read_model.h"
 #include "core/formats/samples/run_inputs.h"
+#include "core/formats/scales/side_file.h"
 #include "core/graph/choices.h"
 #include "core/report/report.h"
 #include "core/request/saved/baseline.h"
@@ -125,6 +127,35 @@ void judgeByTarget(const CaseFolder& folder, Progress& progress) {
   writeReports({.coverage = checkCoverage(openModel(folder.find("model")), target, progress)}, false);
 }
 
+void applyScales(const CaseFolder& folder, Progress& progress) {
+  const Path path = folder.find("scales");
+  isSideFile(path);
+  const ModelPtr reference = openModel(folder.find("reference"));
+  const Sided<ModelPtr> models{
+      reference, openModel(std::make_shared<const Model>(applySideFile(*reference->file, path)))};
+  compareModels(models, *openSamples({.generatedCount = 1}, models), {.threads = 1, .diagnoses = false},
+                progress);
+  for (int index = 0; index < models.quantized->quantizers.size(); ++index) {
+    Attempts{}([&] {  // Most formats are only read.
+      sideFileWithChanges(*models.quantized, {{index, models.quantized->quantizers[index].quantization}});
+    });
+  }
+}
+
+/// Without a quantized model, the dump stands in its place.
+void followDump(const CaseFolder& folder, Progress& progress) {
+  const Path dump = folder.find("dump");
+  const Path model = folder.find("model");
+  Request request;
+  request.models = {folder.find("reference"), model.empty() ? dump : model};
+  request.inputs.path = folder.find("inputs");
+  request.device.on = model.empty() ? Path() : dump;
+  request.threads = 1;
+  const Opened opened = openRequest(request, progress);
+  opened.requireWhole();
+  writeReports({.comparison = comparisonFor(opened, progress)}, false);
+}
+
 /// A changed path must not lead the search for moved files out of the case's folder.
 bool staysInCase(const SavedFile& file) {
   const auto isName = [](const std::string& name) {
@@ -159,6 +190,8 @@ std::span<const Target> targets() {
       {"samples", readSamples, sampleSeeds},
       {"target", judgeByTarget, targetSeeds},
       {"saved", showSaved, savedSeeds},
+      {"scales", applyScales, sideFileSeeds},
+      {"dump", followDump, dumpSeeds},
   });
   return kTargets;
 }

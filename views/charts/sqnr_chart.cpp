@@ -1,5 +1,6 @@
 #include "views/charts/sqnr_chart.h"
 
+#include "core/layout/overlay.h"
 #include "views/charts/plots.h"
 #include "views/state/workspace.h"
 #include "views/theme/text.h"
@@ -11,13 +12,17 @@ Plot plotAlongNetwork(const std::shared_ptr<const Comparison>& comparison) {
   if (!comparison) return {.title = qtr("SQNR along the network")};
   NamedDecibels accumulated{.name = qtr("accumulated"), .color = &Colors::reference};
   NamedDecibels own{.name = qtr("own"), .color = &Colors::quantized};
+  NamedDecibels device{.name = qtr("on device"), .color = &Colors::text};
   for (const LayerResult& layer : comparison->layers) {
+    device.values.push_back(layer.deviceSqnrDb);
     accumulated.values.push_back(layer.accumulated.rank());
     own.values.push_back(layer.own.rank());
   }
   const QString title = comparison->inputsGenerated ? qtr("SQNR along the network, on generated inputs")
                                                     : qtr("SQNR along the network");
-  Plot plot = decibelPlot(title, {}, {accumulated, own}, 1);
+  std::vector<NamedDecibels> lines{accumulated, own};
+  if (layout::hasDeviceFigures(*comparison)) lines.push_back(device);
+  Plot plot = decibelPlot(title, {}, lines, 1);
   plot.describe = [comparison](int index) {
     const LayerResult& layer = comparison->layers[index];
     return qtr("{}\nAccumulated: {}\nOwn: {}", comparison->shortNameOf(layer), layer.accumulated.text(),

@@ -188,6 +188,11 @@ void GraphsPage::applyOptions() {
   const auto& comparison = workspace_.documents.comparison();
   if (options.mode == ColorMode::Share && comparison && comparison->shares.samples == 0)
     options.mode = ColorMode::OwnError;
+  const int usual = static_cast<int>(ColorMode::OnDevice);
+  const bool ofDevice = comparison && layout::hasDeviceFigures(*comparison);
+  if (ofDevice && mode_->count() == usual) mode_->addItems({qtr("On device"), qtr("Device to file")});
+  while (!ofDevice && mode_->count() > usual) mode_->removeItem(usual);
+  if (!ofDevice && static_cast<int>(options.mode) >= usual) options.mode = ColorMode::OwnError;
   if (!workspace_.documents.hasPair()) options.mode = ColorMode::Precision;
   mode_->setCurrentIndex(static_cast<int>(options.mode));
   legend_->setMode(options.mode);

@@ -21,6 +21,7 @@ Page* make(Workspace& workspace) {
 
 bool withModel(const Documents& documents) { return documents.hasModel(); }
 bool withPair(const Documents& documents) { return documents.hasPair(); }
+bool withQuantizers(const Documents& documents) { return documents.hasPair() && !documents.isOfDump(); }
 
 }  // namespace
 
@@ -32,8 +33,8 @@ const std::vector<PageEntry>& pageTable() {
       {"names", trLater("Names"), make<NamesPage>, withModel, false},
       {"quantizers", trLater("Quantizers"), make<QuantizersPage>, withModel, false},
       {"samples", trLater("Samples"), make<SamplesPage>, withPair, false},
-      {"sensitivity", trLater("Sensitivity"), make<SensitivityPage>, withPair, false},
-      {"what-if", trLater("What if"), make<WhatIfPage>, withPair, false},
+      {"sensitivity", trLater("Sensitivity"), make<SensitivityPage>, withQuantizers, false},
+      {"what-if", trLater("What if"), make<WhatIfPage>, withQuantizers, false},
       {"coverage", trLater("Coverage"), make<CoveragePage>, withModel, false},
       {"checkpoint", trLater("Checkpoint"), make<CheckpointPage>, CheckpointPage::isAvailable, false},
   };

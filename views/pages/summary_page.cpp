@@ -103,9 +103,14 @@ QHBoxLayout* keyFigures(const Comparison& comparison) {
     });
     add(comparison.outputs.size() == 1 ? qtr("Output SQNR") : qtr("Worst output's SQNR"), worst->error.text(),
         qs(comparison.inputsDescription));
+    const std::size_t index = worst - comparison.outputs.begin();
+    if (const auto& device = comparison.device;
+        device && !device->standsAlone && index < device->outputs.size())
+      add(qtr("On device"), device->outputs[index].error.text(), qtr("samples: {}", device->samples));
   }
   add(qtr("Layers matched"), formatCount(std::ssize(comparison.layers)),
       qtr("compared in {:.1f} s", comparison.seconds));
+  if (comparison.isOfDump()) return tiles;
   add(qtr("File size"), formatBytes(comparison.models.quantized->file->fileBytes),
       qtr("reference: {}", formatBytes(comparison.models.reference->file->fileBytes)));
   return tiles;
@@ -159,6 +164,24 @@ void addFindings(QVBoxLayout* body, Workspace& workspace, const std::vector<Find
   }));
 }
 
+void addNotes(QVBoxLayout* body, const Documents& documents) {
+  const std::vector<std::string> notes = notesOn(documents.models());
+  if (notes.empty()) return;
+  auto* banner = new Banner;
+  body->addWidget(banner);
+  banner->say(Tone::Note, qs(join(notes, " ")));
+}
+
+void addDevice(QVBoxLayout* body, Workspace& workspace, const ComparisonPtr& comparison) {
+  if (!comparison->device || !comparison->device->failure.empty()) return;
+  auto* card = new Card(qtr("Device"));
+  card->body()->addWidget(plainLabel(qs(join(deviceSentences(*comparison->device), " "))));
+  body->addWidget(card);
+  addTableCard(body, workspace, deviceOutputTable(comparison), Detail::Usual);
+  addTableCard(body, workspace, counted(deviceLayerTable(comparison)), Detail::Usual);
+  addTableCard(body, workspace, counted(unplacedTable(comparison)), Detail::Usual);
+}
+
 }  // namespace
 
 SummaryPage::SummaryPage(Workspace& workspace)
@@ -181,7 +204,9 @@ void SummaryPage::refresh() {
 void SummaryPage::describePair() {
   const ComparisonPtr& comparison = workspace_.documents.comparison();
   pair_->addWidget(verdictCard(workspace_.documents));
+  addNotes(pair_, workspace_.documents);
   addFindings(pair_, workspace_, comparison->findings);
+  addDevice(pair_, workspace_, comparison);
   addTableCard(pair_, workspace_, counted(refusalTable(comparison->models, comparison->refusals)),
                Detail::Usual);
   if (settingsMatter(*comparison)) addTableCard(pair_, workspace_, settingTable(comparison), Detail::Usual);
@@ -211,6 +236,7 @@ void SummaryPage::describeModel() {
   both->addWidget(card, 1);
   both->insertWidget(side == Side::Reference ? 1 : 0, target, 1);
   alone_->addLayout(both);
+  addNotes(alone_, workspace_.documents);
   addFindings(alone_, workspace_, model.findings);
   Sided<std::vector<Refusal>> refusals;
   refusals[side] = model.plan->refusals();

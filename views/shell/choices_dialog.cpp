@@ -1,5 +1,7 @@
 #include "views/shell/choices_dialog.h"
 
+#include <QCheckBox>
+#include <QComboBox>
 #include <QDialog>
 #include <QDialogButtonBox>
 #include <QFormLayout>
@@ -47,9 +49,11 @@ class ChoicesDialog : public QDialog {
     problem_->setObjectName("choicesProblem");
     QVBoxLayout* layout = column();
     layout->setContentsMargins(kPageMargin, kPageMargin, kPageMargin, kPageMargin);
+    addSignatures(layout);
     addValues(layout);
     layout->addSpacing(kGap);
     addOutputs(layout);
+    addSideFile(layout);
     layout->addWidget(problem_);
     QPushButton* apply = primaryButton(qtr("Apply"), [this] { documents_.open({.choices = choices()}); });
     auto* buttons = new QDialogButtonBox;
@@ -65,6 +69,26 @@ class ChoicesDialog : public QDialog {
   }
 
  private:
+  void addSignatures(QVBoxLayout* layout) {
+    const std::vector<std::string>& names = documents_.model(documents_.mainSide())->file->signatures;
+    if (names.size() < 2) return;
+    signature_ = new QComboBox;
+    signature_->setAccessibleName(qtr("Signature"));
+    for (const std::string& name : names) signature_->addItem(qs(name));
+    layout->addWidget(shortLabel(qtr("Signature"), TextRole::Heading));
+    layout->addWidget(signature_);
+    layout->addSpacing(kGap);
+  }
+
+  void addSideFile(QVBoxLayout* layout) {
+    const ModelPtr& model = documents_.model(Side::Quantized);
+    const bool ignored = documents_.choices().ignoresSideFile;
+    if (!model || !documents_.canSwap() || (model->file->sideFile.empty() && !ignored)) return;
+    sideFile_ = new QCheckBox(qtr("Apply the file of scales that lies beside the model"));
+    sideFile_->setChecked(!ignored);
+    layout->addWidget(sideFile_);
+  }
+
   void addValues(QVBoxLayout* layout) {
     const auto& given = documents_.choices().inputValues;
     auto* form = new QFormLayout;
@@ -103,7 +127,10 @@ class ChoicesDialog : public QDialog {
   }
 
   Choices choices() const {
-    Choices chosen;
+    Choices chosen{.signature = documents_.choices().signature,
+                   .ignoresSideFile = sideFile_ != nullptr && !sideFile_->isChecked()};
+    if (signature_ != nullptr && signature_->currentIndex() > 0)
+      chosen.signature = signature_->currentText().toStdString();
     for (const auto& [name, field] : values_) {
       if (field->hasAcceptableInput()) chosen.inputValues[name] = field->text().toLongLong();
     }
@@ -116,6 +143,8 @@ class ChoicesDialog : public QDialog {
   Documents& documents_;
   std::map<std::string, QLineEdit*> values_;
   QPlainTextEdit* outputs_;
+  QComboBox* signature_ = nullptr;
+  QCheckBox* sideFile_ = nullptr;
   Banner* problem_;
 };
 

@@ -74,7 +74,7 @@ MainWindow::MainWindow(QString settingsPath)
   addHelpMenu();
 
   auto* central = new QWidget;
-  central->setLayout(column({new TopBar(workspace_, inputsMenu_, exportMenu_)}, 0));
+  central->setLayout(column({new TopBar(workspace_, inputsMenu_, runOnMenu_, exportMenu_)}, 0));
   for (const auto& [banner, name] :
        {std::pair(&message_, "message"), std::pair(&changedOnDisk_, "changedOnDisk"),
         std::pair(&generated_, "generated")}) {

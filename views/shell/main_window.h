@@ -57,6 +57,7 @@ class MainWindow : public QMainWindow {
   Workspace workspace_;
   FileWatcher watcher_;
   QMenu* inputsMenu_;
+  QMenu* runOnMenu_;
   QMenu* exportMenu_;
   Banner* message_;
   Banner* changedOnDisk_;

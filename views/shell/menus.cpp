@@ -10,6 +10,7 @@
 #include "views/shell/choices_dialog.h"
 #include "views/shell/main_window.h"
 #include "views/shell/page_stack.h"
+#include "views/shell/run_on_menu.h"
 #include "views/theme/language.h"
 #include "views/theme/text.h"
 #include "views/widgets/file_dialogs.h"
@@ -207,7 +208,9 @@ void MainWindow::addCompareMenu() {
       [this] { return workspace_.jobs.busy(); });
   addCommand(
       menu, qtr("&Swap the models"), {}, [&documents] { documents.swap(); },
-      [&documents] { return documents.hasModel(); });
+      [&documents] { return documents.canSwap(); });
+  runOnMenu_ = new RunOnMenu(workspace_, this);
+  menu->addMenu(runOnMenu_);
   menu->addSeparator();
   addCommand(menu, qtr("&Next layer"), {"Alt+Down"}, [this] { selectNeighbour(workspace_, 1); }, compared);
   addCommand(menu, qtr("&Previous layer"), {"Alt+Up"}, [this] { selectNeighbour(workspace_, -1); }, compared);

@@ -7,6 +7,7 @@
 
 #include <cmath>
 
+#include "core/formats/samples/sample_files.h"
 #include "core/report/tables/tables.h"
 #include "views/widgets/drop_target.h"
 #include "views/widgets/file_dialogs.h"
@@ -70,11 +71,12 @@ QString timeLeftText(const JobStatus& status) {
 
 }  // namespace
 
-TopBar::TopBar(Workspace& workspace, QMenu* inputsMenu, QMenu* exportMenu)
+TopBar::TopBar(Workspace& workspace, QMenu* inputsMenu, QMenu* runOnMenu, QMenu* exportMenu)
     : workspace_(workspace),
       models_{makeModelButton(Side::Reference), makeModelButton(Side::Quantized)},
       swap_(iconButton("swap", qtr("Swap the models"), [&workspace] { workspace.documents.swap(); })),
       inputs_(new FileButton(qtr("Inputs"), inputsMenu)),
+      device_(new FileButton(qtr("Run on"), runOnMenu)),
       compare_(button(qtr("Compare"), [&workspace] { workspace.documents.compare(); })),
       export_(button(qtr("Export"), {})),
       working_(new QWidget),
@@ -93,7 +95,7 @@ TopBar::TopBar(Workspace& workspace, QMenu* inputsMenu, QMenu* exportMenu)
   working_->setLayout(work);
   working_->setMaximumWidth(420);
 
-  QHBoxLayout* layout = row({models_.reference, swap_, models_.quantized, inputs_, compare_}, 8);
+  QHBoxLayout* layout = row({models_.reference, swap_, models_.quantized, inputs_, device_, compare_}, 8);
   layout->insertSpacing(3, kGap);
   layout->addStretch(1);
   layout->addWidget(working_, 100);
@@ -129,12 +131,22 @@ void TopBar::showDocuments() {
   }
   if (const Path& path = documents.inputs().path; !path.empty()) {
     inputs_->setFile(qs(fileNameOf(path)), path);
+  } else if (const auto& comparison = documents.comparison(); comparison && !comparison->inputsGenerated) {
+    inputs_->setFile(qtr("From the dump"), {});
   } else if (documents.hasPair()) {
     inputs_->setFile(qtr("Generated"), {}, Tone::Warning);
   } else {
     inputs_->setFile(qtr("None"), {}, Tone::Plain);
   }
-  swap_->setEnabled(documents.hasModel());
+  const DeviceChoice& device = documents.device();
+  const Runtime* runtime = findRuntime(device.on);
+  if (device.on.empty()) {
+    device_->setFile(qtr("No device"), {}, Tone::Plain);
+  } else {
+    device_->setFile(qs(runtime != nullptr ? runtime->title : shortNameOf(device.on)), device.dump());
+  }
+  device_->setEnabled(documents.hasPair());
+  swap_->setEnabled(documents.canSwap());
   compare_->setEnabled(documents.hasPair() && !documents.comparing());
   export_->setEnabled(documents.hasModel() || !documents.log().empty() || documents.stored());
 }

@@ -18,7 +18,7 @@ class FileButton;
 /// The open files, and the work that is going on.
 class TopBar : public QFrame {
  public:
-  TopBar(Workspace& workspace, QMenu* inputsMenu, QMenu* exportMenu);
+  TopBar(Workspace& workspace, QMenu* inputsMenu, QMenu* runOnMenu, QMenu* exportMenu);
 
  private:
   FileButton* makeModelButton(Side side);
@@ -29,6 +29,7 @@ class TopBar : public QFrame {
   Sided<FileButton*> models_;
   QToolButton* swap_;
   FileButton* inputs_;
+  FileButton* device_;
   QPushButton* compare_;
   QPushButton* export_;
   QWidget* working_;

@@ -118,7 +118,9 @@ void Documents::examine(std::int64_t sample) {
   opened_.request.inputs = whole_.opened.request.inputs;  // This replaces any comparison on newer inputs.
   opened_.request.subset = whole_.opened.request.subset;
   opened_.request.task = whole_.opened.request.task;
+  opened_.request.device = whole_.opened.request.device;
   Opened one = whole_.opened;
+  one.firstSample += sample;
   one.request.subset.only = one.samples->nameOf(sample);
   one.samples = singleSample(one.samples, sample);
   startComparing([one](Progress& /*progress*/) { return one; },
@@ -153,6 +155,7 @@ void Documents::showAllSamples() {
 void Documents::abandonComparison() {
   if (comparison()) {
     opened_.request.task = whole_.opened.request.task;
+    opened_.request.device = whole_.opened.request.device;
     opened_.request.inputs = whole_.opened.request.inputs;
     opened_.request.subset = whole_.opened.request.subset;
   }
@@ -171,6 +174,7 @@ void Documents::setModels(const Sided<ModelPtr>& models) {
 void Documents::setSources(const Sided<ModelSource>& sources) {
   Request request = requestOn(sources, opened_.request);
   request.variables.reset();
+  request.device = {.python = request.device.python};
   adopt({.opened = {std::move(request), sources}});
 }
 
@@ -190,14 +194,18 @@ void Documents::reload() {
         .checkpoint = checkpoint(),
         .log = log(),
         .subset = request.subset,
-        .task = request.task});
+        .task = request.task,
+        .device = request.device});
 }
 
-void Documents::swap() { setSources({opened_.sources.quantized, opened_.sources.reference}); }
+void Documents::swap() {
+  if (canSwap()) setSources({opened_.sources.quantized, opened_.sources.reference});
+}
 
 void Documents::close(Side side) {
   Sided<ModelSource> rest = opened_.sources;
   rest[side] = {};
+  if (rest.quantized.lacksGraph()) rest = {.reference = rest.reference};
   setSources(rest);
 }
 

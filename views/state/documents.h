@@ -26,6 +26,11 @@ class Documents : public QObject {
   const Path& checkpoint() const { return opened_.request.checkpoint; }
   const Path& log() const { return opened_.request.log; }
   const Choices& choices() const { return opened_.request.choices; }
+  const DeviceChoice& device() const { return opened_.request.device; }
+  /// False where a side file or a dump stands for the quantized model.
+  bool canSwap() const { return hasModel() && !opened_.sources.quantized.lacksGraph(); }
+  /// A dump stands for the quantized model.
+  bool isOfDump() const { return opened_.sources.quantized.dump != nullptr; }
   /// A target's name or file; empty for the default.
   const std::string& target() const { return target_; }
   /// Of all the files that are open.

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/formats/dumps/dump.h"
 #include "core/formats/samples/free_dimensions.h"
+#include "core/formats/scales/side_file.h"
 #include "core/request/saved/reopen.h"
 #include "views/state/sorting.h"
 
@@ -57,7 +59,12 @@ std::optional<OpenFiles> openSaved(const OpenRequest& added, const OpenFiles& cu
 }
 
 Sources inOrder(const ModelSource& first, const ModelSource& second) {
-  return isMoreQuantized(*first.model, *second.model) ? Sources{second, first} : Sources{first, second};
+  // Of two float models, the one with a file of scales beside it is the export.
+  const auto hasScales = [](const ModelSource& source) { return !sideFileBeside(source.file->path).empty(); };
+  const bool turned =
+      isMoreQuantized(*first.model, *second.model) ||
+      (!isMoreQuantized(*second.model, *first.model) && hasScales(first) && !hasScales(second));
+  return turned ? Sources{second, first} : Sources{first, second};
 }
 
 /// Where one more model goes when the user did not say.
@@ -76,13 +83,15 @@ void place(const ModelSource& source, Sources& sources) {
 
 /// Which of two models is the quantized one shows only once they are read.
 void addModels(const OpenRequest& added, Sources& sources, Progress& progress) {
-  const auto read = [&](const Path& path) {
-    ModelSource source = readSource(path, progress);
-    source.model = openModel(source.file);
+  const auto read = [&](const Path& path, bool mayLackGraph = false) {
+    ModelSource source = readSource(path, progress, mayLackGraph);
+    require(mayLackGraph || !source.lacksGraph(),
+            "{}: this file has no graph. Give it after the float model that it was made from", path);
+    if (!source.lacksGraph()) source.model = openModel(source.file);
     return source;
   };
   for (const Side side : kSides) {
-    if (!added.models[side].empty()) sources[side] = read(added.models[side]);
+    if (!added.models[side].empty()) sources[side] = read(added.models[side], side == Side::Quantized);
   }
   std::vector<ModelSource> unplaced;
   for (const Path& path : added.unsorted) {
@@ -93,6 +102,19 @@ void addModels(const OpenRequest& added, Sources& sources, Progress& progress) {
   if (unplaced.size() == 2) sources = inOrder(unplaced[0], unplaced[1]);
   if (unplaced.size() == 1 && added.side) sources[*added.side] = unplaced[0];
   if (unplaced.size() == 1 && !added.side) place(unplaced[0], sources);
+}
+
+/// A dump is the device where there is a quantized model or its scales. All else stands in for that model.
+void addGraphless(OpenRequest& added, Sources& sources, Progress& progress) {
+  if (added.graphless.empty()) return;
+  const bool isDump = mayBeDump(added.graphless);
+  const ModelSource& quantized = sources.quantized;
+  if (isDump && quantized.file && !quantized.dump && added.side != Side::Quantized) {
+    added.device = {.on = added.graphless};
+  } else if (isDump || !quantized.file ||
+             !isSameFile(sideFileBeside(quantized.file->path), added.graphless)) {
+    sources.quantized = readSource(added.graphless, progress, isDump);
+  }
 }
 
 /// Lengths may be left over from another network.
@@ -109,6 +131,10 @@ Request amended(Request request, const OpenRequest& added, const Sources& source
   if (!added.log.empty() || newModels) request.log = added.log;
   if (!added.checkpoint.empty() || newModels) request.variables.reset();
   if (newModels) request.task = added.task;
+  // A dump is of the pair that it was given for, but a pair may be completed after it.
+  const bool wasWhole = request.hasPair();
+  if (added.device) request.device = *added.device;
+  if (!added.device && newModels && wasWhole) request.device = {.python = request.device.python};
   if (added.inputs) {
     request.inputs = *added.inputs;
     request.subset = added.subset;
@@ -176,12 +202,14 @@ OpenFiles carryOut(OpenRequest added, const OpenFiles& current, Progress& progre
   sortByContent(added, before.request.inputs);
   Sources sources = before.sources;
   addModels(added, sources, progress);
-  const bool newModels = Sided{sources.reference.model, sources.quantized.model} != before.models();
+  addGraphless(added, sources, progress);
+  const bool newModels = Sided{sources.reference.model, sources.quantized.model} != before.models() ||
+                         sources.quantized.file != before.sources.quantized.file;
   Request request = amended(before.request, added, sources, newModels);
 
-  OpenFiles files{.newInputs = added.inputs.has_value()};
-  bool sidesGuessed = !added.side && added.models == Sided<Path>() && !showsQuantizers(sources.reference) &&
-                      !showsQuantizers(sources.quantized);
+  OpenFiles files{.newInputs = added.inputs || added.device};
+  bool sidesGuessed = !added.side && added.models == Sided<Path>() && !sources.quantized.lacksGraph() &&
+                      !showsQuantizers(sources.reference) && !showsQuantizers(sources.quantized);
   for (bool settled = false; !settled;) {
     files.opened = openRequest(requestOn(sources, request), progress, sources);
     sources = files.opened.sources;

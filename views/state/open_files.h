@@ -20,6 +20,9 @@ struct OpenRequest {
   SampleSubset subset;      ///< Of `inputs`.
   std::optional<Choices> choices;
   std::optional<TaskKind> task;  ///< Of new models.
+  std::optional<DeviceChoice> device;
+  /// A side file or a tool's dump, from among `unsorted`. Where it goes depends on the models.
+  Path graphless;
 };
 
 /// The example that is compiled into the program.

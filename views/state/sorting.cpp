@@ -6,9 +6,11 @@
 #include "core/base/error.h"
 #include "core/formats/checkpoint/checkpoint.h"
 #include "core/formats/checkpoint/training_log.h"
+#include "core/formats/dumps/saved_inputs.h"
 #include "core/formats/read_model.h"
 #include "core/formats/samples/free_dimensions.h"
 #include "core/formats/samples/sample_files.h"
+#include "core/formats/scales/side_file.h"
 
 namespace ql {
 namespace {
@@ -49,6 +51,23 @@ void sortOutCheckpoints(OpenRequest& request) {
 }
 
 bool isModel(const Path& path) { return detectModelFormat(path).has_value(); }
+
+/// A plain folder or .npz may be inputs as well, so it counts only where it was dropped for the quantized
+/// model.
+void sortOutGraphless(OpenRequest& request) {
+  std::erase_if(request.unsorted, [&](const Path& path) {
+    if (isModel(path) || (isFolder(path) && holdsExportedModel(path))) return false;
+    const bool insisted = request.side == Side::Quantized && request.unsorted.size() == 1 && isFolder(path);
+    const QString suffix = QFileInfo(QString::fromStdString(path)).suffix();
+    // Lines of a name and a number may as well be labels.
+    const bool mayBeLabels =
+        suffix == "txt" && request.side != Side::Quantized && !readFileStart(path, 4).starts_with("TRT-");
+    if (!(insisted ? mayBeDump(path) : isToolsDump(path)) && (mayBeLabels || !isSideFile(path))) return false;
+    require(request.graphless.empty(), "There are two dumps or files of scales here. Give one at a time.");
+    request.graphless = path;
+    return true;
+  });
+}
 
 /// A list of classes has no signature, and an array of them looks like any other, so here the name decides.
 bool mayHoldLabels(const Path& path) {
@@ -95,7 +114,7 @@ void sortOutInputs(OpenRequest& request, const InputOptions& currentInputs) {
   std::vector<Path> labels;
   for (const Path& path : unfolded(request.unsorted)) {
     const bool model = isModel(path);
-    if (!model && mayHoldLabels(path)) {
+    if (!model && mayHoldLabels(path) && !holdsSavedInputs(path)) {
       labels.push_back(path);
     } else if (!model && looksLikeSamples(path)) {
       inputs.push_back(path);
@@ -122,6 +141,7 @@ void sortOutInputs(OpenRequest& request, const InputOptions& currentInputs) {
 }  // namespace
 
 void sortByContent(OpenRequest& added, const InputOptions& currentInputs) {
+  sortOutGraphless(added);
   sortOutCheckpoints(added);
   sortOutInputs(added, currentInputs);
   if (!added.checkpoint.empty()) readCheckpoint(added.checkpoint);

@@ -44,6 +44,7 @@ enum class FindingKind : std::uint8_t {
   Spread,
   NotQuantized,
   BadSample,
+  DeviceDiffers,
   Count,
 };
 

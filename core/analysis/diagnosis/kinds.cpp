@@ -34,6 +34,7 @@ constexpr KindOfFinding kKinds[]{
     {Spread, "spread", trLater("No place stands out"), nullptr},
     {NotQuantized, "not-quantized", trLater("Weights left in float"), examineFloatWeights},
     {RuntimeRisk, "runtime-risk", trLater("A risk in some runtimes"), examineRuntimeRisks},
+    {DeviceDiffers, "device-differs", trLater("The device departs from the file"), nullptr},
     {ScaleMismatch, "scale-mismatch", trLater("Codes read with another scale"), nullptr},
     {InitialRange, "initial-range", trLater("Ranges that were never trained"), nullptr},
     {BadSample, "bad-sample", trLater("Samples left out"), examineSamples},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/analysis/device/device_result.h"
 #include "core/analysis/diagnosis/finding.h"
 #include "core/analysis/model/open_model.h"
 #include "core/analysis/tasks/task_result.h"
@@ -44,6 +45,10 @@ struct LayerResult {
   std::vector<double> channelSqnrDb;  ///< Accumulated. See formatDecibels() for the special values.
   std::vector<double> channelOwnSqnrDb;
   std::optional<WeightResult> weights;
+
+  /// The device against the reference, and against what the file computes from the device's own inputs.
+  double deviceSqnrDb = kUndefined;
+  double deviceOwnSqnrDb = kUndefined;
 
   /// The part of the task's loss that the layer's roundings cause, and that of its weights alone.
   double share = kUndefined;
@@ -126,6 +131,7 @@ struct Comparison {
   std::vector<std::string> setAside;  ///< A sentence on each thing that the figures leave out.
   std::vector<std::string> failures;  ///< Why each step failed that did. With any, no verdict is clean.
   Shares shares;
+  std::optional<DeviceResult> device;
   std::vector<Finding> findings;  ///< Most harmful first.
   std::vector<OutputResult> outputs;
   std::vector<LayerResult> layers;  ///< In the reference's order.
@@ -139,6 +145,8 @@ struct Comparison {
   Sided<ById<ValueId, std::optional<Shape>>> shapes;
   Sided<ById<ValueId, std::optional<DType>>> types;
 
+  /// A dump stands in for the quantized model, so there is no file to describe or to try anything on.
+  bool isOfDump() const { return device && device->standsAlone; }
   /// The file's own name for a layer's tensor, and its short name.
   const std::string& nameOf(const LayerResult& layer, Side side) const {
     return models[side]->graph().values[layer.values[side]].name;

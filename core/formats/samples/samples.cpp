@@ -1,6 +1,7 @@
 #include "core/formats/samples/samples.h"
 
 #include "core/base/error.h"
+#include "core/formats/dumps/saved_inputs.h"
 #include "core/formats/samples/array_samples.h"
 #include "core/formats/samples/generated_samples.h"
 #include "core/formats/samples/image_samples.h"
@@ -15,6 +16,8 @@ std::shared_ptr<const Samples> openSamples(const InputOptions& options, const Mo
     require(options.classes.empty(), "{}: labels need the inputs that they belong to", options.classes);
     return generateSamples(options, model);
   }
+  if (holdsSavedInputs(options.path))
+    return withLabels({.samples = openSavedInputs(options, model)}, {}, options, *model.graph);
   SampleFiles files = inContext(options.path, [&] { return findSampleFiles(options.path, options.labels); });
   require(!files.names.empty(),
           "{}: no inputs were found here. They can be .npy, .npz or raw .bin files, images, sounds, or "
@@ -37,7 +40,7 @@ std::string nameOfRows(const std::vector<SampleRow>& rows) {
 
 bool looksLikeSamples(const Path& path) {
   try {
-    return hasSampleFiles(path);
+    return hasSampleFiles(path) || holdsSavedInputs(path);
   } catch (const Error&) {
     return false;
   }

@@ -22,8 +22,14 @@ std::string paneOf(SvgGraphs& graphs, const ModelPtr& model, const std::string& 
   if (measured.comparison) {
     overlays.push_back(makeOverlay(drawing, ColorMode::OwnError, measured));
     overlays.push_back(makeOverlay(drawing, ColorMode::AccumulatedError, measured));
-    if (measured.comparison->shares.samples > 0)
+    // The style sheet knows them by their places.
+    const bool ofDevice = hasDeviceFigures(*measured.comparison);
+    if (measured.comparison->shares.samples > 0 || ofDevice)
       overlays.push_back(makeOverlay(drawing, ColorMode::Share, measured));
+    if (ofDevice) {
+      overlays.push_back(makeOverlay(drawing, ColorMode::OnDevice, measured));
+      overlays.push_back(makeOverlay(drawing, ColorMode::DeviceToFile, measured));
+    }
   } else {
     overlays.push_back(makeOverlay(drawing, ColorMode::Precision, measured));
   }
@@ -67,6 +73,10 @@ void writeGraphsSection(HtmlSection& section, const Results& results) {
       fields["share"] = tr("Share of the loss");
       fields["shares"] =
           swatchesOf(legendOf(ColorMode::Share, Scheme::Light), legendOf(ColorMode::Share, Scheme::Dark));
+    }
+    if (hasDeviceFigures(*comparison)) {
+      fields["onDevice"] = tr("On device");
+      fields["deviceToFile"] = tr("Device to file");
     }
     fields["own"] = tr("Own error");
     fields["accumulated"] = tr("Accumulated error");

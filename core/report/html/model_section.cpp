@@ -7,6 +7,7 @@ void writeModelSection(HtmlSection& section, const Results& results) {
   const Model& file = *results.model->file;
   const Graph& graph = *file.graph;
   section.open("model", tr("Model"));
+  if (const auto notes = results.notes(); !notes.empty()) section.notice(Severity::Note, join(notes, " "));
   section.facts({{tr("Format"), std::string(nameOf(file.format))},
                  {tr("Written by"), file.producer},
                  {tr("Size"), formatBytes(file.fileBytes)},

@@ -15,6 +15,7 @@ using SectionWriter = void (*)(HtmlSection&, const Results&);
 constexpr SectionWriter kSections[] = {
     writeReopenedSection,     //
     writeVerdictSection,      //
+    writeDeviceSection,       //
     writeBaselineSection,     //
     writeModelSection,        //
     writeGraphsSection,       //

@@ -53,6 +53,7 @@ std::string markupOf(const HtmlFacts& facts);
 // Each returns without opening its section when the results have nothing for it.
 void writeReopenedSection(HtmlSection& section, const Results& results);
 void writeVerdictSection(HtmlSection& section, const Results& results);
+void writeDeviceSection(HtmlSection& section, const Results& results);
 void writeBaselineSection(HtmlSection& section, const Results& results);
 void writeModelSection(HtmlSection& section, const Results& results);
 void writeGraphsSection(HtmlSection& section, const Results& results);

@@ -59,6 +59,7 @@ void writeVerdictSection(HtmlSection& section, const Results& results) {
   }
   for (const auto& [text, warns] : comparison.inputNotices)
     section.notice(warns ? Severity::Warning : Severity::Note, text);
+  if (const auto notes = results.notes(); !notes.empty()) section.notice(Severity::Note, join(notes, " "));
   for (const Finding& finding : comparison.findings) section.markup(markupOf(finding));
 
   if (settingsMatter(comparison)) section.titledTable(settingTable(results.comparison));

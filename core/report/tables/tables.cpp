@@ -17,6 +17,7 @@ NamedTable of(const char* name) {
   return {name, has<Part>, [](const Results& results) { return Make(results.*Part); }};
 }
 
+bool hasDevice(const Results& results) { return results.comparison && results.comparison->device; }
 bool hasModel(const Results& results) { return results.mainModel() != nullptr; }
 
 }  // namespace
@@ -35,6 +36,8 @@ const std::vector<NamedTable>& allTables() {
       of<&R::baseline, baselineTaskTable>("baseline-tasks"),
       of<&R::comparison, outputTable>("outputs"),
       of<&R::comparison, sampleTable>("samples"),
+      {"device", hasDevice, [](const R& r) { return deviceOutputTable(r.comparison); }},
+      {"unplaced", hasDevice, [](const R& r) { return unplacedTable(r.comparison); }},
       {"findings", [](const R& r) { return r.comparison || r.model; },
        [](const R& r) { return findingTable(r.comparison ? r.comparison->findings : r.model->findings); }},
       of<&R::comparison, unmatchedTable>("unmatched"),

@@ -46,6 +46,14 @@ Table refusalTable(const Sided<ModelPtr>& models, const Sided<std::vector<Refusa
 /// The nodes that are not the same in both graphs.
 Table differenceTable(const ComparisonPtr& comparison, const layout::Difference& difference);
 
+// device_tables.cpp: each needs a comparison with a device.
+/// What ran the model, how it does the task, its times, and what was worked out.
+std::vector<std::string> deviceSentences(const DeviceResult& device);
+Table deviceOutputTable(const ComparisonPtr& comparison);
+/// The layers in which it is not exactly the file, the furthest first.
+Table deviceLayerTable(const ComparisonPtr& comparison);
+Table unplacedTable(const ComparisonPtr& comparison);
+
 // model_tables.cpp
 /// Its inputs, then its outputs.
 Table interfaceTable(const ModelPtr& model);

@@ -117,7 +117,9 @@ class Reopening {
         if (inputsFound) lost = misfit.message;
       }
       result_.comparison = attachToModels(result_.saved.results, opened.models());
-      if (!inputsFound || !opened.samples || opened.samples->size() != result_.comparison->samples.size())
+      // Inputs that came from a dump are not found again, and generated ones must not pass for them.
+      if (!inputsFound || !opened.samples || opened.samples->size() != result_.comparison->samples.size() ||
+          opened.samples->generated() != result_.comparison->inputsGenerated)
         opened.samples = std::make_shared<LostSamples>(result_.comparison, lost);
       result_.opened = std::move(opened);
       result_.withModels = true;

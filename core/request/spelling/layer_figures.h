@@ -18,6 +18,11 @@ struct LayerFigure {
 inline constexpr LayerFigure kLayerFigures[]{
     {"share", trLater("Share"), Unit::Loss, Detail::Brief,
      trLater("The part of the task's loss that this layer's roundings cause."), &LayerResult::share},
+    {"device_sqnr_db", trLater("On device"), Unit::Sqnr, Detail::Usual,
+     trLater("SQNR of the device's tensor against the reference."), &LayerResult::deviceSqnrDb},
+    {"device_own_sqnr_db", trLater("Device to file"), Unit::Sqnr, Detail::Usual,
+     trLater("SQNR of the device's tensor against what the file computes from the device's own inputs."),
+     &LayerResult::deviceOwnSqnrDb},
     {"weight_share", trLater("Weights' share"), Unit::Loss, Detail::Full,
      trLater("The part of the task's loss that its weights alone cause."), &LayerResult::weightShare},
     {"saturated_share", trLater("Saturated"), Unit::Share, Detail::Full,

@@ -80,6 +80,32 @@ void spellSample(const Archive& io, SampleResult& sample) {
   io["quantized_class"].wholeOr(-1, sample.answer.quantized, -1);
 }
 
+void spellDevice(const Archive& io, DeviceResult& device, std::size_t layers) {
+  io["name"].text(device.name);
+  io["stands_alone"].flag(device.standsAlone);
+  io.textIfAny("failure", device.failure);
+  io["samples"].whole(device.samples);
+  io["tensors"].whole(device.tensors);
+  io["departs"].flag(device.departs);
+  spellAnswers(io["answers"], device.answers);
+  io["agreement"].number(device.agreement);
+  io["kl"].number(device.kl);
+  io["text"].text(device.sentence);
+  io["outputs"].list(device.outputs, [&](const Archive& item, DeviceOutput& output) {
+    item["reference"].text(output.reference);
+    item["layer"].indexOrNone(output.layer, layers);
+    spellFigures(item, "", output.error);
+    item["written_sqnr_db"].number(output.writtenDb);
+    item["against_file_sqnr_db"].number(output.againstFileDb);
+  });
+  for (const Side side : kSides) io["milliseconds"][keyOf(side)].number(device.milliseconds[side]);
+  io["notes"].texts(device.notes);
+  io["unplaced"].list(device.unplaced, [](const Archive& item, UnplacedTensor& tensor) {
+    item["name"].text(tensor.name);
+    item["reason"].text(tensor.reason);
+  });
+}
+
 /// The parts that point into the models. A report has their names; a saved file also has, under "outline",
 /// their places in its outlines.
 class ComparisonSpeller {
@@ -227,6 +253,8 @@ void spellComparison(const Archive& root, Comparison& comparison, std::vector<La
   root["findings"].list(comparison.findings, [&](const Archive& item, Finding& finding) {
     spellFinding(item, finding, layers, speller.nodesOf(Side::Quantized));
   });
+  root["device"].optional(comparison.device,
+                          [&](const Archive& io, DeviceResult& device) { spellDevice(io, device, layers); });
   const Archive inputs = root["inputs"];
   inputs["description"].text(comparison.inputsDescription);
   inputs["generated"].flag(comparison.inputsGenerated);

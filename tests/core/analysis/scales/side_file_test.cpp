@@ -1,5 +1,3 @@
-#include <flatbuffers/flatbuffers.h>
-
 #include <cmath>
 
 #include "core/analysis/scales/apply_side_file.h"
@@ -7,6 +5,7 @@
 #include "core/runtime/execution.h"
 #include "tests/support/sketch.h"
 #include "tests/support/support.h"
+#include "tests/support/tool_files.h"
 
 namespace ql::test {
 namespace {
@@ -103,20 +102,6 @@ TEST_F(SideFiles, BlocksGoByChannelThenBlock) {
     EXPECT_EQ(valuesOf(applied(content), "fc.weight_quantized"), (Values{1, -0.5, 0.5, 0.25, -3, 1, 0, 1.5}))
         << content;
   }
-}
-
-std::string flatTableOf(const std::string& name, const std::string& limit) {
-  flatbuffers::FlatBufferBuilder builder;
-  const std::array texts{builder.CreateString(name), builder.CreateString(limit)};
-  auto start = builder.StartTable();
-  builder.AddOffset(4, texts[0]);
-  builder.AddOffset(6, texts[1]);
-  const auto pairs =
-      builder.CreateVector(std::vector{flatbuffers::Offset<flatbuffers::Table>(builder.EndTable(start))});
-  start = builder.StartTable();
-  builder.AddOffset(4, pairs);
-  builder.Finish(flatbuffers::Offset<flatbuffers::Table>(builder.EndTable(start)));
-  return {reinterpret_cast<const char*>(builder.GetBufferPointer()), builder.GetSize()};
 }
 
 TEST_F(SideFiles, AStepALimitAndAMultiplierMeanTheSame) {
