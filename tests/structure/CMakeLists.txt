@@ -1,11 +1,18 @@
 # One program with every header of the product and every object of its libraries. Elsewhere a name that is
 # defined twice goes unnoticed until the two meet: the linker takes the first, or merges inline members.
 set(includes "")
-foreach(folder core views app)  # Qt makes `slots` a macro, so core comes first.
+# Qt makes macros of `emit` and `slots`, which core uses as names. So core comes first, and is kept free of them.
+foreach(folder core views app)
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/${folder}/*.h)
   foreach(header ${headers})
     string(APPEND includes "#include \"${header}\"\n")
+    if(folder STREQUAL core)
+      string(APPEND includes "#undef emit\n#undef slots\n")
+    endif()
   endforeach()
+  if(folder STREQUAL core)
+    string(APPEND includes "#define emit\n#define slots Q_SLOTS\n")
+  endif()
 endforeach()
 file(CONFIGURE OUTPUT every_name.cpp CONTENT "${includes}\nint main() {}\n")
 

@@ -1,4 +1,7 @@
+#include <flatbuffers/flexbuffers.h>
 #include <flatbuffers/idl.h>
+#include <fmt/ranges.h>
+#include <numbers>
 
 #include <filesystem>
 #include <fstream>
@@ -302,6 +305,23 @@ TEST_F(ReadTfLite, ReadsExternalWeightsOnlyFromItsOwnFolder) {
   EXPECT_TRUE(identical(run(*read(stored("weights.bin"))), Tensor::list<float>({0, 6})));
   EXPECT_TRUE(isRejected(stored("../weights.bin"), "outside the model's folder"));
   EXPECT_TRUE(isRejected(stored("other.bin"), "'other.bin' is missing"));
+}
+
+TEST_F(ReadTfLite, RunsAiEdgeQuantizersOwnRotation) {
+  flexbuffers::Builder options;
+  options.Map([&] {
+    options.Int("hadamard_size", 2);
+    options.Vector("random_binary_vector", [&] {
+      options.Int(1);
+      options.Int(1);
+    });
+  });
+  options.Finish();
+  const auto model =
+      read(Source{.codes = R"({builtin_code: CUSTOM, custom_code: "aeq.hadamard_rotation"})",
+                  .operators = fmt::format("{{inputs: [0], outputs: [2], custom_options: [{}]}}",
+                                           fmt::join(options.GetBuffer(), ", "))});
+  EXPECT_TRUE(test::isClose(run(*model), Tensor::list<float>({0, -10 / std::numbers::sqrt2_v<float>})));
 }
 
 TEST_F(ReadTfLite, OpensACompiledOperatorWithScratchTensors) {

@@ -85,7 +85,10 @@ TEST(TfLiteReference, TheCanonicalFormStaysWithinRounding) {
 }
 
 TEST(TfLiteReference, EverySupportedOperatorHasCases) {
-  std::set<std::string> covered;
+  // A variable takes several operators, and the reference kernels lack the rotation: see
+  // read_tflite_test.cpp.
+  std::set<std::string> covered{"ASSIGN_VARIABLE", "CALL_ONCE", "READ_VARIABLE", "VAR_HANDLE",
+                                "aeq.hadamard_rotation"};
   for (const auto& model : cases()) covered.insert(model->graph->nodes.at(NodeId(0)).op);
   EXPECT_EQ(std::vector(covered.begin(), covered.end()), tfLiteOperators());
 }
