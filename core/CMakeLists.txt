@@ -6,7 +6,7 @@ target_compile_definitions(ql_base PRIVATE QUANTLENS_VERSION="${PROJECT_VERSION}
 ql_library(ql_tensor tensor HOT USES ql_base)
 ql_library(ql_graph graph USES ql_tensor)
 
-ql_library(ql_formats formats USES ql_graph PRIVATE Qt6::Core Qt6::Gui PkgConfig::LIBZIP ${LEVELDB_LIBRARY} onnx_proto protobuf::libprotobuf)
+ql_library(ql_formats formats USES ql_graph PRIVATE Qt6::Core Qt6::Gui PkgConfig::LIBZIP ${LEVELDB_LIBRARY} onnx onnx_proto protobuf::libprotobuf)
 target_link_libraries(ql_formats PRIVATE PkgConfig::SOUND nlohmann_json::nlohmann_json)
 include(formats/tensorflow/schema.cmake)
 include(formats/tflite/schema.cmake)
@@ -23,8 +23,10 @@ qt_add_resources(ql_analysis targets PREFIX / BASE ${PROJECT_SOURCE_DIR}/resourc
 qt_add_resources(ql_analysis runtimes PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources
                  FILES ${PROJECT_SOURCE_DIR}/resources/runtimes/run_model.py)
 
+ql_library(ql_repair repair USES ql_analysis PRIVATE Qt6::Core)
+target_compile_definitions(ql_repair PRIVATE QT_NO_KEYWORDS)
 ql_library(ql_layout layout USES ql_analysis PRIVATE Qt6::Core PkgConfig::GRAPHVIZ)
-ql_library(ql_request request USES ql_layout PRIVATE Qt6::Core nlohmann_json::nlohmann_json)
+ql_library(ql_request request USES ql_layout ql_repair PRIVATE Qt6::Core nlohmann_json::nlohmann_json)
 ql_library(ql_report report USES ql_request PRIVATE Qt6::Core nlohmann_json::nlohmann_json)
-file(GLOB report_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/report/*)
+file(GLOB report_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/report/* ${PROJECT_SOURCE_DIR}/resources/advice/*.py)
 qt_add_resources(ql_report report PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources FILES ${report_files})

@@ -56,5 +56,6 @@ std::unique_ptr<Command> makeRunCommand();
 std::unique_ptr<Command> makeCompareCommand();
 std::unique_ptr<Command> makeCoverageCommand();
 std::unique_ptr<Command> makeShowCommand();
+std::unique_ptr<Command> makeRepairCommand();
 
 }  // namespace ql

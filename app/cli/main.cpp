@@ -70,6 +70,8 @@ struct Subcommand {
 
 const std::vector<Subcommand> kSubcommands{
     {"compare", "Say which layers of a quantized model lost accuracy, and why", makeCompareCommand},
+    {"repair", "Write a quantized model that keeps the answers, from a damaged or a float one",
+     makeRepairCommand},
     {"show", "Print or export a saved comparison, without running it again", makeShowCommand},
     {"coverage", "Say which nodes a runtime or chip does not support, and why", makeCoverageCommand},
     {"inspect", "Describe one model: operators, quantizers, names and what cannot run", makeInspectCommand},

@@ -4,6 +4,7 @@
 #include "app/cli/request_arguments.h"
 #include "core/analysis/coverage/target.h"
 #include "core/analysis/tuning/sensitivity.h"
+#include "core/repair/repair.h"
 #include "core/report/report.h"
 #include "core/request/saved/reopen.h"
 
@@ -45,12 +46,7 @@ class CompareCommand : public ReportCommand {
     arguments_.declareDevice(arguments);
     arguments_.declareTask(arguments);
     arguments_.declareTuning(arguments);
-    arguments.option("--min-agreement", given_.gates.minAgreement,
-                     "Exit with 1 unless this share of the answers is kept");
-    arguments.option("--max-kl", given_.gates.maxKl,
-                     "Exit with 1 unless the mean KL divergence is at most so many nats");
-    arguments.option("--min-sqnr", given_.gates.minSqnrDb,
-                     "Exit with 1 unless every output reaches this many dB");
+    arguments_.declareAnswerGates(arguments);
     arguments.flag("--strict", given_.gates.strict,
                    "Exit with 1 on an error finding, an unsupported node, a failed step or a serious "
                    "variable that does not load");
@@ -67,16 +63,54 @@ class CompareCommand : public ReportCommand {
                         [](const Results& results, const Path&, Progress&) {
                           return overridesJson(*results.sensitivity->plan);
                         });
+    script_ = &files_.declare(
+        arguments, "--script",
+        "Write a Python script that has ONNX Runtime quantize again with those layers kept",
+        [](const Results& results, const Path&, Progress&) { return quantizerScript(results); });
     files_.declare(arguments);
   }
 
   ExitStatus run(Progress& progress) override {
-    given_.sensitivity = given_.sensitivity || !overrides_->empty();
+    given_.sensitivity = given_.sensitivity || !overrides_->empty() || !script_->empty();
     return ReportCommand::run(progress);
   }
 
  private:
   const Path* overrides_ = nullptr;
+  const Path* script_ = nullptr;
+};
+
+class RepairCommand : public ReportCommand {
+ public:
+  RepairCommand() : ReportCommand(Purpose::Repair) {}
+
+  void declare(Arguments& arguments) override {
+    arguments.required("reference", given_.models.reference, "The float model");
+    arguments.option("quantized", given_.models.quantized,
+                     "The quantized model; without one, the reference is quantized");
+    output_ = &files_.declare(arguments, "--output", "Write the repaired model to this file (required)",
+                              [](const Results& results, const Path& to, Progress&) {
+                                std::vector<Path> inputs;
+                                for (const Stamp& stamp : results.stamps) inputs.push_back(stamp.path);
+                                return repair::fileFor(*results.repair, to, inputs);
+                              });
+    arguments_.declareRepair(arguments);
+    arguments_.declareInputs(arguments);
+    arguments_.declareChoices(arguments);
+    arguments_.declareTask(arguments);
+    arguments_.declareAnswerGates(arguments);
+    arguments_.declareMemory(arguments);
+    files_.declare(arguments);
+  }
+
+  ExitStatus run(Progress& progress) override {
+    require(!output_->empty(), "--output is required");
+    given_.repair.output = *output_;
+    return ReportCommand::run(progress);
+  }
+
+ private:
+  const Path* output_ = nullptr;
 };
 
 class InspectCommand : public ReportCommand {
@@ -156,6 +190,7 @@ class ShowCommand : public ReportCommand {
 }  // namespace
 
 std::unique_ptr<Command> makeCompareCommand() { return std::make_unique<CompareCommand>(); }
+std::unique_ptr<Command> makeRepairCommand() { return std::make_unique<RepairCommand>(); }
 std::unique_ptr<Command> makeInspectCommand() { return std::make_unique<InspectCommand>(); }
 std::unique_ptr<Command> makeCoverageCommand() { return std::make_unique<CoverageCommand>(); }
 std::unique_ptr<Command> makeCheckpointCommand() { return std::make_unique<CheckpointCommand>(); }

@@ -2,10 +2,21 @@
 
 #include <cmath>
 
+#include <algorithm>
 #include "core/base/error.h"
 #include "core/request/saved/baseline.h"
 
 namespace ql {
+namespace {
+
+/// Every repair starts by building the model again.
+std::vector<std::string> optionalFixNames() {
+  std::vector<std::string> names = repair::fixNames();
+  std::erase(names, nameOf(repair::FixKind::Rebuild));
+  return names;
+}
+
+}  // namespace
 
 void RequestArguments::declareChoices(Arguments& arguments) {
   arguments.option("--outputs", given.choices.outputs,
@@ -65,6 +76,23 @@ void RequestArguments::declareTuning(Arguments& arguments) {
                    "One more way to try, such as bits=6,symmetric,range=kl; repeat it for several");
 }
 
+void RequestArguments::declareAnswerGates(Arguments& arguments) {
+  arguments.option("--min-agreement", given.gates.minAgreement,
+                   "Exit with 1 unless this share of the answers is kept");
+  arguments.option("--max-kl", given.gates.maxKl,
+                   "Exit with 1 unless the mean KL divergence is at most so many nats");
+  arguments.option("--min-sqnr", given.gates.minSqnrDb,
+                   "Exit with 1 unless every output reaches this many dB");
+}
+
+void RequestArguments::declareRepair(Arguments& arguments) {
+  arguments.byteSize("--max-size", given.repair.maxBytes, "The most that the model may take, such as 12M");
+  arguments.option("--target", given.target,
+                   "Use only what this target supports; a name or a file, as for coverage");
+  arguments.option("--without", withoutFixes_,
+                   "Leave this fix out; repeat it for several: " + join(optionalFixNames(), ", "));
+}
+
 void RequestArguments::declareBaseline(Arguments& arguments) {
   arguments.option("--baseline", given.baseline,
                    "Say which layers got better or worse since this saved comparison");
@@ -106,6 +134,12 @@ Request RequestArguments::request() const {
   require(!whatIf_.empty() || schemes_.empty(), "--scheme needs --what-if");
   if (!whatIf_.empty()) request.whatIf = {whatIf_};
   for (const std::string& scheme : schemes_) request.whatIf->schemes.push_back(parseScheme(scheme));
+
+  for (const std::string& name : withoutFixes_) {
+    require(std::ranges::count(optionalFixNames(), name) > 0, "--without {}: the fixes are {}", name,
+            join(optionalFixNames(), ", "));
+    request.repair.without.insert(*repair::fixNamed(name));
+  }
 
   require(!request.baseline.empty() || (!request.toleranceDb && request.gates.failIfWorse.empty()),
           "--tolerance and --fail-if-worse need --baseline");

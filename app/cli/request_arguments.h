@@ -17,6 +17,8 @@ class RequestArguments {
   void declareDevice(Arguments& arguments);
   void declareTask(Arguments& arguments);
   void declareTuning(Arguments& arguments);
+  void declareAnswerGates(Arguments& arguments);
+  void declareRepair(Arguments& arguments);
   void declareBaseline(Arguments& arguments);
   void declareMemory(Arguments& arguments);
 
@@ -30,6 +32,7 @@ class RequestArguments {
   std::string task_;
   std::string whatIf_;
   std::vector<std::string> schemes_;
+  std::vector<std::string> withoutFixes_;
 };
 
 }  // namespace ql

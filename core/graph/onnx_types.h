@@ -23,4 +23,10 @@ constexpr std::optional<DType> typeOfOnnxCode(std::int64_t code) {
   // clang-format on
 }
 
+constexpr std::int64_t onnxCodeOf(DType type) {
+  std::int64_t code = 1;
+  while (typeOfOnnxCode(code) != type) ++code;
+  return code;
+}
+
 }  // namespace ql

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/progress.h"
+#include "core/lowering/balancing.h"
 
 namespace ql {
 
@@ -116,6 +117,7 @@ std::shared_ptr<const Plan> lowerGraph(std::shared_ptr<const Graph> graph,
       plan->refuseNode(id, firstStep, error.what());
     }
   }
+  markBalancing(*plan);
   return plan;
 }
 

@@ -113,7 +113,9 @@ Factors gainOf(const Anatomy& model, const Group& group, int firstStage, int las
 class FactorSearch {
  public:
   FactorSearch(const Sided<const Anatomy*>& models, Matching& matching)
-      : models_(models), reference_(*models.reference), matching_(matching), layers_(matching.layers) {}
+      : models_(models), reference_(*models.reference), matching_(matching), layers_(matching.layers) {
+    for (const GroupPair& pair : matching.groups) paired_.insert(pair.groups.quantized);
+  }
 
   void run() {
     for (int round = 0; round < kMostRounds; ++round) {
@@ -158,18 +160,43 @@ class FactorSearch {
                                                                                                 : Factors();
   }
 
+  /// Where a tensor has several readers, the quantized model may have a Mul of its own on the way to one of
+  /// them.
+  Carried carriedTo(const Layer& reader, int source) const {
+    Carried carried = carried_[source];
+    const Anatomy& model = *models_.quantized;
+    const Layer& from = layers_[source];
+    if (from.pair.groups.quantized == reader.pair.groups.quantized) return carried;
+    for (const int input : model.groups()[reader.pair.groups.quantized].inputs) {
+      const Group& between = model.groups()[input];
+      if (between.kind != "Affine" || between.inputs != std::vector{from.pair.groups.quantized} ||
+          paired_.contains(input))
+        continue;
+      std::int64_t channels = 0;
+      for (const SlotId operand : model.headOf(between)->inputs)
+        channels = std::max(channels, constantOrAbsent(model.plan(), operand).size());
+      if (channels < 2) continue;
+      carried.factors = multiplied(
+          carried.factors, gainOf(model, between, 0, static_cast<int>(between.stages.size()) - 1, channels));
+      return isTelling(carried.factors) ? carried : Carried();
+    }
+    return carried;
+  }
+
   void follow(int index, const std::vector<int>& lastOfGroup) {
     const Layer& layer = layers_[index];
     const Group& group = reference_.groups()[layer.pair.groups.reference];
     const bool hasHead = lastOfGroup[layer.pair.groups.reference] == kNone;
     std::vector<Carried> inputs;
     for (const int source : hasHead ? group.inputs : std::vector{layer.pair.groups.reference})
-      inputs.push_back(lastOfGroup[source] == kNone ? Carried() : carried_[lastOfGroup[source]]);
+      inputs.push_back(lastOfGroup[source] == kNone ? Carried() : carriedTo(layer, lastOfGroup[source]));
     Carried& own = carried_[index];
     const Step* head = reference_.headOf(group);
     if (hasHead && inputs.size() == 1 && head->meaning.channelAxis &&
         reference_.flow().weightsOf(*head) != kNone) {
-      if (followWeights(index, inputs[0])) return;
+      Carried read = inputs[0];
+      read.factors = multiplied(read.factors, balanceBefore(layer));
+      if (followWeights(index, read)) return;
     }
     static const std::set<std::string> kChannelwise{"Affine",  "Clip",        "LeakyRelu", "PRelu",
                                                     "MaxPool", "AveragePool", "Resize",    "Mul"};
@@ -186,6 +213,18 @@ class FactorSearch {
       own.origins.insert(index);
     }
     if (!isTelling(own.factors)) own = {};
+  }
+
+  Factors balanceBefore(const Layer& layer) const {
+    const Anatomy& model = *models_.quantized;
+    const Step* head = model.headOf(model.groups()[layer.pair.groups.quantized]);
+    for (SlotId slot = head == nullptr ? kNone : model.flow().dataInputs(*head).front();
+         model.flow().producer(slot) != kNone;) {
+      const Step& step = model.plan().step(model.flow().producer(slot));
+      if (step.meaning.op == kBalanceOp) return model.plan().constant(step.inputs[1]).toDoubles();
+      slot = isTransparent(step.meaning.role) ? step.inputs[0] : kNone;
+    }
+    return {};
   }
 
   /// False if the layer's weights have no partner.
@@ -261,6 +300,7 @@ class FactorSearch {
   std::vector<Layer>& layers_;
   std::vector<Carried> carried_;
   std::set<int> banned_;
+  std::set<int> paired_;  ///< The quantized model's groups that have a partner.
 };
 
 }  // namespace

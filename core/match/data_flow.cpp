@@ -125,7 +125,12 @@ std::optional<Quantization> DataFlow::codesIn(SlotId slot) const {
       if (worksOnCodes(reader.meaning) && reader.outputs[0] != kNone) pending.push_back(reader.outputs[0]);
       if (reader.meaning.role != Role::Dequantize) continue;
       Quantization quantization = quantizationOf(id);
-      if (quantization.scale && (current == slot || quantization.perTensor())) return quantization;
+      // The columns of a table are still the last axis of the rows that were looked up.
+      const bool byColumn =
+          current != slot && quantization.grid.axis == -1 && quantization.grid.blockSize == 0 &&
+          plan_->step(producer(current)).meaning.op == "Gather" && firstInputBehind(current) == slot;
+      if (quantization.scale && (current == slot || quantization.perTensor() || byColumn))
+        return quantization;
     }
   }
   const StepId id = roundingBehind(slot);

@@ -6,6 +6,7 @@
 #include "core/analysis/model/scheme.h"
 #include "core/analysis/names/name_origins.h"
 #include "core/layout/difference.h"
+#include "core/repair/repair.h"
 #include "core/report/report.h"
 #include "core/report/tables/tables.h"
 #include "core/report/tables/writing.h"
@@ -210,9 +211,20 @@ void addReopened(Json& root, const Reopened& reopened) {
   root["saved"] = std::move(object);
 }
 
-}  // namespace
+Json documentOf(const Results& results);
 
-std::string toJson(const Results& results) {
+void addRepair(Json& root, const Results& results) {
+  const repair::Outcome& outcome = *results.repair;
+  root["headline"] = outcome.headline;
+  root["notes"] = outcome.notes;
+  root["broken_bounds"] = outcome.brokenBounds;
+  root["fixes"] = jsonOf(fixTable(results.repair));
+  for (const auto& [key, comparison] :
+       {std::pair("before", outcome.before), std::pair("after", outcome.after)})
+    root[key] = documentOf(withDescriptions({.comparison = comparison}));
+}
+
+Json documentOf(const Results& results) {
   Json root{{"schema", 1}, {"version", productVersion()}, {"command", results.command}};
   // An ordered object copies its values when it grows, and the layers are large.
   constexpr std::size_t kMostKeys = 64;
@@ -227,8 +239,13 @@ std::string toJson(const Results& results) {
   if (results.baseline) addBaseline(root, results.baseline);
   if (results.coverage) addCoverage(root, results.coverage);
   if (results.checkpoint) addCheckpoint(root, results.checkpoint);
-  return fileOf(root);
+  if (results.repair) addRepair(root, results);
+  return root;
 }
+
+}  // namespace
+
+std::string toJson(const Results& results) { return fileOf(documentOf(results)); }
 
 std::string overridesJson(const PrecisionPlan& plan) { return fileOf(overridesOf(plan), 2); }
 

@@ -22,6 +22,8 @@ std::vector<std::string> csvTablesOf(const Results& results);
 
 /// The file of --overrides.
 std::string overridesJson(const PrecisionPlan& plan);
+/// The file of --script: Python that has ONNX Runtime quantize again, with those overrides.
+std::string quantizerScript(const Results& results);
 /// The file of --renames: the rules, and the checkpoint's key for each variable that they find.
 std::string renameMapOf(const std::shared_ptr<const CheckpointCheck>& check);
 

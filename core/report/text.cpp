@@ -7,6 +7,7 @@
 #include "core/analysis/coverage/coverage.h"
 #include "core/analysis/model/scheme.h"
 #include "core/analysis/tuning/sensitivity.h"
+#include "core/repair/repair.h"
 #include "core/report/report.h"
 #include "core/report/tables/tables.h"
 #include "core/report/tables/writing.h"
@@ -148,6 +149,14 @@ std::string baselineText(const std::shared_ptr<const BaselineChanges>& changes) 
   return text;
 }
 
+std::string repairText(const RepairPtr& outcome) {
+  std::vector<Finding> left = outcome->after->findings;
+  std::erase_if(left, [](const Finding& finding) { return finding.severity == Severity::Note; });
+  return lines({outcome->headline}) + lines(outcome->notes) + textOf(beforeAndAfterTable(outcome)) +
+         textOf(fixTable(outcome), kManyRows) +
+         (left.empty() ? "" : '\n' + lines({tr("In the written model:")})) + findingsText(left);
+}
+
 std::string reopenedText(const Reopened& reopened) {
   std::string text = reopened.origin() + '\n';
   for (const auto& [severity, notice] : reopened.notices) text += tr(nameOf(severity)) + ": " + notice + '\n';
@@ -159,6 +168,7 @@ std::string reopenedText(const Reopened& reopened) {
 std::string toText(const Results& results) {
   std::string text;
   if (results.reopened) text += reopenedText(*results.reopened);
+  if (results.repair) text += repairText(results.repair);
   if (const auto notes = results.notes(); !notes.empty()) text += lines(notes) + '\n';
   if (results.model) text += modelText(results);
   if (results.comparison) text += comparisonText(results.comparison);

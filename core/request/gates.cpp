@@ -5,6 +5,7 @@
 
 #include "core/analysis/checkpoint/checkpoint_check.h"
 #include "core/analysis/coverage/coverage.h"
+#include "core/repair/repair.h"
 #include "core/request/saved/baseline.h"
 
 namespace ql {
@@ -74,18 +75,19 @@ std::vector<std::string> failedGates(const Results& results) {
   const auto add = [&](const std::string& gate, const Reasons& reasons) {
     for (const std::string& reason : reasons) failures.push_back(tr("{} fails: {}", gate, reason));
   };
+  const Comparison* judged = (results.repair ? results.repair->after : results.comparison).get();
+  if (results.repair) add(tr("The repair"), results.repair->brokenBounds);
   if (gates.minSqnrDb)
-    add(fmt::format("--min-sqnr {}", *gates.minSqnrDb), belowSqnr(*results.comparison, *gates.minSqnrDb));
+    add(fmt::format("--min-sqnr {}", *gates.minSqnrDb), belowSqnr(*judged, *gates.minSqnrDb));
   if (gates.minAgreement) {
     add(fmt::format("--min-agreement {}", *gates.minAgreement),
-        againstTasks(*results.comparison, trLater("no agreement could be measured"), &TaskResult::agreement,
+        againstTasks(*judged, trLater("no agreement could be measured"), &TaskResult::agreement,
                      &DeviceResult::agreement, [&](double share) { return share >= *gates.minAgreement; }));
   }
   if (gates.maxKl) {
     add(fmt::format("--max-kl {}", *gates.maxKl),
         againstTasks(
-            *results.comparison,
-            trLater("no output is judged as classes or tokens, so there is no KL divergence"),
+            *judged, trLater("no output is judged as classes or tokens, so there is no KL divergence"),
             [](const TaskResult& task) { return task.figure("kl"); }, &DeviceResult::kl,
             [&](double kl) { return kl <= *gates.maxKl; }));
   }

@@ -163,7 +163,8 @@ std::shared_ptr<const Samples> openAllSamples(const Opened& opened) {
 void openInputs(Opened& opened, Progress& progress) {
   const Request& request = opened.request;
   const ModelPtr& reference = opened.sources.reference.model;
-  if (!reference || (!request.hasPair() && request.inputs.path.empty())) return;
+  const bool needsSamples = request.hasPair() || request.purpose == Purpose::Repair;
+  if (!reference || (!needsSamples && request.inputs.path.empty())) return;
   if (!request.inputs.path.empty()) progress.begin(tr("Reading {}", fileNameOf(request.inputs.path)));
   stampInputs(request.inputs, opened.inputStamps);
   attempt(opened, Misfit::Part::Inputs, [&] {

@@ -94,8 +94,9 @@ std::vector<Path> Request::paths() const {
 }
 
 std::string commandFor(const Request& request) {
-  constexpr std::array kCommands{"compare", "inspect", "coverage", "checkpoint"};
+  constexpr std::array kCommands{"compare", "inspect", "coverage", "checkpoint", "repair"};
   CommandLine line(kCommands.at(static_cast<std::size_t>(request.purpose)));
+  const bool runsSamples = request.purpose == Purpose::Compare || request.purpose == Purpose::Repair;
   if (request.purpose == Purpose::Checkpoint) {
     line.argument(request.log.empty() ? request.models[request.mainSide()] : request.log);
     line.argument(request.checkpoint);
@@ -106,9 +107,15 @@ std::string commandFor(const Request& request) {
     line.numbers("--set", request.choices.inputValues);
     line.option("--signature", request.choices.signature);
     line.flag("--no-side-file", request.choices.ignoresSideFile);
-    if (request.purpose != Purpose::Compare) line.option("--target", request.target);
+    if (!runsSamples) line.option("--target", request.target);
   }
-  if (request.purpose == Purpose::Compare) spellComparison(line, request);
+  if (runsSamples) spellComparison(line, request);
+  if (request.purpose == Purpose::Repair) {
+    line.option("--output", request.repair.output);
+    line.count("--max-size", request.repair.maxBytes);
+    for (const repair::FixKind kind : request.repair.without)
+      line.option("--without", std::string(nameOf(kind)));
+  }
   line.flag("--strict", request.gates.strict);
   return line.text();
 }

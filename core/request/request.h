@@ -5,11 +5,12 @@
 #include "core/analysis/tuning/what_if.h"
 #include "core/formats/samples/samples.h"
 #include "core/graph/choices.h"
+#include "core/repair/fix.h"
 
 namespace ql {
 
 /// What is asked, under the name of the command that asks it.
-enum class Purpose : std::uint8_t { Compare, Inspect, Coverage, Checkpoint };
+enum class Purpose : std::uint8_t { Compare, Inspect, Coverage, Checkpoint, Repair };
 
 /// Which of the inputs are used.
 struct SampleSubset {
@@ -24,6 +25,12 @@ struct WhatIfRequest {
   std::vector<Alternative> schemes;  ///< Tried besides the usual ones.
 
   bool operator==(const WhatIfRequest&) const = default;
+};
+
+struct RepairRequest {
+  Path output;
+  std::int64_t maxBytes = 0;  ///< 0 for no bound.
+  std::set<repair::FixKind> without;
 };
 
 /// Conditions on the results. Each that does not hold makes a command exit with 1.
@@ -57,6 +64,7 @@ struct Request {
   bool sensitivity = false;
   std::optional<double> reachDb;
   std::optional<WhatIfRequest> whatIf;
+  RepairRequest repair;
   Path baseline;
   std::optional<double> toleranceDb;
   Gates gates;

@@ -8,6 +8,7 @@
 #include "core/analysis/pair/compare.h"
 #include "core/analysis/tuning/sensitivity.h"
 #include "core/layout/difference.h"
+#include "core/repair/repair.h"
 #include "core/request/saved/baseline.h"
 #include "core/request/saved/reopen.h"
 
@@ -111,6 +112,32 @@ std::shared_ptr<const WhatIf> whatIfFor(const Opened& opened, const Comparison& 
                          progress);
 }
 
+std::shared_ptr<const repair::Outcome> repairFor(const Opened& opened, Progress& progress,
+                                                 std::shared_ptr<const Comparison> known,
+                                                 std::shared_ptr<const std::atomic<bool>> stop) {
+  if (!opened.samples) throw Error(opened.misfits.at(opened.misfits.size() - 1).message);
+  const Request& request = opened.request;
+  require(!opened.sources.quantized.dump,
+          "{}: a dump cannot be repaired. Give the quantized model in its place", request.models.quantized);
+  const auto open = [&](const Path& written) {
+    Request again = request;
+    again.models.quantized = written;
+    // A side file belongs to the graph that it lay beside.
+    if (const ModelPtr& given = opened.sources.quantized.model;
+        given && !given->file->sideFile.empty() && !opened.sources.quantized.lacksGraph())
+      again.models.reference = request.models.quantized;
+    return openRequest(again, progress, opened.sources).sources.quantized.model;
+  };
+  const repair::Options options{optionsOf(request),
+                                request.repair.output,
+                                request.repair.maxBytes,
+                                request.target.empty() ? nullptr : openTarget(request.target),
+                                request.repair.without,
+                                std::move(stop),
+                                open};
+  return repair::repairModel(opened.models(), *opened.samples, options, progress, std::move(known));
+}
+
 Path whatWantsVariables(const Opened& opened) {
   const Request& request = opened.request;
   if (!request.log.empty()) return request.log;
@@ -132,6 +159,8 @@ Results evaluate(const Opened& opened, Progress& progress, const Results& known)
   if (results.lacksModels()) {
     results.comparison = known.comparison;
     results.sensitivity = known.sensitivity;
+  } else if (request.purpose == Purpose::Repair) {
+    results.repair = known.repair ? known.repair : repairFor(opened, progress, known.comparison);
   } else {
     addCoverageAndCheckpoint(results, opened, known, progress);
     if (request.purpose == Purpose::Inspect) results.model = opened.mainModel();

@@ -16,6 +16,9 @@ struct Sensitivity;
 namespace layout {
 struct Difference;
 }
+namespace repair {
+struct Outcome;
+}
 
 /// All that was computed for a request. Pages and reports only show it, each part that is present.
 struct Results {
@@ -28,6 +31,7 @@ struct Results {
   std::shared_ptr<const WhatIf> whatIf;
   std::shared_ptr<const Coverage> coverage;
   std::shared_ptr<const CheckpointCheck> checkpoint;
+  std::shared_ptr<const repair::Outcome> repair;
 
   // These three follow from the above without a run: see withDescriptions().
   std::shared_ptr<const QuantizationScheme> scheme;
@@ -63,6 +67,10 @@ std::shared_ptr<const Sensitivity> sensitivityFor(
     const std::function<void(std::shared_ptr<const Sensitivity>)>& onPartial = {});
 std::shared_ptr<const WhatIf> whatIfFor(const Opened& opened, const Comparison& comparison, int quantizer,
                                         const std::vector<Alternative>& ownSchemes, Progress& progress);
+/// `known` is the pair's comparison, or null. Once `stop` is true, the search ends with the best that it has.
+std::shared_ptr<const repair::Outcome> repairFor(const Opened& opened, Progress& progress,
+                                                 std::shared_ptr<const Comparison> known,
+                                                 std::shared_ptr<const std::atomic<bool>> stop = nullptr);
 /// The log, or else the model whose variables the checkpoint filled, or else the main one. May be empty.
 Path whatWantsVariables(const Opened& opened);
 

@@ -101,6 +101,14 @@ Tensor Plan::constant(SlotId slot) const {
   return folded;
 }
 
+void Plan::forgetFolded() const {
+  const std::scoped_lock lock(foldingMutex_);
+  for (Slot& slot : slots_) {
+    if (slot.producers[0] != kNone || slot.producers[1] != kNone) slot.constant = {};
+  }
+  foldedBytes_ = 0;
+}
+
 Tensor Plan::fold(SlotId slot) const {
   std::unordered_map<SlotId, Tensor> computed{{kNone, {}}};
   const auto known = [&](SlotId id) { return computed.contains(id) || slots_[id].constant; };

@@ -51,12 +51,17 @@ class Plan {
   /// Computed on first use, and kept while the cache has room. Absent for kNone.
   Tensor constant(SlotId slot) const;
 
+  /// Frees the constants that were computed. They are computed again when they are asked for.
+  void forgetFolded() const;
+
   /// Runs `kernel` in place of the step's own, rounds narrow float results and names the node on failure.
   Tensors run(const Step& step, const Kernel& kernel, const Tensors& inputs) const;
 
   SlotId addTemporary();
   SlotId addConstant(Tensor tensor);
   void addStep(Step step);
+  /// For what only shows once the steps after it are known.
+  Meaning& meaningOf(StepId id) { return steps_[id].meaning; }
   /// Takes back the steps from `firstStep` on, and puts one that fails in their place.
   void refuseNode(NodeId node, StepId firstStep, const std::string& reason);
 

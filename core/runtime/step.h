@@ -46,6 +46,9 @@ enum class Role : std::uint8_t {
   FakeQuantize,  ///< Inputs: x, scale, zero point. Gives real values on the grid.
 };
 
+/// A Move that multiplies by its second input, whose factors the weights of its readers take out again.
+constexpr const char* kBalanceOp = "Balance";
+
 struct WeightUse {
   WeightLayout layout = WeightLayout::OIHW;
   int input = 1;

@@ -110,4 +110,27 @@ Tensor unpack(DType type, const Shape& shape, const Bytes& bytes) {
   return result;
 }
 
+std::string pack(const Tensor& tensor) {
+  const DType type = tensor.type();
+  const int bits = infoOf(type).bits;
+  if (!isNarrowFloat(type) && bits >= 8)
+    return {reinterpret_cast<const char*>(tensor.bytes()), static_cast<std::size_t>(tensor.byteSize())};
+  if (isFloat(type) && bits != 16) refuse("tensors of {} cannot be written", nameOf(type));
+  std::string bytes(packedByteSize(type, tensor.size()), '\0');
+  for (std::int64_t index = 0; index < tensor.size(); ++index) {
+    if (isFloat(type)) {
+      const float value = tensor.values<float>()[index];
+      const std::uint32_t pattern =
+          type == DType::Float16 ? encodeFloat16(value) : std::bit_cast<std::uint32_t>(value) >> 16;
+      bytes[2 * index] = static_cast<char>(pattern);
+      bytes[2 * index + 1] = static_cast<char>(pattern >> 8);
+    } else {
+      const int code = std::to_integer<int>(tensor.bytes()[index]) & ((1 << bits) - 1);
+      char& byte = bytes[index * bits / 8];
+      byte = static_cast<char>(byte | code << (index * bits % 8));
+    }
+  }
+  return bytes;
+}
+
 }  // namespace ql

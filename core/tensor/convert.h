@@ -20,4 +20,7 @@ std::int64_t packedByteSize(DType type, std::int64_t count);
 /// Throws unless `bytes` has exactly the right size. Shares them where it can.
 Tensor unpack(DType type, const Shape& shape, const Bytes& bytes);
 
+/// The reverse. Throws Unsupported for floats of 8 bits or fewer.
+std::string pack(const Tensor& tensor);
+
 }  // namespace ql

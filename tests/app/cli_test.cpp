@@ -51,6 +51,35 @@ TEST_F(Cli, AFaultIsReportedInEveryFormatAndIsNoFailure) {
   EXPECT_TRUE(holds(readFile(scratch_.path("r.html")).text(), "id=\"sensitivity\""));
 }
 
+TEST_F(Cli, RepairWritesAModelThatPassesTheGates) {
+  const auto repair = [&](std::vector<std::string> options) {
+    options.insert(options.begin(), {"repair", reference_, faulty_, "--inputs", inputs_, "--samples", "24"});
+    return call(options);
+  };
+  const Path output = scratch_.path("fixed.onnx");
+  const Answer answer = repair({"--output", output, "--json", scratch_.path("r.json"), "--html",
+                                scratch_.path("r.html"), "--min-sqnr", "25"});
+  ASSERT_EQ(answer.status, 0) << answer.error;
+  const QJsonObject json = jsonIn(scratch_.path("r.json"));
+  EXPECT_EQ(json["after"]["verdict"]["answers"].toString(), "kept");
+  EXPECT_EQ(json["before"]["findings"][0]["kind"].toString(), "channel-imbalance");
+  EXPECT_EQ(json["fixes"][0]["kind"].toString(), "rebuild");
+  EXPECT_TRUE(holds(readFile(scratch_.path("r.html")).text(), "id=\"repair\""));
+  EXPECT_EQ(compare(output, {"--strict", "--min-sqnr", "25"}).status, 0);
+
+  EXPECT_EQ(repair({"--output", output, "--max-size", "1K"}).status, 1);
+  EXPECT_TRUE(holds(repair({}).error, "--output"));
+  EXPECT_TRUE(holds(repair({"--output", faulty_}).error, "not overwritten"));
+  EXPECT_TRUE(holds(repair({"--output", output, "--without", "magic"}).error, "per-channel"));
+}
+
+TEST_F(Cli, TheScriptHasThePlanAndTheQuantizersOptions) {
+  ASSERT_EQ(compare(faulty_, {"--script", scratch_.path("again.py")}).status, 0);
+  const Bytes script = readFile(scratch_.path("again.py"));
+  EXPECT_TRUE(holds(script.text(), R"(\"nodes_to_exclude\":[\"/block2/depthwise/)"));
+  EXPECT_TRUE(holds(script.text(), R"(\"per_channel\":false)"));
+}
+
 TEST_F(Cli, GatesFailWithStatusOne) {
   EXPECT_EQ(compare(faulty_, {"--strict"}).status, 1);
   EXPECT_EQ(compare(faulty_, {"--min-sqnr", "20"}).status, 1);

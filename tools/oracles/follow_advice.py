@@ -1,7 +1,7 @@
 """Follow QuantLens's advice for real, and hold the result against what it predicted.
 
 Quantizes a float model with ONNX Runtime, asks quantlens-cli which layers to keep at higher
-precision, quantizes again with the exported overrides, and measures that model in ONNX Runtime.
+precision, runs the script that it exports, and measures that model in ONNX Runtime.
 Exits 1 unless every prediction is within 2 dB.
 """
 
@@ -11,7 +11,7 @@ import logging
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -59,21 +59,21 @@ def first_outputs(model: Path, samples: list[Sample]) -> NDArray[np.float64]:
     return np.concatenate([session.run(None, sample)[0] for sample in samples]).astype(np.float64)
 
 
-def quantize(
-    source: Path, target: Path, samples: list[Sample], per_channel: bool, advice: dict[str, Any]
-) -> None:
-    overrides = advice.get("TensorQuantOverrides", {})
-    for (entry,) in overrides.values():
-        entry["quant_type"] = q.QuantType[entry["quant_type"]]
-        entry.update({key: np.float32(entry[key]) for key in ("rmin", "rmax") if key in entry})
-    q.quantize_static(
-        source,
-        target,
-        Calibration(samples),
-        per_channel=per_channel,
-        nodes_to_exclude=advice.get("nodes_to_exclude"),
-        extra_options={"TensorQuantOverrides": overrides, "UseQDQContribOps": bool(overrides)},
-    )
+def quantizers(source: Path, samples: list[Sample]) -> dict[str, Callable[[Path], None]]:
+    def static(**options: Any) -> Callable[[Path], None]:
+        return lambda target: q.quantize_static(source, target, Calibration(samples), **options)
+
+    return {
+        "per tensor": static(),
+        "per channel": static(per_channel=True),
+        "symmetric": static(per_channel=True, extra_options={"ActivationSymmetric": True}),
+        "QOperator": static(
+            quant_format=q.QuantFormat.QOperator,
+            activation_type=q.QuantType.QUInt8,
+            weight_type=q.QuantType.QUInt8,
+        ),
+        "dynamic": lambda target: q.quantize_dynamic(source, target, weight_type=q.QuantType.QUInt8),
+    }
 
 
 def main() -> int:
@@ -93,26 +93,27 @@ def main() -> int:
 
     misses = 0
     with tempfile.TemporaryDirectory() as scratch:
-        folded, first, second, advice_file = (
-            Path(scratch) / name for name in ("folded.onnx", "first.onnx", "second.onnx", "advice.json")
+        folded, first, second, advice_file, script = (
+            Path(scratch) / name
+            for name in ("folded.onnx", "first.onnx", "second.onnx", "advice.json", "again.py")
         )
         q.quant_pre_process(args.model, folded, skip_symbolic_shape=True)
-        for per_channel in (False, True):
-            quantize(folded, first, samples, per_channel, {})
+        for name, quantize in quantizers(folded, samples).items():
+            quantize(first)
             before = sqnr_db(first)
             for gain in (3, 10):
                 compare = [args.cli, "compare", args.model, first, "--inputs", args.inputs]
                 options = ["--samples", str(SAMPLES), "--reach", str(before + gain)]
-                options += ["--overrides", str(advice_file)]
+                options += ["--overrides", str(advice_file), "--script", str(script)]
                 subprocess.run([*compare, *options], check=True, stdout=subprocess.DEVNULL)
                 advice = json.loads(advice_file.read_text())
-                quantize(folded, second, samples, per_channel, advice)
+                subprocess.run([sys.executable, script, second], check=True)
                 predicted, measured = advice["predicted_sqnr_db"], sqnr_db(second)
                 holds = abs(predicted - measured) <= TOLERANCE_DB
                 misses += not holds
                 print(
-                    f"{'ok' if holds else 'FAIL':5}per {'channel' if per_channel else 'tensor '}"
-                    f"  from {before:.1f} dB, {len(advice['TensorQuantOverrides'])} layers:"
+                    f"{'ok' if holds else 'FAIL':5}{name:12}"
+                    f"  from {before:.1f} dB, {len(advice['denylisted_nodes'])} layers:"
                     f" predicted {predicted:.1f} dB, measured {measured:.1f} dB"
                 )
     return 1 if misses else 0

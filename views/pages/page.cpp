@@ -6,6 +6,7 @@
 #include "views/pages/layers_page.h"
 #include "views/pages/names_page.h"
 #include "views/pages/quantizers_page.h"
+#include "views/pages/repair_page.h"
 #include "views/pages/samples_page.h"
 #include "views/pages/sensitivity_page.h"
 #include "views/pages/summary_page.h"
@@ -21,6 +22,9 @@ Page* make(Workspace& workspace) {
 
 bool withModel(const Documents& documents) { return documents.hasModel(); }
 bool withPair(const Documents& documents) { return documents.hasPair(); }
+bool withReference(const Documents& documents) {
+  return documents.model(Side::Reference) && !documents.isOfDump();
+}
 bool withQuantizers(const Documents& documents) { return documents.hasPair() && !documents.isOfDump(); }
 
 }  // namespace
@@ -28,6 +32,7 @@ bool withQuantizers(const Documents& documents) { return documents.hasPair() && 
 const std::vector<PageEntry>& pageTable() {
   static const std::vector<PageEntry> kPages{
       {"summary", trLater("Summary"), make<SummaryPage>, withModel, false},
+      {"repair", trLater("Repair"), make<RepairPage>, withReference, false},
       {"graphs", trLater("Graphs"), make<GraphsPage>, withModel},
       {"layers", trLater("Layers"), make<LayersPage>, withPair},
       {"names", trLater("Names"), make<NamesPage>, withModel, false},

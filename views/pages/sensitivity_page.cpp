@@ -64,6 +64,12 @@ SensitivityPage::SensitivityPage(Workspace& workspace)
     askToSave(workspace_, this, qtr("Export overrides"), "overrides.json",
               [all = shown_] { return overridesJson(*all->plan); });
   });
+  script_ = button(qtr("Export a script…"), [this] {
+    Results results = workspace_.analyses.known();
+    results.request = workspace_.analyses.request().request;
+    askToSave(workspace_, this, qtr("Export a script for ONNX Runtime"), "quantize.py",
+              [results] { return quantizerScript(results); });
+  });
   auto* planCard = new Card;
   planCard->body()->addWidget(sentence_);
   planCard->body()->addWidget(curve_);
@@ -72,8 +78,9 @@ SensitivityPage::SensitivityPage(Workspace& workspace)
   tableCard->body()->setContentsMargins(4, 4, 4, 4);
   tableCard->body()->addWidget(table_);
   QVBoxLayout* content = column({}, kGap);
-  content->addLayout(row({shortLabel(qtr("Sensitivity"), TextRole::Title), nullptr,
-                          shortLabel(qtr("Target SQNR"), TextRole::Muted), target_, start_, export_}));
+  content->addLayout(
+      row({shortLabel(qtr("Sensitivity"), TextRole::Title), nullptr,
+           shortLabel(qtr("Target SQNR"), TextRole::Muted), target_, start_, export_, script_}));
   content->addWidget(planCard);
   content->addWidget(tableCard, 1);
   content->setContentsMargins(kPageMargin, kPageMargin, kPageMargin, kPageMargin);
@@ -102,6 +109,8 @@ void SensitivityPage::presentPlan() {
   const bool planned = shown_ && shown_->plan;
   export_->setEnabled(planned && workspace_.analyses.sensitivityIsFinished() &&
                       !shown_->plan->layers.empty());
+  const ModelPtr& quantized = workspace_.documents.model(Side::Quantized);
+  script_->setEnabled(export_->isEnabled() && quantized && quantized->file->format == Format::Onnx);
   curve_->setVisible(planned);
   if (planned) curve_->setPlot(curveOf(*shown_->plan));
   if (!shown_) {

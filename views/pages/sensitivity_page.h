@@ -26,6 +26,7 @@ class SensitivityPage : public Page {
   QDoubleSpinBox* target_;
   QPushButton* start_;
   QPushButton* export_;
+  QPushButton* script_;
   QLabel* sentence_;
   TableView* table_;
   Chart* curve_;

@@ -3,6 +3,7 @@
 #include "views/state/analyses.h"
 #include "views/state/documents.h"
 #include "views/state/jobs.h"
+#include "views/state/repairing.h"
 #include "views/state/selection.h"
 
 namespace ql {
@@ -17,6 +18,7 @@ class Workspace : public QObject {
   Jobs jobs;
   Documents documents{jobs};
   Analyses analyses{jobs, documents};
+  Repairing repairing{jobs, documents};
   Selection selection{documents};
   QObject saving;  ///< Owns the jobs that write files, which closing the window waits for.
 

@@ -19,14 +19,24 @@ QWidget* findingCard(Workspace& workspace, const Finding& finding) {
   if (finding.proof) facts->add(qtr("Proof"), plainLabel(qs(finding.proof->sentence), TextRole::Strong));
   if (!finding.advice.empty()) facts->add(qtr("Advice"), plainLabel(qs(finding.advice)));
   words->addWidget(facts);
+  QHBoxLayout* actions = row({}, 16);
+  words->addLayout(actions);
+  if (workspace.documents.comparison() && !workspace.documents.isOfDump() &&
+      !repair::fixesAgainst(finding.kind).empty()) {
+    actions->addWidget(button(qtr("Try this fix"), [&workspace, kind = finding.kind] {
+      workspace.repairing.startAgainst(kind);
+      workspace.showPage("repair");
+    }));
+  }
   if (finding.layer != kNone) {
-    words->addWidget(linkButton(qtr("Show the layer"),
-                                [&workspace, layer = finding.layer] { workspace.revealLayer(layer); }));
+    actions->addWidget(linkButton(qtr("Show the layer"),
+                                  [&workspace, layer = finding.layer] { workspace.revealLayer(layer); }));
   } else if (finding.node != kNone) {
-    words->addWidget(linkButton(qtr("Show the node"), [&workspace, node = finding.node] {
+    actions->addWidget(linkButton(qtr("Show the node"), [&workspace, node = finding.node] {
       workspace.reveal({.side = workspace.documents.mainSide(), .node = node});
     }));
   }
+  actions->addStretch(1);
   words->addStretch(1);
 
   QHBoxLayout* content = row({}, 24);

@@ -11,6 +11,7 @@ enum class Toolchain : std::uint8_t {
   AiEdgeQuantizer,
   TfQuantizeTraining,
   Vitis,
+  VitisOnnx,
   PocketFlow,
   Nncf
 };
@@ -18,10 +19,14 @@ enum class Toolchain : std::uint8_t {
 /// The tool that quantized the model, as far as the file tells.
 Toolchain toolchainOf(const OpenModel& model);
 
-/// What to set in that tool against a kind of finding, or nothing.
-std::string adviceFor(Toolchain toolchain, FindingKind kind);
+/// It holds ONNX Runtime's QLinear operators, which take no 16-bit tensors.
+bool hasIntegerOperators(const OpenModel& model);
+
+/// What to set in that tool against a kind of finding at a node of its model, or nothing. The node may be
+/// kNone.
+std::string adviceFor(Toolchain toolchain, const OpenModel& model, FindingKind kind, NodeId node);
 
 /// The same for a setting of the whole model, by its key. Each sentence starts with a space.
-std::string adviceOnSetting(Toolchain toolchain, const std::string& key);
+std::string adviceOnSetting(Toolchain toolchain, const OpenModel& model, const std::string& key);
 
 }  // namespace ql

@@ -14,7 +14,8 @@ constexpr double kCoarseBiasRatio = 16;
 Finding Examination::findingAt(int layer, FindingKind kind, std::string title, std::string evidence,
                                const std::string& advice) const {
   const LayerResult& result = comparison.layers[layer];
-  const std::string specific = adviceFor(toolchain, kind);
+  const std::string specific =
+      adviceFor(toolchain, *comparison.models.quantized, kind, result.mainNode.quantized);
   return {.kind = kind,
           .reference = comparison.nameOf(result, Side::Reference),
           .layer = layer,

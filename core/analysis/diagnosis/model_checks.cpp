@@ -55,7 +55,8 @@ class ModelChecker {
   void add(const Step& step, FindingKind kind, std::string title, std::string evidence, std::string advice,
            std::optional<Picture> picture = {}) {
     const std::vector<ValueId>& outputs = plan_.graph().nodes[step.node].outputs;
-    if (const std::string specific = adviceFor(toolchainOf(model_), kind); !specific.empty())
+    if (const std::string specific = adviceFor(toolchainOf(model_), model_, kind, step.node);
+        !specific.empty())
       advice += " " + specific;
     findings_.push_back(
         {.kind = kind,

@@ -134,7 +134,8 @@ void addSpread(const Examination& examination, std::vector<Setting> settings, Co
       finding.advice =
           tr("Quantize again with that setting, the cheapest of {} that were tried for what it gains.",
              settings.size()) +
-          costOf(best.result) + adviceOnSetting(examination.toolchain, best.result.key);
+          costOf(best.result) +
+          adviceOnSetting(examination.toolchain, *comparison.models.quantized, best.result.key);
   }
   convictions.findings.insert(
       severity == Severity::Error ? convictions.findings.begin() : convictions.findings.end(),

@@ -15,8 +15,8 @@ namespace {
 constexpr double kBeyondRoundingDb = 8;
 /// Codes that are all off by one are 12 times as far apart, squared, as rounding moves weights.
 constexpr double kOtherCodesRatio = 24;
-/// A smaller difference is float arithmetic, or too slight to matter.
-constexpr double kSameWeightsDb = 45;
+/// A smaller difference is too slight to matter, and error feedback makes such ones on purpose.
+constexpr double kSameWeightsDb = 35;
 /// With scales that cannot be checked, a weight that keeps this much less than its bits allow is another one.
 constexpr double kBelowAnyRoundingDb = 30;
 /// Weights that keep less than the first, against codes that share less than the second, have nothing in

@@ -103,12 +103,6 @@ class EntryPlacer {
   std::vector<std::string> misfits_;
 };
 
-std::int64_t onnxCodeOf(DType type) {
-  std::int64_t code = 1;
-  while (typeOfOnnxCode(code) != type) ++code;
-  return code;
-}
-
 class QuantizerInserter {
  public:
   QuantizerInserter(const Graph& graph, const PlacedRoundings& roundings, const SideFile& file)

@@ -1,6 +1,7 @@
 #include "core/analysis/tuning/float_repairs.h"
 
 #include <algorithm>
+#include "core/analysis/diagnosis/advice.h"
 
 namespace ql {
 namespace {
@@ -8,16 +9,16 @@ namespace {
 /// A wider type keeps a range's faults, so one that cuts off this much is replaced.
 constexpr double kSaturatingShare = 0.01;
 
-/// The name that a node had before ONNX Runtime replaced it with an integer operator.
-std::string nameBeforeQuantizing(const std::string& name) {
-  constexpr std::string_view kSuffix = "_quant";
-  return name.ends_with(kSuffix) ? name.substr(0, name.size() - kSuffix.size()) : name;
-}
+/// What ONNX Runtime adds to the name of a node that it replaces.
+constexpr std::string_view kNodeSuffixes[]{"_quant", "_matmul_Q4", "_matmul_Q8", "_Q4", "_Q8"};
 
 }  // namespace
 
 FloatRepairs::FloatRepairs(const PreparedPair& pair, const Comparison& comparison)
-    : comparison_(comparison), sites_(pair, comparison) {}
+    : comparison_(comparison),
+      onlyExcludes_(comparison.models.quantized->file->format == Format::TfLite ||
+                    hasIntegerOperators(*comparison.models.quantized)),
+      sites_(pair, comparison) {}
 
 std::vector<int> FloatRepairs::sitesIn(const std::vector<int>& layers) const {
   const std::set<int> wanted(layers.begin(), layers.end());
@@ -35,6 +36,35 @@ std::vector<int> FloatRepairs::quantizedLayers() const {
 
 Repair FloatRepairs::inFloat(const std::vector<int>& layers) const { return sites_.without(sitesIn(layers)); }
 
+std::set<int> FloatRepairs::readersOf(const RoundingSite& site) const {
+  std::set<int> layers;
+  if (site.subject != RoundingSite::Subject::Activation || site.quantizer == kNone) return layers;
+  for (const NodeId reader : comparison_.quantizerAt(site.quantizer)->readers) {
+    const int layer = comparison_.layerOfNode.quantized[reader];
+    if (layer != kNone && !sitesIn({layer}).empty()) layers.insert(layer);
+  }
+  return layers;
+}
+
+Repair FloatRepairs::asAdvised(const std::vector<int>& layers) const {
+  const std::set<int> chosen(layers.begin(), layers.end());
+  std::vector<int> sites = sitesIn(layers);
+  std::erase_if(sites, [&](int site) {
+    return onlyExcludes_ && !std::ranges::includes(chosen, readersOf(sites_[site]));
+  });
+  return sites_.without(sites);
+}
+
+std::string FloatRepairs::nameToExclude(const LayerResult& layer) const {
+  std::string name = comparison_.models.quantized->graph().nodes[layer.mainNode.quantized].name;
+  const NodeId original = layer.mainNode.reference;
+  if (original != kNone && comparison_.models.reference->graph().nodes[original].name == name) return name;
+  for (const std::string_view suffix : kNodeSuffixes) {
+    if (name.ends_with(suffix)) return name.substr(0, name.size() - suffix.size());
+  }
+  return name;
+}
+
 Repair FloatRepairs::allInFloatBut(const std::vector<int>& layers) const {
   return sites_.withOnly(sitesIn(layers));
 }
@@ -48,6 +78,8 @@ std::int64_t FloatRepairs::extraBytes(const std::vector<int>& layers) const {
 std::vector<int> FloatRepairs::tiedTo(int layer) const {
   std::set<int> tied{layer};
   for (const int site : sites_.withTied(sitesIn({layer}))) tied.insert(sites_[site].layer);
+  for (const int site : onlyExcludes_ ? sitesIn({tied.begin(), tied.end()}) : std::vector<int>())
+    tied.merge(readersOf(sites_[site]));
   return {tied.begin(), tied.end()};
 }
 
@@ -58,11 +90,11 @@ Overrides FloatRepairs::overridesFor(const std::vector<int>& layers) const {
     const LayerResult& layer = comparison_.layers[index];
     const NodeId node = layer.mainNode.quantized;
     if (node != kNone) overrides.denylist.push_back(comparison_.nameOf(layer, Side::Quantized));
-    if (node != kNone && (layer.weights || layer.quantizer == kNone) &&
+    if (node != kNone && (layer.weights || layer.quantizer == kNone || onlyExcludes_) &&
         !model.graph().nodes[node].name.empty()) {
-      overrides.nodesToExclude.push_back(nameBeforeQuantizing(model.graph().nodes[node].name));
+      overrides.nodesToExclude.push_back(nameToExclude(layer));
     }
-    if (layer.quantizer == kNone) continue;
+    if (layer.quantizer == kNone || hasIntegerOperators(model)) continue;
     Overrides::Activation activation{
         .tensor = comparison_.nameOf(layer, Side::Reference),
         .isSigned = model.quantizers[layer.quantizer].quantization.grid.lowest < 0};

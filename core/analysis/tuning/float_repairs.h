@@ -16,14 +16,20 @@ class FloatRepairs {
   const Repair& allInFloat() const { return sites_.withoutAny(); }
   Repair allInFloatBut(const std::vector<int>& layers) const;
   std::int64_t extraBytes(const std::vector<int>& layers) const;
-  /// With the layers that share its scale, which a quantizer can only change together.
+  /// As far as the quantizer's own options can have it. Where they only leave nodes out, a result is still
+  /// rounded unless its readers are left out too.
+  Repair asAdvised(const std::vector<int>& layers) const;
+  /// With the layers that a quantizer can only change together with it.
   std::vector<int> tiedTo(int layer) const;
   Overrides overridesFor(const std::vector<int>& layers) const;
 
  private:
   std::vector<int> sitesIn(const std::vector<int>& layers) const;
+  std::set<int> readersOf(const RoundingSite& site) const;
+  std::string nameToExclude(const LayerResult& layer) const;
 
   const Comparison& comparison_;
+  bool onlyExcludes_;
   RoundingSites sites_;
 };
 

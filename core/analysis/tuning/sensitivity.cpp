@@ -115,10 +115,10 @@ class SensitivityRun {
       const std::size_t first = taken;
       std::vector<Repair> steps;
       for (std::size_t count = first + 1; count <= std::min(first + kBatch, units.size()); ++count)
-        steps.push_back(repairs_.inFloat(layersOf(std::span(units).first(count))));
+        steps.push_back(repairs_.asAdvised(layersOf(std::span(units).first(count))));
 
       const std::vector<Score> scores =
-          run(stage, repairs_.inFloat(layersOf(std::span(units).first(first))), steps);
+          run(stage, repairs_.asAdvised(layersOf(std::span(units).first(first))), steps);
       for (; !reached() && taken < first + steps.size(); ++taken) {
         reached_ = scores[taken - first + 1];
         plan.curve.push_back({units[taken].name, bytesWith(layersOf(std::span(units).first(taken + 1))),
@@ -197,10 +197,10 @@ class SensitivityRun {
       for (std::size_t index = 0; index < units.size(); ++index) {
         std::vector<SensitivityEntry> rest = units;
         rest.erase(rest.begin() + static_cast<std::ptrdiff_t>(index));
-        without.push_back(repairs_.inFloat(layersOf(rest)));
+        without.push_back(repairs_.asAdvised(layersOf(rest)));
       }
       const std::vector<Score> scores =
-          run(tr("Checking that each layer is needed"), repairs_.inFloat(layersOf(units)), without);
+          run(tr("Checking that each layer is needed"), repairs_.asAdvised(layersOf(units)), without);
       const auto best =
           std::ranges::max_element(scores.begin() + 1, scores.end(), {}, [&](const Score& score) {
             return std::isnan(plan.targetDb) ? -score.judgement.loss() : score.worstDb();

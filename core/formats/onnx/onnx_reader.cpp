@@ -211,7 +211,10 @@ Model readOnnxModel(const Path& path) {
   const bool whole = parseMessageFile(path, proto) && proto.has_graph() &&
                      (proto.opset_import_size() > 0 || proto.ir_version() < 3);
   require(whole, "this ONNX model is damaged or half downloaded");
+  return takeOnnxModel(proto, path);
+}
 
+Model takeOnnxModel(onnx::ModelProto& proto, const Path& path) {
   Model model{.producer = proto.producer_name(), .opsets = opsetsOf(proto.opset_import())};
   if (!model.producer.empty() && !proto.producer_version().empty())
     model.producer += " " + proto.producer_version();

@@ -119,4 +119,12 @@ void readOptions(VerifiedFile& source, const file::Operator& op, Node& node) {
     node.attributes["custom_options_bytes"] = custom.size;
 }
 
+flatbuffers::Offset<void> copyOptions(flatbuffers::FlatBufferBuilder& builder, const file::Operator& op) {
+  if (op.options_type() == file::Options::NONE || op.options() == nullptr) return {};
+  const reflection::Object* description = describe(op.options_type());
+  if (description == nullptr) return builder.EndTable(builder.StartTable());
+  const auto& table = *static_cast<const flatbuffers::Table*>(op.options());
+  return flatbuffers::CopyTable(builder, schema(), *description, table).o;
+}
+
 }  // namespace ql::tflite

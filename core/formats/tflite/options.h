@@ -9,4 +9,7 @@ namespace ql::tflite {
 /// too, one that no lowering knows, so that the node is unsupported.
 void readOptions(VerifiedFile& source, const file::Operator& op, Node& node);
 
+/// A copy of the operator's built-in options, as far as our schema knows them; null if it has none.
+flatbuffers::Offset<void> copyOptions(flatbuffers::FlatBufferBuilder& builder, const file::Operator& op);
+
 }  // namespace ql::tflite

@@ -14,6 +14,7 @@ using SectionWriter = void (*)(HtmlSection&, const Results&);
 // In the order of the page.
 constexpr SectionWriter kSections[] = {
     writeReopenedSection,     //
+    writeRepairSection,       //
     writeVerdictSection,      //
     writeDeviceSection,       //
     writeBaselineSection,     //
@@ -30,6 +31,8 @@ constexpr SectionWriter kSections[] = {
 };
 
 std::string subjectOf(const Results& results) {
+  if (results.repair)
+    return tr("Repair of {}", fileNameOf(results.request.models[results.request.mainSide()]));
   if (!results.comparison && results.coverage) return fileNameOf(results.coverage->model->file->path);
   if (results.checkpoint && !results.model && !results.comparison)
     return fileNameOf(results.checkpoint->source);

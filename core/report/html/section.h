@@ -50,9 +50,13 @@ class HtmlSection {
 std::string escapeForHtml(std::string_view text);
 std::string markupOf(const HtmlFacts& facts);
 
+/// The verdict, then each finding. Those lead to their layers only where the page has that comparison's.
+void addVerdictAndFindings(HtmlSection& section, const Comparison& comparison, bool withLinks);
+
 // Each returns without opening its section when the results have nothing for it.
 void writeReopenedSection(HtmlSection& section, const Results& results);
 void writeVerdictSection(HtmlSection& section, const Results& results);
+void writeRepairSection(HtmlSection& section, const Results& results);
 void writeDeviceSection(HtmlSection& section, const Results& results);
 void writeBaselineSection(HtmlSection& section, const Results& results);
 void writeModelSection(HtmlSection& section, const Results& results);

@@ -36,15 +36,7 @@ std::string markupOf(const Finding& finding) {
 
 }  // namespace
 
-void writeVerdictSection(HtmlSection& section, const Results& results) {
-  if (!results.comparison) {
-    if (!results.model || results.model->findings.empty()) return;
-    section.open("verdict", tr("Findings"));
-    for (const Finding& finding : results.model->findings) section.markup(markupOf(finding));
-    return;
-  }
-  const Comparison& comparison = *results.comparison;
-  section.open("verdict", tr("Verdict"));
+void addVerdictAndFindings(HtmlSection& section, const Comparison& comparison, bool withLinks) {
   constexpr std::array kTones{"sound", "warning", "error"};
   constexpr std::array kSigns{"✓", "!", "✕"};
   const auto tone = static_cast<int>(comparison.verdict.tone);
@@ -59,8 +51,23 @@ void writeVerdictSection(HtmlSection& section, const Results& results) {
   }
   for (const auto& [text, warns] : comparison.inputNotices)
     section.notice(warns ? Severity::Warning : Severity::Note, text);
+  for (Finding finding : comparison.findings) {
+    if (!withLinks) finding.layer = kNone;
+    section.markup(markupOf(finding));
+  }
+}
+
+void writeVerdictSection(HtmlSection& section, const Results& results) {
+  if (!results.comparison) {
+    if (!results.model || results.model->findings.empty()) return;
+    section.open("verdict", tr("Findings"));
+    for (const Finding& finding : results.model->findings) section.markup(markupOf(finding));
+    return;
+  }
+  const Comparison& comparison = *results.comparison;
+  section.open("verdict", tr("Verdict"));
   if (const auto notes = results.notes(); !notes.empty()) section.notice(Severity::Note, join(notes, " "));
-  for (const Finding& finding : comparison.findings) section.markup(markupOf(finding));
+  addVerdictAndFindings(section, comparison, true);
 
   if (settingsMatter(comparison)) section.titledTable(settingTable(results.comparison));
   section.titledTable(taskTable(results.comparison));

@@ -26,6 +26,8 @@ const std::vector<NamedTable>& allTables() {
   using R = Results;
   static const std::vector<NamedTable> tables{
       {"baseline", has<&R::baseline>, [](const R& r) { return baselineTable(r.baseline); }},
+      of<&R::repair, fixTable>("fixes"),
+      of<&R::repair, beforeAndAfterTable>("before-and-after"),
       of<&R::comparison, layerTable>("layers"),
       of<&R::checkpoint, variableTable>("variables"),
       {"operators", hasModel, [](const R& r) { return operatorTable(r.mainModel()); }},

@@ -8,6 +8,7 @@ namespace ql {
 
 using ComparisonPtr = std::shared_ptr<const Comparison>;
 using CoveragePtr = std::shared_ptr<const Coverage>;
+using RepairPtr = std::shared_ptr<const repair::Outcome>;
 enum class Support : std::uint8_t;
 
 /// A table under the name that --table takes.
@@ -80,6 +81,10 @@ Table sensitivityTable(const std::shared_ptr<const Sensitivity>& sensitivity);
 Table curveTable(const std::shared_ptr<const Sensitivity>& sensitivity);
 /// The present scheme, then those that were tried.
 Table whatIfTable(const std::shared_ptr<const WhatIf>& whatIf);
+
+// repair_tables.cpp
+Table fixTable(const RepairPtr& outcome);
+Table beforeAndAfterTable(const RepairPtr& outcome);
 
 // coverage_tables.cpp
 Table coveredOperatorTable(const CoveragePtr& coverage);

@@ -76,6 +76,11 @@ std::optional<double> impliedRatio(const BiasScales& scales, const Sided<LinearP
       others.push_back(ratios.back() *
                        (oneScale ? scales.bias.scale.at(scaleIndexOf(scales.bias, linear, channel)) : 1));
     }
+    // A bias that was corrected for the weights' rounding is still about the reference's.
+    const auto near =
+        std::ranges::count_if(ratios, [](double ratio) { return std::abs(ratio - 1) < kSameFactor; });
+    if (static_cast<double>(near) >= kMostChannelsAlike * static_cast<double>(ratios.size()))
+      return std::nullopt;
     const double typical = medianOf(others);
     const auto alike = std::ranges::count_if(
         others, [&](double other) { return std::abs(other / typical - 1) < kSameFactor; });

@@ -1,0 +1,96 @@
+#include <algorithm>
+#include <cmath>
+
+#include "core/repair/repair.h"
+#include "core/report/tables/tables.h"
+
+namespace ql {
+namespace {
+
+constexpr std::size_t kPlacesNamed = 3;
+
+std::string placesOf(const OpenModel& reference, const repair::Fix& fix) {
+  std::vector<std::string> names;
+  for (const std::string& tensor : std::span(fix.tensors).first(std::min(fix.tensors.size(), kPlacesNamed))) {
+    const ValueId id = reference.graph().findValue(tensor);
+    names.push_back(id == kNone ? tensor : reference.names.ofValue(id));
+  }
+  const std::string listed = join(names, ", ");
+  return fix.tensors.size() > names.size() ? tr("{} and {} more", listed, fix.tensors.size() - names.size())
+                                           : listed;
+}
+
+const TaskResult* worstTaskOf(const Judgement& judgement) {
+  return judgement.tasks.empty() ? nullptr : &judgement.tasks.front();
+}
+
+}  // namespace
+
+Table fixTable(const RepairPtr& outcome) {
+  using enum Unit;
+  using enum Detail;
+  using E = const repair::Entry&;
+  const auto isPriced = [](E e) { return !std::isnan(e.gainDb); };
+  TableOf table(tr("Fixes"), outcome->fixes, outcome);
+  table.add("kind", tr("Fix"), Name, Brief, [](E e) {
+    return Cell(nameOf(e.fix.kind)).shownAs(titleOf(e.fix.kind)).withHover(nameOf(e.fix.kind));
+  });
+  table.add("tensors", tr("Where"), Name, Usual, [reference = outcome->before->models.reference](E e) {
+    return Cell(e.fix.tensors).shownAs(placesOf(*reference, e.fix));
+  });
+  table.add(
+      "gain_db", tr("Gain"), Decibels, Brief, [=](E e) { return isPriced(e) ? Cell(e.gainDb) : Cell(); },
+      tr("By how much the task's loss would grow without this fix, on the samples that were set aside."));
+  table.add("extra_bytes", tr("Added size"), Size, Brief,
+            [=](E e) { return isPriced(e) && e.extraBytes > 0 ? Cell(e.extraBytes) : Cell(); });
+  table.add(
+      "slow_share", tr("Products slowed"), Share, Brief,
+      [=](E e) { return isPriced(e) && e.slowShare > 0 ? Cell(e.slowShare) : Cell(); },
+      tr("The share of the multiplications that it takes off narrow integers."));
+  table.add(
+      "agreement", tr("Agreement then"), Share, Usual,
+      [](E e) {
+        return e.reached && worstTaskOf(e.reached->judgement) != nullptr
+                   ? worstTaskOf(e.reached->judgement)->agreement
+                   : kUndefined;
+      },
+      tr("The task's agreement with this fix and those above it, on the samples that were set aside."));
+  table.data("bytes", [](E e) { return e.reached ? Cell(e.reached->bytes) : Cell(); });
+  return table;
+}
+
+Table beforeAndAfterTable(const RepairPtr& outcome) {
+  using enum Unit;
+  using enum Detail;
+  using C = const std::pair<std::string, ComparisonPtr>&;
+  auto table = tableOfOwn(tr("On {}", outcome->after->inputsDescription),
+                          std::vector<std::pair<std::string, ComparisonPtr>>{
+                              {trLater("before"), outcome->before}, {trLater("after"), outcome->after}});
+  const auto figure = [](const std::string& key) {
+    return [key](C c) {
+      return c.second->judgement.tasks.empty() ? kUndefined : c.second->judgement.tasks.front().figure(key);
+    };
+  };
+  table.add("model", tr("Model"), Word, Brief, [](C c) { return c.first; });
+  table.add("answers", tr("Answers"), Word, Brief, [](C c) {
+    return Cell(nameOf(c.second->verdict.answers)).withTone(toneOf(c.second->verdict.answers));
+  });
+  const TaskResult* task = worstTaskOf(outcome->after->judgement);
+  table.add(
+      "agreement", task == nullptr ? tr("Agreement") : agreementTitleOf(task->kind), Share, Brief, [](C c) {
+        return c.second->judgement.tasks.empty() ? kUndefined : c.second->judgement.tasks.front().agreement;
+      });
+  table.add("accuracy", tr("Accuracy"), Share, Brief, figure("accuracy"));
+  table.add("kl", tr("KL divergence"), Number, Usual, figure("kl"));
+  table.add("sqnr_db", tr("Worst output's SQNR"), Decibels, Brief, [](C c) {
+    const auto worst = std::ranges::min_element(c.second->outputs, {}, [](const OutputResult& output) {
+      return std::fmax(output.error.rank(), -HUGE_VAL);
+    });
+    return worst == c.second->outputs.end() ? Cell() : Cell(worst->error);
+  });
+  table.add("bytes", tr("Size"), Size, Brief,
+            [](C c) { return c.second->models.quantized->file->fileBytes; });
+  return table;
+}
+
+}  // namespace ql
