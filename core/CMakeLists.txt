@@ -24,6 +24,7 @@ qt_add_resources(ql_analysis runtimes PREFIX / BASE ${PROJECT_SOURCE_DIR}/resour
                  FILES ${PROJECT_SOURCE_DIR}/resources/runtimes/run_model.py)
 
 ql_library(ql_repair repair USES ql_analysis PRIVATE Qt6::Core)
+# Qt would take the word "slots" for its own.
 target_compile_definitions(ql_repair PRIVATE QT_NO_KEYWORDS)
 ql_library(ql_layout layout USES ql_analysis PRIVATE Qt6::Core PkgConfig::GRAPHVIZ)
 ql_library(ql_request request USES ql_layout ql_repair PRIVATE Qt6::Core nlohmann_json::nlohmann_json)

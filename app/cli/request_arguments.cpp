@@ -35,6 +35,12 @@ void RequestArguments::declareInputs(Arguments& arguments) {
   arguments.option("--inputs", given.inputs.path,
                    "An .npz, .npy, .bin, image or sound, or a folder of them or of test_data_set_N; "
                    "generated if left out");
+  arguments.option("--text", textFile_, "A text in UTF-8, for a language model, in place of --inputs");
+  arguments.option("--tokenizer", text_.tokenizer,
+                   "A tokenizer.json, a SentencePiece model or a GGUF (default: the model's)");
+  arguments.count("--context", text_.context, "Cut the text into windows of N tokens (default: 512)");
+  arguments.option("--imatrix", given.inputs.imatrix,
+                   "Weight the errors of a GGUF's tensors by this importance matrix");
   arguments.option("--labels", given.inputs.labels,
                    "The samples' classes, as text, CSV, JSON or .npy, for each model's accuracy");
   arguments.option("--classes", given.inputs.classes,
@@ -66,6 +72,8 @@ void RequestArguments::declareTask(Arguments& arguments) {
 }
 
 void RequestArguments::declareTuning(Arguments& arguments) {
+  arguments.flag("--figures-only", given.figuresOnly,
+                 "Measure the answers and each layer, but search for no causes");
   arguments.flag("--sensitivity", given.sensitivity,
                  "Try each layer in float, and find which to keep at higher precision");
   arguments.option(
@@ -109,6 +117,9 @@ void RequestArguments::declareMemory(Arguments& arguments) {
 
 Request RequestArguments::request() const {
   Request request = given;
+  require(!textFile_.empty() || text_ == TextOptions(), "--tokenizer and --context need --text");
+  require(textFile_.empty() || given.inputs.path.empty(), "give --text or --inputs, not both");
+  if (!textFile_.empty()) std::tie(request.inputs.path, request.inputs.text) = std::pair(textFile_, text_);
   parsePreparation(preparationTexts_, request.inputs);
   require(request.inputs.images == ImagePreparation{} || holdsImages(request.inputs.path),
           "the options that prepare images apply only when --inputs is an image or a folder of images");

@@ -28,6 +28,8 @@ class RequestArguments {
   Request given;  ///< For options that are stored as they are typed.
 
  private:
+  Path textFile_;
+  TextOptions text_;
   OptionTexts preparationTexts_;
   std::string task_;
   std::string whatIf_;

@@ -87,6 +87,7 @@ Options parseArguments(int argc, char** argv) {
       {"version", qtr("Show the version.")},
       {"example", qtr("Open the example.")},
       {"inputs", qtr("A file or folder of inputs. Without it, some are generated."), "PATH"},
+      {"context", qtr("Cut the text of --inputs into windows of N tokens."), "N"},
       {"labels", qtr("The inputs' true classes."), "FILE"},
       {"classes", qtr("The names of the model's classes, in order."), "FILE"},
       {"on", qtr("Also measure a device: a dump of its tensors, onnxruntime or litert."), "DEVICE"},
@@ -120,6 +121,12 @@ Options parseArguments(int argc, char** argv) {
     require(options.request.inputs.has_value(), "--labels and --classes need --inputs");
     options.request.inputs->classes = text("classes");
     options.request.inputs->labels = text("labels");
+  }
+  if (parser.isSet("context")) {
+    const std::int64_t context = parser.value("context").toLongLong();
+    require(options.request.inputs && context > 0,
+            "--context takes a number of tokens, and needs a text as --inputs");
+    options.request.inputs->text = TextOptions{.context = context};
   }
   options.request.checkpoint = text("checkpoint");
   if (parser.isSet("on") || parser.isSet("python"))

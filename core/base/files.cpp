@@ -2,16 +2,14 @@
 
 #include <QFile>
 #include <QFileInfo>
-#include <QSaveFile>
 
 #include <algorithm>
-#include <cerrno>
 #include <filesystem>
 
 #include "core/base/error.h"
 #include "core/base/memory.h"
+#include "core/base/piecewise_file.h"
 #include "core/base/progress.h"
-#include "core/base/streams.h"
 
 namespace ql {
 namespace {
@@ -68,20 +66,7 @@ std::string readFileStart(const Path& path, std::int64_t length) {
 }
 
 void writeFileAtomically(const Path& path, std::string_view content) {
-  QSaveFile replacing(QString::fromStdString(path));
-  QFile stream(QString::fromStdString(path));
-  QFileDevice& file = isStream(path) ? static_cast<QFileDevice&>(stream) : replacing;
-  const auto check = [&](bool succeeded, int cause = 0) {
-    if (succeeded) return;
-    fail("{}: cannot be written: {}", path,
-         (cause != 0 ? qt_error_string(cause) : file.errorString()).toStdString());
-  };
-  check(file.open(QIODevice::WriteOnly));
-  // commit() takes no notice if what waits in the buffer does not fit, and Qt gives a short write no cause.
-  errno = 0;
-  const bool written = file.write(content.data(), content.size()) == std::ssize(content) && file.flush();
-  check(written, errno);
-  check(stream.isOpen() || replacing.commit());
+  writeFileInPieces(path, [content](const ByteSink& write) { write(content); });
 }
 
 std::string fileNameOf(const Path& path) { return infoOf(path).fileName().toStdString(); }

@@ -11,6 +11,11 @@ constexpr std::int64_t kSamples = 10'000'000;
 constexpr std::int64_t kCheckpointIndexBytes = 100 << 20;
 constexpr std::int64_t kPickleObjects = 8'000'000;
 constexpr std::int64_t kPickleSteps = 4 * kPickleObjects;
+/// Of a GGUF's metadata, a config.json or a tokenizer.
+constexpr std::int64_t kMetadataBytes = 256 << 20;
+constexpr std::int64_t kTextBytes = 256 << 20;
+constexpr std::int64_t kVocabulary = 16'000'000;
+constexpr std::int64_t kModelParts = 512;
 constexpr int kNesting = 64;
 constexpr int kRank = 32;
 constexpr std::int64_t kLoopTrips = 1'000'000;

@@ -23,7 +23,8 @@ constexpr const char* kKeras = trLater(
     "this is a Keras file. Load it in Keras, and convert it with "
     "tf.lite.TFLiteConverter.from_keras_model(model) or model.export(\"model.onnx\", format=\"onnx\")");
 constexpr const char* kSafetensors = trLater(
-    "this safetensors file holds weights, but no graph. Export the model to ONNX, with optimum-cli export "
+    "this safetensors file holds weights, but no graph. Give its folder with the config.json, or export the "
+    "model to ONNX, with optimum-cli export "
     "onnx or torch.onnx.export");
 constexpr const char* kPickle = trLater(
     "this is a Python pickle, such as an old PyTorch file. Export the model to ONNX, for example with "
@@ -44,8 +45,6 @@ constexpr auto kFileStarts = std::to_array<Sign>({
     {"\x80\x04", kPickle},
     {"\x80\x05", kPickle},
     {kNpyMagic, kArrays},
-    {"GGUF", trLater("this is a GGUF file, which holds weights, but no graph. Export the model to ONNX, and "
-                     "quantize that")},
     {"\x1F\x8B\x08", kArchive},
     {"\xFD"
      "7zXZ",

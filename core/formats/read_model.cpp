@@ -1,8 +1,11 @@
 #include "core/formats/read_model.h"
 
 #include "core/base/error.h"
+#include "core/formats/gguf/gguf_file.h"
+#include "core/formats/gguf/read_gguf.h"
 #include "core/formats/mistaken_file.h"
 #include "core/formats/onnx/onnx_reader.h"
+#include "core/formats/safetensors/read_safetensors_model.h"
 #include "core/formats/tensorflow/read_tensorflow.h"
 #include "core/formats/tflite/read_tflite.h"
 
@@ -18,7 +21,9 @@ struct Reader {
 
 /// Formats with the surest signature come first.
 constexpr std::array kReaders{
+    Reader{Format::Gguf, isGgufFile, readGgufModel},
     Reader{Format::TensorFlow, isTensorFlowModel, readTensorFlowModel, /*takesFolders=*/true},
+    Reader{Format::Safetensors, isSafetensorsModel, readSafetensorsModel, /*takesFolders=*/true},
     Reader{Format::TfLite, looksLikeTfLite, readTfLite},
     Reader{Format::Onnx, isOnnxModel, readOnnxModel},
 };
@@ -43,8 +48,10 @@ std::shared_ptr<const Model> readModel(const Path& path) {
   return inContext(path, [&] {
     rejectMistakenModel(path);
     const Reader* reader = readerFor(path);
-    require(reader != nullptr || !isFolder(path), "this folder is not a SavedModel. Give the model's file");
-    require(reader != nullptr, "this is not an ONNX, TensorFlow Lite or TensorFlow model, or it is damaged");
+    require(reader != nullptr || !isFolder(path),
+            "this folder is not a SavedModel, and holds no model of a hub. Give the model's file");
+    require(reader != nullptr,
+            "this is not an ONNX, TensorFlow Lite, TensorFlow or GGUF model, or it is damaged");
     Model model = reader->read(path);
     model.path = path;
     model.format = reader->format;

@@ -17,6 +17,8 @@ constexpr std::array kWriters{
     Writer{Format::Onnx, encodeOnnxModel},
     Writer{Format::TfLite, encodeTfLite, requireWritableTfLite},
     Writer{Format::TensorFlow},
+    Writer{Format::Gguf},
+    Writer{Format::Safetensors},
 };
 static_assert(hasOneRowPerFormat(kWriters), "each Format says whether it can be written");
 

@@ -8,7 +8,7 @@
 namespace ql {
 
 /// A new one compiles once it has a row here, in read_model.cpp and in lower_model.cpp.
-enum class Format : std::uint8_t { Onnx, TfLite, TensorFlow, Count };
+enum class Format : std::uint8_t { Onnx, TfLite, TensorFlow, Gguf, Safetensors, Count };
 
 /// Whose suffixes and prefixes a model's names are searched for.
 enum class NameMarks : std::uint8_t { Unknown, OfOnnxTools, OfTensorFlowTools };
@@ -41,6 +41,8 @@ inline constexpr std::array kFormats{
                .title = "TensorFlow",
                .nameMarks = NameMarks::OfTensorFlowTools,
                .keepsWeightNames = true},
+    FormatInfo{.format = Format::Gguf, .key = "gguf", .title = "GGUF"},
+    FormatInfo{.format = Format::Safetensors, .key = "safetensors", .title = "Safetensors"},
 };
 
 /// For a static_assert on any table whose rows have a `format`.

@@ -10,6 +10,7 @@ namespace ql {
 
 /// Of the nodes that QuantLens adds to a graph, which no file has.
 constexpr const char* kOwnDomain = "quantlens";
+struct WeightFile;
 
 /// An operator that the model defines itself.
 struct ModelFunction {
@@ -32,6 +33,9 @@ struct Model {
   Path sideFile;                           ///< The file of scales that `graph` has its quantizers from.
   std::vector<std::string> unplacedNames;  ///< The entries of that file that fit no tensor.
   std::shared_ptr<const Graph> graph;
+  std::shared_ptr<const WeightFile> weightFile;  ///< What the graph was built from, if the file has none.
+  /// So many If nodes of the file gave way to one of their branches: see withBranches().
+  int branchesTaken = 0;
   /// By domain, name and overload. None calls itself, however indirectly.
   std::map<std::array<std::string, 3>, ModelFunction> functions;
 

@@ -44,13 +44,13 @@ constexpr std::array<std::pair<Family, std::string_view>, 8> kOperators{{
      "conv conv2d conv3d convtranspose transposeconv conv3dtranspose conv2dbackpropinput deconv2d deformconv "
      "depthwiseconv2d depthwiseconv2dnative fusedconv fusedconv2d nhwcconv convinteger matmul batchmatmul "
      "batchmatmulv2 batchmatmulv3 fusedmatmul matmulinteger matmulintegertofloat matmulnbits matmulbnb4 "
-     "dynamicquantizematmul gemm qgemm fusedgemm fullyconnected einsum attention qattention "
+     "dynamicquantizematmul gemm qgemm fusedgemm fullyconnected einsum attention causalattention qattention "
      "multiheadattention groupqueryattention lstm gru rnn svdf dynamicquantizelstm "
      "unidirectionalsequencelstm bidirectionalsequencelstm unidirectionalsequencernn embeddinglookup"},
     {Family::Activation,
      "relu relu6 relun1to1 relu0to1 leakyrelu prelu thresholdedrelu elu selu celu gelu fastgelu biasgelu "
      "quickgelu sigmoid logistic hardsigmoid hardswish swish mish tanh softmax logsoftmax hardmax softplus "
-     "softsign clip clipbyvalue"},
+     "softsign clip clipbyvalue swiglu geglu softcap"},
     {Family::Normalization,
      "batchnormalization fusedbatchnorm fusedbatchnormv2 fusedbatchnormv3 layernormalization "
      "skiplayernormalization embedlayernormalization simplifiedlayernormalization rmsnormalization "

@@ -36,6 +36,7 @@ std::vector<std::string_view> moduleNamesIn(std::string_view list) {
 
 std::vector<std::string_view> scopeNamesOf(const Graph& graph, NodeId node) {
   const auto& metadata = graph.nodes[node].metadata;
+  if (const auto scope = metadata.find("scope"); scope != metadata.end()) return {scope->second};
   const auto modules = metadata.find("pkg.torch.onnx.name_scopes");
   const std::string_view label = graph.labelOf(node);
   // Of the names that a converter joined with semicolons, the first is the node's own.

@@ -1,5 +1,6 @@
 #include "core/lowering/lower_model.h"
 
+#include "core/lowering/decoder/lower_decoder.h"
 #include "core/lowering/onnx/lower_onnx.h"
 #include "core/lowering/tensorflow/lower_tensorflow.h"
 #include "core/lowering/tflite/lower_tflite.h"
@@ -13,9 +14,9 @@ struct FormatLowering {
 };
 
 constexpr std::array kLowerings{
-    FormatLowering{Format::Onnx, lowerOnnxModel},
-    FormatLowering{Format::TfLite, lowerTfLite},
-    FormatLowering{Format::TensorFlow, lowerTensorFlow},
+    FormatLowering{Format::Onnx, lowerOnnxModel},        FormatLowering{Format::TfLite, lowerTfLite},
+    FormatLowering{Format::TensorFlow, lowerTensorFlow}, FormatLowering{Format::Gguf, lowerDecoder},
+    FormatLowering{Format::Safetensors, lowerDecoder},
 };
 static_assert(hasOneRowPerFormat(kLowerings), "each Format needs one lowering");
 

@@ -8,6 +8,7 @@
 #include "core/kernels/arithmetic/elementwise.h"
 #include "core/kernels/arithmetic/normalization.h"
 #include "core/tensor/convert.h"
+#include "core/tensor/packed_rows.h"
 
 namespace ql {
 namespace {
@@ -47,6 +48,13 @@ Tensor compensated(const Tensor& weights, const Factors& input) {
   const auto channels = std::ssize(input);
   const std::int64_t groups = channels / reads;
   if (channels % reads != 0 || outputs % groups != 0) return {};
+  if (weights.packedRows() != nullptr) {
+    if (groups != 1) return {};
+    return withRowsChanged(weights, [input](std::int64_t /*row*/, std::span<float> values) {
+      for (std::size_t read = 0; read < values.size(); ++read)
+        values[read] /= static_cast<float>(input[read]);
+    });
+  }
   Tensor result = weights.clone();
   const std::int64_t taps = weights.size() / outputs / reads;
   float* next = result.mutableValues<float>().data();
@@ -200,8 +208,11 @@ class FactorSearch {
     }
     static const std::set<std::string> kChannelwise{"Affine",  "Clip",        "LeakyRelu", "PRelu",
                                                     "MaxPool", "AveragePool", "Resize",    "Mul"};
+    static const std::set<std::string> kLinearInLast{"SwiGLU", "GeGLU", "CausalAttention"};
     for (const Carried& input : inputs) {
-      if (hasHead && !kChannelwise.contains(group.kind)) {
+      // A decoder's gate and its attention are linear in their last operand.
+      const bool isLinear = &input == &inputs.back() && kLinearInLast.contains(group.kind);
+      if (hasHead && !kChannelwise.contains(group.kind) && !isLinear) {
         ban(input);
         continue;
       }
@@ -233,8 +244,9 @@ class FactorSearch {
     if (input.factors.empty() && (banned_.contains(index) || !mayHaveFactors(layer))) return true;
     const auto weights = pairWeights(models_, layer.pair.groups);
     if (!weights) return false;
+    const Tensor quantized = toFloat(weights->values.quantized);
     const auto fitOf = [&](const Tensor& reference) {
-      return RowFit(reference.values<float>(), weights->values.quantized.values<float>(), reference.dim(0));
+      return RowFit(toFloat(reference).values<float>(), quantized.values<float>(), reference.dim(0));
     };
     const Tensor expected = compensated(weights->values.reference, input.factors);
     if (!expected) return false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/graph/token_inputs.h"
 #include "core/kernels/moving/movement.h"
 #include "core/kernels/rounding/quantize.h"
 #include "core/tensor/convert.h"
@@ -67,6 +68,17 @@ InputAdapter::InputAdapter(const Sided<const DataFlow*>& flows) {
   Sided<Slots> unpaired{sources, slotsOf(quantized.graph().inputs)};
   const auto name = [](const Plan& plan, SlotId slot) -> const std::string& { return plan.value(slot).name; };
   pairOff(unpaired, pairs_, [&](SlotId r, SlotId q) { return name(reference, r) == name(quantized, q); });
+  // Masks, positions and caches that only one model takes stand for nothing of the other's.
+  for (const Side side : kSides) {
+    const Plan& other = flows[opposite(side)]->plan();
+    std::erase_if(unpaired[side], [&](SlotId slot) {
+      const InputRole role = roleOf(flows[side]->plan().value(slot));
+      const auto hasRole = [&](SlotId id) { return roleByName(other.value(id).name) == role; };
+      const bool countsDiffer = reference.graph().inputs.size() != quantized.graph().inputs.size();
+      return role != InputRole::Other && tokenInputOf(reference.graph()) != kNone && countsDiffer &&
+             (role == InputRole::Cache || std::ranges::none_of(unpaired[opposite(side)], hasRole));
+    });
+  }
   // Converters decorate names: serving_default_image:0, image_int8.
   pairOff(unpaired, pairs_, [&](SlotId r, SlotId q) {
     return name(reference, r).size() > 2 && name(quantized, q).find(name(reference, r)) != std::string::npos;
@@ -83,13 +95,15 @@ InputAdapter::InputAdapter(const Sided<const DataFlow*>& flows) {
   for (const Side side : kSides) {
     const Graph& graph = flows[side]->plan().graph();
     for (const ValueId input : graph.inputs) {
-      const SlotId source = side == Side::Reference
-                                ? input
-                                : std::ranges::find(pairs_, input, &Sided<SlotId>::quantized)->reference;
+      const auto pair = std::ranges::find(pairs_, input, &Sided<SlotId>::quantized);
+      const bool filled = side == Side::Quantized && pair == pairs_.end();
+      SlotId source = side == Side::Reference || filled ? input : pair->reference;
+      if (filled) source = tokenInputOf(reference.graph());
       targets_[side].push_back(
           {.source = static_cast<std::size_t>(std::ranges::find(sources, source) - sources.begin()),
            .value = &graph.values[input],
-           .codes = flows[side]->codesIn(input)});
+           .codes = flows[side]->codesIn(input),
+           .filled = filled});
     }
   }
 }
@@ -97,6 +111,7 @@ InputAdapter::InputAdapter(const Sided<const DataFlow*>& flows) {
 Tensor InputAdapter::unroundedInput(Side side, std::size_t index, const Tensors& sample) const {
   const Target& target = targets_[side].at(index);
   Tensor tensor = sample.at(target.source);
+  if (target.filled) return filledInput(*target.value, tensor.shape());
   const std::optional<Quantization>& given = targets_.reference[target.source].codes;
   if (given && !isFloat(tensor.type())) tensor = dequantize(tensor, *given);
   return side == Side::Quantized ? arrangedFor(tensor, *target.value) : tensor;

@@ -21,6 +21,7 @@ class InputAdapter {
     std::size_t source = 0;  ///< Among the reference's inputs.
     const Value* value = nullptr;
     std::optional<Quantization> codes;
+    bool filled = false;  ///< The reference has no such input, and the source is its tokens.
   };
   Sided<std::vector<Target>> targets_;
   std::vector<Sided<SlotId>> pairs_;

@@ -69,7 +69,7 @@ class QuantizerFinder {
     if (quantizer.slot == kNone) return;
     const Step& step = plan_.step(id);
     const bool hasScale = isTransparent(step.meaning.role) && step.meaning.role != Role::Move;
-    quantizer.dynamic = hasScale && !quantizer.quantization.scale;
+    quantizer.dynamic = hasScale && !quantizer.quantization.scale && step.inputs[1] != kNone;
     quantizer.insideOperator = step.meaning.insideOperator;
     quantizer.spelling =
         hasScale ? step.meaning.spelling : std::string(nameOf(quantizer.quantization.grid.codeType));
@@ -170,6 +170,7 @@ bool Quantizer::powerOfTwo() const {
 }
 
 std::string Quantizer::badge() const {
+  if (packed()) return spelling;
   if (spelling == "FixNeuron" && quantization.perTensor() && powerOfTwo()) {
     return fmt::format("fix {}.{}", quantization.grid.bits(), -std::ilogb(quantization.scale.item()));
   }
@@ -179,6 +180,7 @@ std::string Quantizer::badge() const {
 std::string Quantizer::formula() const {
   const Grid& grid = quantization.grid;
   if (dynamic) return tr("the scale is chosen at run time");
+  if (packed()) return tr("{}, in blocks of {} that hold their own scales", spelling, grid.blockSize);
   if (!quantization.scale) return tr("rounded to {}", grid.typeName());
   if (grid.blockSize > 0 && !quantization.perTensor())
     return tr("one scale for each block of {} along axis {}", grid.blockSize, grid.axis);

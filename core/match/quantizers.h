@@ -23,6 +23,8 @@ struct Quantizer {
   StepId step = kNone;
   SlotId slot = kNone;  ///< Holds the rounded values, or their codes.
 
+  /// Its scales lie among its codes, and stay in the file.
+  bool packed() const { return !dynamic && !quantization.scale && quantization.grid.blockSize > 0; }
   bool symmetric() const;
   bool powerOfTwo() const;
   /// 32 bits or more: the values pass nearly unchanged.

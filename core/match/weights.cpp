@@ -8,6 +8,8 @@
 #include "core/kernels/moving/movement.h"
 #include "core/kernels/products/hadamard.h"
 #include "core/kernels/rounding/quantize.h"
+#include "core/tensor/convert.h"
+#include "core/tensor/packed_rows.h"
 
 namespace ql {
 namespace {
@@ -19,10 +21,11 @@ constexpr std::int64_t kSketchedColumns = 128;
 Tensor realWeightsOf(const Anatomy& model, const Group& group) {
   const Step* head = model.headOf(group);
   const SlotId slot = head == nullptr ? kNone : model.flow().weightsOf(*head);
-  const Tensor stored = constantOrAbsent(model.plan(), slot);
+  Tensor stored = constantOrAbsent(model.plan(), slot);
   const WeightLayout layout = stored ? head->meaning.weights->layout : WeightLayout::OI;
   const int leastRank = layout == WeightLayout::IO || layout == WeightLayout::OI ? 2 : 3;
   if (stored.size() == 0 || stored.rank() < leastRank) return {};
+  if (stored.packedRows() != nullptr) return stored;
   // A table may be looked up first, and dequantized afterwards.
   if (const auto codes = model.flow().codesIn(slot)) return dequantize(stored, *codes);
   return isFloat(stored.type()) ? toFloat(stored) : Tensor();
@@ -118,15 +121,18 @@ WeightSketch sketchWeights(const Anatomy& model, const Group& group) {
   if (!byColumns) weights = toOutputMajor(weights, layout);
   WeightSketch sketch{.rows = weights.dim(byColumns ? -1 : 0)};
   sketch.columns = weights.size() / sketch.rows;
-  const auto values = weights.values<float>();
   const std::int64_t rows = std::min(sketch.rows, kSketchedRows);
   const std::int64_t columns = std::min(sketch.columns, kSketchedColumns);
   for (std::int64_t r = 0; r < rows; ++r) {
     std::vector<float>& sample = sketch.samples.emplace_back();
+    const std::int64_t row = r * sketch.rows / rows;
+    const bool packed = weights.packedRows() != nullptr;
+    const Tensor held = packed ? rowsOf(weights, row, 1) : weights;
+    const auto values = held.values<float>();
     for (std::int64_t c = 0; c < columns; ++c) {
-      const std::int64_t row = r * sketch.rows / rows;
       const std::int64_t column = c * sketch.columns / columns;
-      sample.push_back(values[byColumns ? column * sketch.rows + row : row * sketch.columns + column]);
+      sample.push_back(
+          values[byColumns ? column * sketch.rows + row : (packed ? 0 : row * sketch.columns) + column]);
     }
   }
   return sketch;
@@ -154,6 +160,11 @@ std::vector<double> foldingFactors(const Sided<LinearPart>& linear) {
 }
 
 Tensor scaleChannels(const Tensor& weights, const std::vector<double>& factors) {
+  if (weights.packedRows() != nullptr) {
+    return withRowsChanged(weights, [factors](std::int64_t row, std::span<float> values) {
+      for (float& value : values) value *= static_cast<float>(factors[row]);
+    });
+  }
   return binary(BinaryOp::Mul, weights, alongAxis(toFloat(Tensor::list(factors)), 0, weights.rank()));
 }
 
@@ -170,6 +181,9 @@ std::optional<WeightPair> pairWeights(const Sided<const Anatomy*>& models, Sided
     pair.shape = weights.shape();
     pair.values[side] = toOutputMajor(weights, pair.layout);
     pair.linear[side] = linearPartOf(model, group, pair.values[side].dim(0));
+  }
+  if ((pair.values.reference.packedRows() == nullptr) != (pair.values.quantized.packedRows() == nullptr)) {
+    for (const Side side : kSides) pair.values[side] = toFloat(pair.values[side]);
   }
   Tensor& reference = pair.values.reference;
   const Tensor& quantized = pair.values.quantized;

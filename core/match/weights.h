@@ -35,7 +35,7 @@ LinearPart linearPartOf(const Anatomy& model, const Group& group, std::int64_t c
 struct WeightPair {
   Sided<SlotId> slots;
   /// float32, output channels first, both in the quantized model's shape. The reference's has had
-  /// folded in what the quantizer folded.
+  /// folded in what the quantizer folded. Where both files keep theirs packed, so are these.
   Sided<Tensor> values;
   Sided<LinearPart> linear;
   bool folded = false;

@@ -30,16 +30,16 @@ void addChangedPorts(const Graph& before, const Graph& after, std::vector<std::s
 
 std::string headlineOf(const Outcome& outcome, bool wasQuantized) {
   if (outcome.foundNothing() && wasQuantized)
-    return tr("Nothing better was found, so the model is written as it was.");
+    return tr("Nothing better was found, so the model stays as it was.");
   const Comparison& after = *outcome.after;
   if (after.verdict.answers == Answers::Unknown)
-    return tr("The model is written. {}", after.verdict.headline);
+    return tr("The model was built again. {}", after.verdict.headline);
   const std::string& figures = after.judgement.tasks.front().sentence;
   if (after.verdict.answers == Answers::Lost)
-    return tr("The answers are still lost in the written model: {}.", figures);
+    return tr("The answers are still lost in the repaired model: {}.", figures);
   return after.verdict.answers == Answers::Kept
-             ? tr("The written model keeps the answers: {}.", figures)
-             : tr("The answers are still degraded in the written model: {}.", figures);
+             ? tr("The repaired model keeps the answers: {}.", figures)
+             : tr("The answers are still degraded in the repaired model: {}.", figures);
 }
 
 std::vector<std::string> notesOnUse(const Outcome& outcome, const Cost& cost) {

@@ -5,6 +5,7 @@
 
 #include "core/analysis/coverage/coverage.h"
 
+#include "core/repair/gguf/gguf_outcome.h"
 #include "core/repair/in_place.h"
 #include "core/repair/outcome_text.h"
 #include "core/repair/plain/folding.h"
@@ -80,6 +81,9 @@ class Repairer {
       outcome_.encode = copierOf(models_.quantized->file);
     } else {
       std::ranges::move(notesOnUse(outcome_, cost), std::back_inserter(outcome_.notes));
+      if (losesIntegersOnly_)
+        outcome_.notes.push_back(
+            tr("It now has float operators. For a chip that runs only integers, name its target."));
     }
     outcome_.headline = headlineOf(outcome_, models_.quantized != nullptr);
     outcome_.brokenBounds = boundsBrokenBy(outcome_.after->models.quantized);
@@ -143,12 +147,14 @@ class Repairer {
       outcome_.before = readBack(encoderOf(base), false);
       outcome_.before->models.quantized->plan->forgetFolded();
     }
-    std::vector<Fix> fixes;
-    for (const Entry& entry : outcome_.fixes) fixes.push_back(entry.fix);
+    std::vector<Fix> fixes(outcome_.fixes.size());
+    std::ranges::transform(outcome_.fixes, fixes.begin(), &Entry::fix);
     outcome_.fixes.insert(outcome_.fixes.begin() + 1, ofConstants.begin(), ofConstants.end());
     const Recipe recipe = workshop.recipeWith(fixes);
     outcome_.encode = encoderOf(recipe);
-    return costOf(graph, recipe);
+    const Cost cost = costOf(graph, recipe);
+    losesIntegersOnly_ = costOf(graph, base).integersOnly && !cost.integersOnly;
+    return cost;
   }
 
   void addNotesOnSamples(const Bench& bench) {
@@ -169,10 +175,14 @@ class Repairer {
     }
     if (const std::optional<Point>& last = outcome_.fixes.back().reached;
         last && bench.holdsOut() && !samples_.generated()) {
+      const std::string& figures = last->judgement.tasks.front().sentence;
       notes.push_back(
-          tr("The model was fitted to these samples. On others that the search had set aside, varied copies "
-             "included, {}.",
-             last->judgement.tasks.front().sentence));
+          bench.heldOut().back().variant > 0
+              ? tr("The model was fitted to these samples. On others that the search had set aside, varied "
+                   "copies included, {}.",
+                   figures)
+              : tr("The model was fitted to these samples. On others that the search had set aside, {}.",
+                   figures));
     }
   }
 
@@ -200,6 +210,9 @@ class Repairer {
     outcome_.notes.push_back(
         tr("In this kind of file only ranges can be changed. They were judged by the samples that they were "
            "fitted to."));
+    if (const Path& side = quantized->file->sideFile; !side.empty())
+      outcome_.notes.push_back(
+          tr("What is written is a side file, to take the place of {}.", fileNameOf(side)));
     return {};
   }
 
@@ -247,6 +260,7 @@ class Repairer {
   const Options& options_;
   Progress& progress_;
   std::set<FixKind> allowed_;
+  bool losesIntegersOnly_ = false;
   Outcome outcome_;
 };
 
@@ -256,6 +270,12 @@ std::shared_ptr<const Outcome> repairModel(const Sided<ModelPtr>& models, const 
                                            const Options& options, Progress& progress,
                                            std::shared_ptr<const Comparison> known) {
   const Progress::Scope scope(progress);
+  if (models.quantized && models.quantized->file->format == Format::Gguf) {
+    require(!options.target && !options.without.contains(FixKind::WiderWeights),
+            "a GGUF is repaired by the fix wider-weights alone, and for no target");
+    if (!known) known = compareModels(models, samples, options.run, progress);
+    return std::make_shared<const Outcome>(outcomeForGguf(std::move(known), samples, options, progress));
+  }
   if (!models.quantized || !isRepairedInPlace(*models.quantized->file)) requireRebuildable(models);
   return std::make_shared<const Outcome>(Repairer(models, samples, options, progress).run(std::move(known)));
 }

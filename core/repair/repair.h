@@ -33,6 +33,7 @@ struct Entry {
   double gainDb = kUndefined;    ///< By how much the task's loss falls.
   std::int64_t extraBytes = 0;
   double slowShare = 0;
+  std::vector<std::string> types;  ///< For one tensor of a GGUF: the old and the new.
 };
 
 struct Outcome {

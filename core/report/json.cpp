@@ -233,6 +233,8 @@ Json documentOf(const Results& results) {
   if (const ModelPtr model = results.mainModel(); model && !model->file->sideFile.empty())
     root["side_file"] = {{"file", model->file->sideFile}, {"unplaced", model->file->unplacedNames}};
   if (results.model) addModelAlone(root, results.model);
+  if (auto tensors = results.tensors; tensors && !results.comparison)
+    spellTensorReport(Archive(root, Archive::Way::Report)["weight_file"], tensors);
   if (results.comparison) addPair(root, results);
   if (results.scheme) addDescriptions(root, results);
   if (results.reopened) addReopened(root, *results.reopened);

@@ -64,7 +64,7 @@ std::string quantizerScript(const Results& results) {
   settings["samples"] = results.comparison->samples.size();
   // In ASCII, a string of JSON is one of Python too. So no name from a file can become code.
   const std::string literal = Json(settings.dump(-1, ' ', true, Json::error_handler_t::replace)).dump();
-  std::string script(readFile(":/advice/onnxruntime.py").text());
+  std::string script(readFile(":/advice/quantize_again.py").text());
   constexpr std::string_view kPlace = "\"@SETTINGS@\"";
   return script.replace(script.find(kPlace), kPlace.size(), literal);
 }

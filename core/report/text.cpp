@@ -9,7 +9,9 @@
 #include "core/analysis/tuning/sensitivity.h"
 #include "core/repair/repair.h"
 #include "core/report/report.h"
+#include "core/report/tables/language_tables.h"
 #include "core/report/tables/tables.h"
+#include "core/report/tables/tensor_tables.h"
 #include "core/report/tables/writing.h"
 #include "core/request/saved/baseline.h"
 #include "core/request/saved/reopen.h"
@@ -48,7 +50,7 @@ std::string modelText(const Results& results) {
                      textOf(refusalTable({.quantized = model}, {.quantized = model->plan->refusals()}));
   if (results.scheme) {
     text += '\n' + lines({results.scheme->sentence, results.scheme->size}) +
-            textOf(quantizerTable(model), kManyRows) +
+            textOf(results.tensors ? tensorTable(results.tensors) : quantizerTable(model), kManyRows) +
             textOf(floatLayerTable(model, results.scheme), kManyRows) +
             textOf(layerNameTable(results.names), kManyRows);
   }
@@ -84,15 +86,29 @@ std::string deviceText(const ComparisonPtr& comparison) {
          textOf(unplacedTable(comparison), kManyRows);
 }
 
+std::string languageText(const ComparisonPtr& comparison) {
+  const TextScoresPtr text = textScoresOf(*comparison);
+  return textOf(tokenFigureTable(*comparison)) + textOf(kindShareTable(comparison), kManyRows) +
+         (text ? textOf(worstTokenTable(text, kFewRows)) : "");
+}
+
 std::string comparisonText(const ComparisonPtr& comparison) {
   return lines({comparison->verdict.headline, comparison->verdict.detail}) +
          inputNoticesText(comparison->inputNotices) + findingsText(comparison->findings) +
          deviceText(comparison) + (settingsMatter(*comparison) ? textOf(settingTable(comparison)) : "") +
          (comparison->judgement.tasks.size() > 1 ? textOf(taskTable(comparison), kManyRows) : "") +
+         languageText(comparison) +
          textOf(outputTable(comparison).titled(tr("Outputs, on {}", comparison->inputsDescription))) +
          textOf(worstLayerTable(comparison, kFewRows)) + samplesText(comparison) +
          textOf(unmatchedTable(comparison), kFewRows) +
          textOf(refusalTable(comparison->models, comparison->refusals));
+}
+
+std::string tensorsText(const TensorReportPtr& report) {
+  std::string text = "\n";
+  for (const auto& [severity, remark] : report->remarks)
+    text += (severity == Severity::Note ? "" : tr(nameOf(severity)) + ": ") + remark + '\n';
+  return text + textOf(worstTensorTable(report, kFewRows)) + textOf(metadataTable(report), 2 * kFewRows);
 }
 
 std::string sensitivityText(const SensitivityPtr& sensitivity, const ComparisonPtr& comparison) {
@@ -154,7 +170,7 @@ std::string repairText(const RepairPtr& outcome) {
   std::erase_if(left, [](const Finding& finding) { return finding.severity == Severity::Note; });
   return lines({outcome->headline}) + lines(outcome->notes) + textOf(beforeAndAfterTable(outcome)) +
          textOf(fixTable(outcome), kManyRows) +
-         (left.empty() ? "" : '\n' + lines({tr("In the written model:")})) + findingsText(left);
+         (left.empty() ? "" : '\n' + lines({tr("In the repaired model:")})) + findingsText(left);
 }
 
 std::string reopenedText(const Reopened& reopened) {
@@ -172,6 +188,7 @@ std::string toText(const Results& results) {
   if (const auto notes = results.notes(); !notes.empty()) text += lines(notes) + '\n';
   if (results.model) text += modelText(results);
   if (results.comparison) text += comparisonText(results.comparison);
+  if (results.tensors) text += tensorsText(results.tensors);
   if (results.sensitivity) text += sensitivityText(results.sensitivity, results.comparison);
   if (results.whatIf) text += textOf(whatIfTable(results.whatIf), kManyRows);
   if (results.coverage) text += (text.empty() ? "" : "\n") + coverageText(results.coverage);

@@ -3,14 +3,18 @@
 #include <algorithm>
 
 #include "core/analysis/checkpoint/freeze.h"
+#include "core/analysis/pair/fused_products.h"
 #include "core/analysis/pair/pair_samples.h"
+#include "core/analysis/pair/taken_branches.h"
 #include "core/analysis/scales/apply_side_file.h"
 #include "core/base/memory.h"
 #include "core/formats/checkpoint/tensor_bundle.h"
 #include "core/formats/dumps/saved_inputs.h"
+#include "core/formats/hub_folder.h"
 #include "core/formats/read_model.h"
 #include "core/formats/samples/single_sample.h"
 #include "core/formats/scales/side_file.h"
+#include "core/formats/text/text_samples.h"
 
 namespace ql {
 namespace {
@@ -118,7 +122,10 @@ void openModels(Opened& opened) {
         variables = given;
       });
     }
-    if (!source.model || source.model->file != file) source.model = openModel(file);
+    if (!source.model || source.wholeModel()->file != file) {
+      source.undoRewriting();
+      source.model = openModel(file);
+    }
     source.choices = choices;
     source.variables = variables;
     source.companions.clear();
@@ -148,12 +155,12 @@ void openDevice(Opened& opened, Progress& progress) {
 }
 
 /// Generated inputs would not be the device's.
-std::shared_ptr<const Samples> openAllSamples(const Opened& opened) {
+std::shared_ptr<const Samples> openAllSamples(const Opened& opened, const InputOptions& inputs) {
   const Request& request = opened.request;
   const Model& reference = *opened.sources.reference.model->file;
-  if (!request.hasPair()) return openSamples(request.inputs, reference);
+  if (!request.hasPair()) return openSamples(inputs, reference);
   const std::shared_ptr<const Dump>& dump = opened.dump ? opened.dump : opened.sources.quantized.dump;
-  if (!dump || !request.inputs.path.empty()) return openSamples(request.inputs, opened.models());
+  if (!dump || !request.inputs.path.empty()) return openSamples(inputs, opened.models());
   std::shared_ptr<const Samples> samples = inputsWithin(*dump, reference);
   require(samples != nullptr,
           "{}: this dump does not hold its inputs. Give the inputs that the device ran on", dump->path);
@@ -166,16 +173,48 @@ void openInputs(Opened& opened, Progress& progress) {
   const bool needsSamples = request.hasPair() || request.purpose == Purpose::Repair;
   if (!reference || (!needsSamples && request.inputs.path.empty())) return;
   if (!request.inputs.path.empty()) progress.begin(tr("Reading {}", fileNameOf(request.inputs.path)));
-  stampInputs(request.inputs, opened.inputStamps);
   attempt(opened, Misfit::Part::Inputs, [&] {
-    opened.samples = subsetOf(openAllSamples(opened), opened);
+    const InputOptions inputs =
+        withTokenizerOf(request.inputs, {request.models.reference, request.models.quantized});
+    stampInputs(inputs, opened.inputStamps);
+    opened.samples = subsetOf(openAllSamples(opened, inputs), opened);
     if (const auto used = opened.samples->imagePreparation()) opened.request.inputs.images = *used;
   });
 }
 
+ModelPtr reopened(const OpenModel& model, const std::function<Model(const Model&)>& rewrite) {
+  return openModel(
+      inContext(model.file->path, [&] { return std::make_shared<const Model>(rewrite(*model.file)); }));
+}
+
+/// So that they can be layers, the nodes of a branch that all samples take become the model's own, and the
+/// reference's products are joined where the quantized model has them fused.
+void rewriteForPairing(Opened& opened) {
+  const Sided<ModelSource> before = opened.sources;
+  for (const Side side : kSides) opened.sources[side].undoRewriting();
+  if (opened.request.purpose != Purpose::Compare || !opened.request.hasPair() || !opened.samples) return;
+  const Sided<BranchChoices> taken = branchesTakenBy(*opened.samples, opened.models());
+  for (const Side side : {Side::Quantized, Side::Reference}) {
+    ModelSource& source = opened.sources[side];
+    const ModelPtr whole = source.model;
+    source.branches = taken[side];
+    if (!source.branches.empty())
+      source.model = reopened(*whole, [&](const Model& file) { return withBranches(file, source.branches); });
+    if (side == Side::Reference) source.joined = productsFusedIn(opened.models());
+    if (!source.joined.empty())
+      source.model =
+          reopened(*source.model, [&](const Model& file) { return withProductsJoined(file, source.joined); });
+    if (source.model != whole) source.whole = whole;
+    // The window keeps its layout and its selection for as long as a model stays the same object.
+    if (source.branches == before[side].branches && source.joined == before[side].joined)
+      source.model = before[side].model;
+  }
+}
+
 }  // namespace
 
-ModelSource readSource(const Path& path, Progress& progress, bool takesDump) {
+ModelSource readSource(const Path& given, Progress& progress, bool takesDump) {
+  const Path path = modelMeantBy(given);
   progress.begin(tr("Reading {}", fileNameOf(path)));
   ModelSource source{.stamp = stampOf(path, SourceKind::Model)};
   const bool isModel = detectModelFormat(path).has_value();
@@ -203,6 +242,9 @@ Stamps Opened::stamps() const {
 
 std::vector<Path> Opened::paths() const {
   std::vector<Path> all = request.paths();
+  for (const Stamp& stamp : inputStamps) {
+    if (!stamp.path.empty() && std::ranges::count(all, stamp.path) == 0) all.push_back(stamp.path);
+  }
   for (const Side side : kSides) {
     if (sources[side].model) std::ranges::copy(filesOf(*sources[side].model->file), std::back_inserter(all));
   }
@@ -229,15 +271,17 @@ Opened openRequest(Request request, Progress& progress, Sided<ModelSource> known
   if (request.maxMemory > 0) setMemoryLimit(request.maxMemory);
   Opened opened{.request = std::move(request)};
   for (const Side side : kSides) {
-    const Path& path = opened.request.models[side];
+    Path& path = opened.request.models[side];
     if (path.empty()) continue;
     const bool isKnown = known[side].file && known[side].file->path == path;
     const bool takesDump = side == Side::Quantized && opened.request.hasPair();
     opened.sources[side] = isKnown ? std::move(known[side]) : readSource(path, progress, takesDump);
+    path = opened.sources[side].file->path;
   }
   openModels(opened);
   openDevice(opened, progress);
   openInputs(opened, progress);
+  rewriteForPairing(opened);
   return opened;
 }
 

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <utility>
 #include "core/analysis/model/open_model.h"
 #include "core/base/progress.h"
+#include "core/graph/branches.h"
+#include "core/graph/joined_products.h"
 #include "core/request/request.h"
 #include "core/request/source_files.h"
 
@@ -25,6 +28,18 @@ struct ModelSource {
   Stamps companions;                  ///< Of its external data, variables and side file.
 
   bool lacksGraph() const { return file && !file->graph; }
+
+  /// As the file has it, where `model` was rewritten by the next two to suit its pair; else null.
+  ModelPtr whole;
+  BranchChoices branches;
+  std::vector<JoinedProduct> joined;
+
+  const ModelPtr& wholeModel() const { return whole ? whole : model; }
+  void undoRewriting() {
+    if (whole) model = std::exchange(whole, nullptr);
+    branches.clear();
+    joined.clear();
+  }
 };
 
 /// A dump can stand only for the quantized model of a pair.

@@ -47,7 +47,12 @@ class CommandLine {
 
 void spellComparison(CommandLine& line, const Request& request) {
   line.option("--log", request.log);
-  line.option("--inputs", request.inputs.path);
+  line.option(request.inputs.text ? "--text" : "--inputs", request.inputs.path);
+  if (request.inputs.text) {
+    line.option("--tokenizer", request.inputs.text->tokenizer);
+    line.count("--context", request.inputs.text->context);
+  }
+  line.option("--imatrix", request.inputs.imatrix);
   line.option("--labels", request.inputs.labels);
   line.option("--classes", request.inputs.classes);
   const bool otherCount =
@@ -67,6 +72,7 @@ void spellComparison(CommandLine& line, const Request& request) {
   }
   line.option("--target", request.target);
   line.option("--task", std::string(request.task ? nameOf(*request.task) : ""));
+  line.flag("--figures-only", request.figuresOnly);
   line.flag("--sensitivity", request.sensitivity);
   line.option("--reach", request.reachDb);
   if (request.whatIf) {
@@ -89,6 +95,7 @@ std::vector<Path> Request::paths() const {
   std::vector<Path> all{models.reference, models.quantized, checkpoint, log,           inputs.path,
                         inputs.labels,    target,           baseline,   inputs.classes};
   all.push_back(device.dump());
+  all.insert(all.end(), {inputs.imatrix, inputs.text.value_or(TextOptions()).tokenizer});
   std::erase(all, Path());
   return all;
 }

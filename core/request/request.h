@@ -61,6 +61,7 @@ struct Request {
 
   std::optional<TaskKind> task;  ///< Otherwise it is recognised.
   std::string target;            ///< A target's name or file.
+  bool figuresOnly = false;      ///< No search for causes.
   bool sensitivity = false;
   std::optional<double> reachDb;
   std::optional<WhatIfRequest> whatIf;

@@ -7,6 +7,7 @@
 #include "core/analysis/names/name_origins.h"
 #include "core/analysis/pair/compare.h"
 #include "core/analysis/tuning/sensitivity.h"
+#include "core/analysis/weights/tensor_report.h"
 #include "core/layout/difference.h"
 #include "core/repair/repair.h"
 #include "core/request/saved/baseline.h"
@@ -16,7 +17,10 @@ namespace ql {
 namespace {
 
 CompareOptions optionsOf(const Request& request) {
-  return {.threads = static_cast<int>(request.threads), .task = request.task};
+  return {.threads = static_cast<int>(request.threads),
+          .task = request.task,
+          .diagnoses = !request.figuresOnly,
+          .imatrix = request.inputs.imatrix};
 }
 
 void requireFileToTry(const Comparison& comparison) {
@@ -41,8 +45,8 @@ void addCoverageAndCheckpoint(Results& results, const Opened& opened, const Resu
   const bool ofCheckpoint = request.purpose == Purpose::Checkpoint;
   if (request.purpose == Purpose::Coverage || (!request.target.empty() && !ofCheckpoint)) {
     addPart(results, [&] {
-      results.coverage =
-          checkCoverage(opened.mainModel(), openTarget(request.target), progress, known.coverage.get());
+      results.coverage = checkCoverage(opened.sources[request.mainSide()].wholeModel(),
+                                       openTarget(request.target), progress, known.coverage.get());
     });
   }
   const bool given = !request.checkpoint.empty() || !request.log.empty();
@@ -135,7 +139,10 @@ std::shared_ptr<const repair::Outcome> repairFor(const Opened& opened, Progress&
                                 request.repair.without,
                                 std::move(stop),
                                 open};
-  return repair::repairModel(opened.models(), *opened.samples, options, progress, std::move(known));
+  // The written model needs every branch and node of its file.
+  const Sided<ModelPtr> models{opened.sources.reference.wholeModel(), opened.sources.quantized.wholeModel()};
+  if (models != opened.models()) known = nullptr;
+  return repair::repairModel(models, *opened.samples, options, progress, std::move(known));
 }
 
 Path whatWantsVariables(const Opened& opened) {
@@ -166,6 +173,10 @@ Results evaluate(const Opened& opened, Progress& progress, const Results& known)
     if (request.purpose == Purpose::Inspect) results.model = opened.mainModel();
     if (request.purpose == Purpose::Compare) addComparison(results, opened, known, progress);
   }
+  if (results.model)
+    results.tensors =
+        known.tensors ? known.tensors
+                      : reportTensors({.quantized = results.model}, {}, optionsOf(request).threads, progress);
   if (baseline) {
     progress.begin(tr("Taking the files' SHA-256"));
     results.record = std::make_shared<const SavedComparison>(recordOf(results));
@@ -177,6 +188,7 @@ Results evaluate(const Opened& opened, Progress& progress, const Results& known)
 }
 
 Results withDescriptions(Results results) {
+  if (results.comparison) results.tensors = results.comparison->tensors;
   const ModelPtr model = results.mainModel();
   if (!model) return results;
   const Comparison* comparison = results.comparison.get();

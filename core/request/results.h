@@ -13,6 +13,7 @@ struct QuantizationScheme;
 struct Reopened;
 struct SavedComparison;
 struct Sensitivity;
+struct TensorReport;
 namespace layout {
 struct Difference;
 }
@@ -32,6 +33,7 @@ struct Results {
   std::shared_ptr<const Coverage> coverage;
   std::shared_ptr<const CheckpointCheck> checkpoint;
   std::shared_ptr<const repair::Outcome> repair;
+  std::shared_ptr<const TensorReport> tensors;  ///< The comparison's, or those of a model alone.
 
   // These three follow from the above without a run: see withDescriptions().
   std::shared_ptr<const QuantizationScheme> scheme;

@@ -7,6 +7,7 @@
 #include "core/base/error.h"
 #include "core/formats/checkpoint/checkpoint.h"
 #include "core/formats/dumps/saved_inputs.h"
+#include "core/formats/safetensors/read_safetensors_model.h"
 #include "core/formats/samples/sample_files.h"
 
 namespace ql {
@@ -20,7 +21,9 @@ std::vector<Path> filesAt(const Path& path, SourceKind kind) {
       files = {path + "/saved_model.pb", path + "/saved_model.pbtxt"};
     const bool ofTool =
         kind == SourceKind::Inputs ? holdsSavedInputs(path) : kind == SourceKind::Model && mayBeDump(path);
-    if (ofTool && isFolder(path)) {
+    if (kind == SourceKind::Model && isSafetensorsModel(path)) {
+      files = filesOfSafetensorsModel(path);
+    } else if (ofTool && isFolder(path)) {
       files = filesOfDump(path);
     } else if (kind == SourceKind::Inputs && isFolder(path)) {
       const SampleFiles found = findSampleFiles(path);
@@ -75,6 +78,8 @@ void stampInputs(const InputOptions& inputs, Stamps& stamps) {
   stamps.push_back(stampOf(inputs.path, SourceKind::Inputs));
   stamps.push_back(stampOf(inputs.labels, SourceKind::File));
   stamps.push_back(stampOf(inputs.classes, SourceKind::File));
+  if (inputs.text) stamps.push_back(stampOf(inputs.text->tokenizer, SourceKind::File));
+  if (!inputs.imatrix.empty()) stamps.push_back(stampOf(inputs.imatrix, SourceKind::File));
 }
 
 std::vector<Path> changedSince(const Stamps& stamps) {

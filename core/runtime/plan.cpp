@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "core/base/memory.h"
 #include "core/base/progress.h"
 #include "core/tensor/narrow_floats.h"
 
@@ -12,6 +13,8 @@ namespace {
 /// Dequantized weights take four times their file's size. Past this they are recomputed for each
 /// sample, so that a large model needs little more memory than its file.
 constexpr std::int64_t kFoldedBytesKept = std::int64_t{384} << 20;
+/// Nor are they kept where the files of a pair already take this much.
+constexpr std::int64_t kMemoryWithRoomToFold = std::int64_t{704} << 20;
 constexpr std::int64_t kAlwaysKeptBytes = 64 << 10;
 
 }  // namespace
@@ -94,7 +97,9 @@ Tensor Plan::constant(SlotId slot) const {
   const std::scoped_lock lock(foldingMutex_);
   if (slots_[slot].constant) return slots_[slot].constant;
   Tensor folded = fold(slot);
-  if (folded.byteSize() <= kAlwaysKeptBytes || foldedBytes_ + folded.byteSize() <= kFoldedBytesKept) {
+  const bool hasRoom =
+      foldedBytes_ + folded.byteSize() <= kFoldedBytesKept && memoryInUse() <= kMemoryWithRoomToFold;
+  if (folded.byteSize() <= kAlwaysKeptBytes || hasRoom) {
     foldedBytes_ += folded.byteSize();
     slots_[slot].constant = folded;
   }

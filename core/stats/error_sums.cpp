@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/base/simd.h"
+#include "core/tensor/packed_rows.h"
 
 namespace ql {
 namespace {
@@ -112,6 +113,8 @@ double decibelsOf(double signal, double noise) {
 void ErrorSums::add(const Tensor& reference, const Tensor& actual, std::int64_t sample) {
   if (reference.size() == 0) return;
   if (channelAxis_ >= reference.rank()) channelAxis_ = -1;
+  if (reference.packedRows() != nullptr || actual.packedRows() != nullptr)
+    return addByRows(reference, actual, sample);
   const auto [channels, totals] = sumsOf(reference, actual, channelAxis_);
   const double noise = sumOf(channels.noise);
   const auto first = reference.values<float>();
@@ -142,6 +145,27 @@ void ErrorSums::add(const Tensor& reference, const Tensor& actual, std::int64_t 
   while (std::abs(second[place] - static_cast<double>(first[place])) != totals.largest) ++place;
   noteLargest({totals.largest, first[place], second[place], sample,
                indexAt(static_cast<std::int64_t>(place), reference.shape())});
+}
+
+void ErrorSums::addByRows(const Tensor& reference, const Tensor& actual, std::int64_t sample) {
+  const bool byRow = channelAxis_ == 0 && reference.rank() == 2;
+  ErrorSums whole;
+  Channels rows;
+  forEachRunOfRows(
+      actual.packedRows() != nullptr ? actual : reference, [&](std::int64_t first, std::int64_t count) {
+        ErrorSums part(0);
+        part.add(rowsOf(reference, first, count), rowsOf(actual, first, count), sample);
+        const Ints& place = part.largest_.index;
+        part.largest_.index = indexAt((first + place[0]) * reference.dim(-1) + place[1], reference.shape());
+        whole.merge(part);
+        if (!byRow) return;
+        for (const auto sums : {&Channels::signal, &Channels::noise})
+          std::ranges::copy(part.channels_.*sums, std::back_inserter(rows.*sums));
+        for (const auto extremes : {&Channels::lowest, &Channels::highest})
+          std::ranges::copy(part.channels_.*extremes, std::back_inserter(rows.*extremes));
+      });
+  whole.channels_ = std::move(rows);
+  merge(whole);
 }
 
 void ErrorSums::noteLargest(const LargestError& candidate) {

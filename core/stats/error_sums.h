@@ -23,7 +23,7 @@ class ErrorSums {
   /// A negative axis keeps no figures by channel. They are also dropped if the number of channels varies.
   explicit ErrorSums(int channelAxis = -1) : channelAxis_(channelAxis) {}
 
-  /// Both are float32, of one shape.
+  /// Both are float32 or packed, of one shape.
   void add(const Tensor& reference, const Tensor& actual, std::int64_t sample);
   void merge(const ErrorSums& other);
 
@@ -32,6 +32,7 @@ class ErrorSums {
   std::vector<double> channelSqnrDb() const;
 
  private:
+  void addByRows(const Tensor& reference, const Tensor& actual, std::int64_t sample);
   void mergeChannels(const Channels& other);
   void noteLargest(const LargestError& candidate);
 

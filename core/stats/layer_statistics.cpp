@@ -55,6 +55,10 @@ QL_VECTORIZED void subtract(const float* first, const float* second, std::int64_
   for (std::int64_t i = 0; i < count; ++i) difference[i] = first[i] - second[i];
 }
 
+double decibelsIfAny(const RowSums& sums) {
+  return sums.signal > 0 ? decibelsOf(sums.signal, sums.noise) : kUndefined;
+}
+
 }  // namespace
 
 LayerStatistics::LayerStatistics(int channelAxis, const std::optional<Quantization>& quantization)
@@ -94,10 +98,22 @@ void LayerStatistics::add(const Tensor& reference, const Tensor& own, const Tens
   }
 }
 
+void LayerStatistics::addScored(const Tensor& reference, const Tensor& own, const Tensor& quantized,
+                                std::int64_t first) {
+  const auto from = [first](const Tensor& tensor) { return tensor.values<float>().data() + first; };
+  scored_.add(sumsOfRow(from(reference), from(quantized), nullptr, quantized.size() - first));
+  scoredOwn_.add(sumsOfRow(from(own), from(quantized), nullptr, quantized.size() - first));
+}
+
+double LayerStatistics::scoredSqnrDb() const { return decibelsIfAny(scored_); }
+double LayerStatistics::scoredOwnSqnrDb() const { return decibelsIfAny(scoredOwn_); }
+
 void LayerStatistics::merge(const LayerStatistics& other) {
   samples_ += other.samples_;
   accumulated_.merge(other.accumulated_);
   own_.merge(other.own_);
+  scored_.add(other.scored_);
+  scoredOwn_.add(other.scoredOwn_);
   errors_.merge(other.errors_);
   referenceValues_.merge(other.referenceValues_);
   quantizedValues_.merge(other.quantizedValues_);

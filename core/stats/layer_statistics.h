@@ -4,6 +4,7 @@
 
 #include "core/stats/error_sums.h"
 #include "core/stats/histogram.h"
+#include "core/stats/row_sums.h"
 #include "core/tensor/quantization.h"
 
 namespace ql {
@@ -17,11 +18,16 @@ class LayerStatistics {
   /// All are float32, of one shape. `own` is the reference recomputed from the quantized model's upstream
   /// layers.
   void add(const Tensor& reference, const Tensor& own, const Tensor& quantized, std::int64_t sample);
+  /// The same three again, for sums that leave out the values before `first`.
+  void addScored(const Tensor& reference, const Tensor& own, const Tensor& quantized, std::int64_t first);
   void merge(const LayerStatistics& other);
 
   std::int64_t samples() const { return samples_; }
   const ErrorSums& accumulated() const { return accumulated_; }
   const ErrorSums& own() const { return own_; }
+  /// NaN unless addScored() was called.
+  double scoredSqnrDb() const;
+  double scoredOwnSqnrDb() const;
   const Histogram& errors() const { return errors_; }
   /// In fine bins, for judging ranges.
   const Histogram& referenceValues() const { return referenceValues_; }
@@ -34,6 +40,8 @@ class LayerStatistics {
   std::int64_t samples_ = 0;
   ErrorSums accumulated_;
   ErrorSums own_;
+  RowSums scored_;
+  RowSums scoredOwn_;
   Histogram errors_;
   Histogram referenceValues_{.maxBins = 2048};
   Histogram quantizedValues_;

@@ -8,6 +8,7 @@
 
 #include "core/base/error.h"
 #include "core/tensor/narrow_floats.h"
+#include "core/tensor/packed_rows.h"
 
 namespace ql {
 namespace {
@@ -51,6 +52,10 @@ const std::vector<float>& float16Table() {
 
 Tensor cast(const Tensor& tensor, DType type) {
   require(static_cast<bool>(tensor), "a required input is missing");
+  if (tensor.packedRows() != nullptr) {
+    const Tensor decoded = rowsOf(tensor, 0, rowCountOf(tensor)).reshaped(tensor.shape());
+    return cast(decoded.relabelled(tensor.type()), type);
+  }
   if (tensor.type() == type || infoOf(tensor.type()).storage == type) return tensor.relabelled(type);
   Tensor result(type, tensor.shape());
   visitStorage(tensor.type(), [&]<class From>(From) {

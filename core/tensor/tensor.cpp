@@ -6,6 +6,7 @@
 #include "core/base/error.h"
 #include "core/base/memory.h"
 #include "core/tensor/convert.h"
+#include "core/tensor/packed_rows.h"
 
 namespace ql {
 
@@ -30,6 +31,13 @@ Tensor::Tensor(DType type, Shape shape)
 Tensor::Tensor(DType type, Shape shape, std::shared_ptr<std::byte> data)
     : type_(type), shape_(std::move(shape)), size_(checkedSize(shape_)), data_(std::move(data)) {}
 
+Tensor Tensor::packed(DType type, Shape shape, const std::shared_ptr<const PackedRows>& rows) {
+  auto* address = reinterpret_cast<std::byte*>(const_cast<PackedRows*>(rows.get()));
+  Tensor tensor(type, std::move(shape), {rows, address});
+  tensor.packed_ = true;
+  return tensor;
+}
+
 Tensor Tensor::zeros(DType type, Shape shape) {
   Tensor tensor(type, std::move(shape));
   std::memset(tensor.mutableBytes(), 0, tensor.byteSize());
@@ -51,14 +59,20 @@ Tensor Tensor::copyOf(DType type, const Shape& shape, const void* values, std::s
   return tensor;
 }
 
+const std::shared_ptr<std::byte>& Tensor::plainData() const {
+  if (packed_) refuse("packed weights cannot be used in this place");
+  return data_;
+}
+
 void Tensor::requireStorage(DType storage) const {
-  require(data_ != nullptr, "a required input is missing");
+  require(plainData() != nullptr, "a required input is missing");
   if (infoOf(type_).storage != storage)
     refuse("a tensor is {}, where {} is expected", nameOf(type_), nameOf(storage));
 }
 
 double Tensor::at(std::int64_t offset) const {
   require(offset >= 0 && offset < size_, "a tensor of {} values has no element {}", size_, offset);
+  if (packed_) return rowsOf(*this, offset / dim(-1), 1).at(offset % dim(-1));
   return visitStorage(type_, [&]<class T>(T) { return static_cast<double>(values<T>()[offset]); });
 }
 
@@ -82,6 +96,7 @@ std::vector<double> Tensor::toDoubles() const {
 Tensor Tensor::reshaped(Shape shape) const {
   if (elementCount(shape) != size_)
     fail("shape {} cannot become {}", formatShape(shape_), formatShape(shape));
+  if (packed_) return shape == shape_ ? *this : cast(*this, type_).reshaped(std::move(shape));
   return {type_, std::move(shape), data_};
 }
 
@@ -94,7 +109,7 @@ Tensor Tensor::row(std::int64_t index) const {
   require(index >= 0 && index < dim(0), "index {} is outside an axis of length {}", index, dim(0));
   Shape shape = shape_;
   shape[0] = 1;
-  return {type_, std::move(shape), {data_, data_.get() + index * (byteSize() / shape_[0])}};
+  return {type_, std::move(shape), {plainData(), data_.get() + index * (byteSize() / shape_[0])}};
 }
 
 Tensor Tensor::clone() const { return copyOf(type_, shape_, bytes(), size_); }

@@ -10,6 +10,8 @@
 
 namespace ql {
 
+class PackedRows;
+
 /// A dense row-major array. Copies share their values, so only whoever made a tensor writes to it,
 /// before handing it on. A default-constructed one is absent and tests false.
 class Tensor {
@@ -20,6 +22,9 @@ class Tensor {
   /// Shares `data`, which must hold the storage of every element, suitably aligned.
   Tensor(DType type, Shape shape, std::shared_ptr<std::byte> data);
 
+  /// Float weights that are too large to hold decoded. cast(), matmul(), gather() and packed_rows.h read
+  /// them; whatever else needs their values throws.
+  static Tensor packed(DType type, Shape shape, const std::shared_ptr<const PackedRows>& rows);
   static Tensor zeros(DType type, Shape shape);
   static Tensor filled(DType type, Shape shape, double value);
   template <class T>
@@ -44,6 +49,10 @@ class Tensor {
   std::int64_t size() const { return size_; }
   std::int64_t byteSize() const { return size_ * infoOf(type_).storageBytes; }
   bool sharesValues() const { return data_.use_count() > 1; }
+  /// Null unless it is packed.
+  const PackedRows* packedRows() const {
+    return packed_ ? reinterpret_cast<const PackedRows*>(data_.get()) : nullptr;
+  }
 
   /// These throw unless the tensor is present and held as T.
   template <class T>
@@ -56,8 +65,8 @@ class Tensor {
     requireStorage(dtypeOf<T>());
     return {reinterpret_cast<T*>(data_.get()), static_cast<std::size_t>(size_)};
   }
-  const std::byte* bytes() const { return data_.get(); }
-  std::byte* mutableBytes() { return data_.get(); }
+  const std::byte* bytes() const { return plainData().get(); }
+  std::byte* mutableBytes() { return plainData().get(); }
 
   /// Conveniences for small tensors of any type: parameters, shapes, axes.
   double at(std::int64_t offset) const;
@@ -77,8 +86,10 @@ class Tensor {
  private:
   static Tensor copyOf(DType type, const Shape& shape, const void* values, std::size_t count);
   void requireStorage(DType storage) const;
+  const std::shared_ptr<std::byte>& plainData() const;
 
   DType type_ = DType::Float32;
+  bool packed_ = false;  ///< `data_` then points at the PackedRows.
   Shape shape_;
   std::int64_t size_ = 0;
   std::shared_ptr<std::byte> data_;

@@ -70,6 +70,18 @@ bool changeDigits(std::string& text, Dice& dice) {
   return true;
 }
 
+/// Most of a GGUF is weights, which any bytes suit. What follows a key or a tensor's name is worth changing.
+void changeGgufHeader(std::string& bytes, Dice& dice) {
+  constexpr std::size_t kReach = 48;
+  const std::size_t header = std::min(bytes.rfind(".weight"), bytes.size());
+  const std::size_t start = std::min(bytes.find('.', dice.below(header + 1)), header);
+  std::string part = bytes.substr(start, kReach);
+  const std::size_t length = part.size();
+  dice.changeBytes(part);
+  part.resize(length);
+  bytes.replace(start, length, part);
+}
+
 }  // namespace
 
 struct Mutator::Structures {
@@ -93,6 +105,7 @@ void Mutator::mutate(Case& files, Dice& dice) const {
   // The last file is the one that the target is about.
   File& file = dice.percent(50) ? files.back() : dice.oneOf(files);
   if (dice.percent(95) && mutateStructure(file, dice)) return;
+  if (file.name.ends_with(".gguf") && dice.percent(80)) return changeGgufHeader(file.content, dice);
   if (dice.percent(25) && changeDigits(file.content, dice)) return;
   if (dice.percent(20)) return dice.changeElement(file.content, 4, dice.percent(20));
   dice.changeBytes(file.content);

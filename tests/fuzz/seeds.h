@@ -15,6 +15,9 @@ std::vector<Case> targetSeeds();
 std::vector<Case> savedSeeds();
 std::vector<Case> sideFileSeeds();
 std::vector<Case> dumpSeeds();
+std::vector<Case> ggufSeeds();
+std::vector<Case> safetensorsSeeds();
+std::vector<Case> tokenizerSeeds();
 
 /// Where the saved seeds say that their models were. They are then found beside the saved file.
 constexpr const char* kAbsentFolder = "/absent/";

@@ -7,11 +7,13 @@
 #include "core/analysis/pair/pair_samples.h"
 #include "core/analysis/scales/apply_side_file.h"
 #include "core/analysis/tuning/sensitivity.h"
+#include "core/analysis/weights/tensor_report.h"
 #include "core/base/memory.h"
 #include "core/formats/checkpoint/checkpoint.h"
 #include "core/formats/read_model.h"
 #include "core/formats/samples/run_inputs.h"
 #include "core/formats/scales/side_file.h"
+#include "core/formats/text/tokenizer.h"
 #include "core/graph/choices.h"
 #include "core/report/report.h"
 #include "core/request/saved/baseline.h"
@@ -98,6 +100,23 @@ void comparePair(const CaseFolder& folder, Progress& progress) {
   attempt.rethrowFirst();
 }
 
+void runWeights(const CaseFolder& folder, Progress& progress) {
+  const Path reference = folder.find("reference");
+  const Sided<ModelPtr> models{reference.empty() ? nullptr : openModel(reference),
+                               openModel(folder.find("model"))};
+  writeReports(
+      {.model = models.quantized, .tensors = reportTensors(models, folder.find("imatrix"), 1, progress)},
+      false);
+  runModel(folder, progress);
+}
+
+void tokenize(const CaseFolder& folder, Progress& /*progress*/) {
+  looksLikeTokenizer(folder.find("tokenizer"));
+  const auto tokenizer = readTokenizer(folder.find("tokenizer"));
+  for (const std::int64_t token : tokenizer->encode(readFile(folder.find("text")).text()))
+    tokenizer->bytesOf(token);
+}
+
 void checkAgainstCheckpoint(const CaseFolder& folder, Progress& /*progress*/) {
   const Path checkpoint = folder.find("checkpoint");
   const Path source = folder.find("source");
@@ -168,9 +187,9 @@ bool staysInCase(const SavedFile& file) {
 void showSaved(const CaseFolder& folder, Progress& progress) {
   const Path path = folder.find("saved");
   const SavedComparison saved = readSavedComparison(path);
-  for (const SavedFile& file :
-       {saved.models.reference, saved.models.quantized, saved.variables.reference, saved.variables.quantized,
-        saved.inputs, saved.labels, saved.classes, saved.checkpoint, saved.targetFile}) {
+  for (const SavedFile& file : {saved.models.reference, saved.models.quantized, saved.variables.reference,
+                                saved.variables.quantized, saved.inputs, saved.labels, saved.classes,
+                                saved.tokenizer, saved.imatrix, saved.checkpoint, saved.targetFile}) {
     if (!staysInCase(file)) return;
   }
   Results report = resultsOf(reopenComparison(path, {}, progress));
@@ -192,6 +211,9 @@ std::span<const Target> targets() {
       {"saved", showSaved, savedSeeds},
       {"scales", applyScales, sideFileSeeds},
       {"dump", followDump, dumpSeeds},
+      {"gguf", runWeights, ggufSeeds},
+      {"safetensors", runWeights, safetensorsSeeds},
+      {"tokenizer", tokenize, tokenizerSeeds},
   });
   return kTargets;
 }

@@ -20,7 +20,7 @@ class RepairTest : public QObject {
     const Driver app;
     QVERIFY(app.openExample());
     QVERIFY(app.click("Try this fix") && app.settle());
-    QVERIFY(app.visibleText().contains("The written model keeps the answers"));
+    QVERIFY(app.visibleText().contains("The repaired model keeps the answers"));
     QCOMPARE(app.workspace().repairing.outcome()->fixes.size(), 2);
     QVERIFY(hasFix(app, repair::FixKind::PerChannel));
     QVERIFY(app.click("Save the model…") && app.answerFileDialog("fixed") && app.settle());
@@ -52,7 +52,7 @@ class RepairTest : public QObject {
     app.drop({"float.onnx", "inputs.npz"});
     QVERIFY(app.settle() && app.showPage("Repair"));
     QVERIFY(app.click("Find the best repair") && app.settle());
-    QVERIFY(app.visibleText().contains("The written model keeps the answers"));
+    QVERIFY(app.visibleText().contains("The repaired model keeps the answers"));
   }
 };
 

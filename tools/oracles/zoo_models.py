@@ -268,7 +268,7 @@ def text_segmenter(folder: Path) -> Iterator[Pair]:
         return {"x": np.array(pages, np.float32)}
 
     inputs = saved_inputs(folder, captioned_photographs)
-    return variants(folder, cached(folder / "model.onnx", unpack), inputs, "segments", [], [static_qdq])
+    return variants(folder, cached(folder / "model.onnx", unpack), inputs, "segments", [static_qdq])
 
 
 MODELS = {make.__name__: make for make in (minilm, resnet50, vit, distilgpt2, whisper, detr, text_segmenter)}

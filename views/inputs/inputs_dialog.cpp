@@ -11,6 +11,7 @@
 
 #include "core/analysis/pair/pair_samples.h"
 #include "core/formats/samples/input_matching.h"
+#include "core/formats/text/text_samples.h"
 #include "views/inputs/image_form.h"
 #include "views/inputs/image_preview.h"
 #include "views/inputs/inputs_notices.h"
@@ -37,8 +38,9 @@ Checked checkInputs(const InputOptions& options, const Sided<ModelPtr>& models, 
   try {
     if (looksLikeSamples(options.path))
       checked.files = std::make_shared<SampleFiles>(findSampleFiles(options.path, options.labels));
-    const auto samples =
-        models.reference && models.quantized ? openSamples(options, models) : openSamples(options, model);
+    const InputOptions recognised = withTextRecognised(options, *model.graph);
+    const auto samples = models.reference && models.quantized ? openSamples(recognised, models)
+                                                              : openSamples(recognised, model);
     checked.images = samples->imagePreparation();
     if (samples->generated()) {
       checked.tone = Tone::Note;
@@ -51,8 +53,9 @@ Checked checkInputs(const InputOptions& options, const Sided<ModelPtr>& models, 
       labelled = samples->rowsOf(index).front().label.has_value();
     const InputNotices notices = samples->notices();
     checked.tone = toneOf(notices) == Tone::Warning ? Tone::Warning : Tone::Good;
-    checked.message = labelled ? qtr("{}.", samples->description())
-                               : qtr("{}. Add labels to see each model's accuracy.", samples->description());
+    checked.message = labelled || recognised.text
+                          ? qtr("{}.", samples->description())
+                          : qtr("{}. Add labels to see each model's accuracy.", samples->description());
     if (!notices.empty()) checked.message += '\n' + textOf(notices);
   } catch (const Error& error) {
     checked.message = qs(error.what());
@@ -214,7 +217,9 @@ InputOptions InputsDialog::options() const {
       .classes = classes_->text().toStdString(),
       .images = imageForm_->preparation(),
       .imageChoice = imageChoice_,
-      .sounds = {rate_->value(), static_cast<SoundPreparation::Level>(level_->currentIndex())}};
+      .sounds = {rate_->value(), static_cast<SoundPreparation::Level>(level_->currentIndex())},
+      .text = workspace_.documents.inputs().text,
+      .imatrix = workspace_.documents.inputs().imatrix};
   for (const auto& [dimension, field] : lengths_) {
     if (field->value() != dimension.defaultLength) options.dimensions[dimension.name] = field->value();
   }

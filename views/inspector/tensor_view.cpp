@@ -6,6 +6,7 @@
 
 #include "core/formats/samples/npy.h"
 #include "core/stats/tensor_summary.h"
+#include "core/tensor/convert.h"
 #include "views/charts/plots.h"
 #include "views/inspector/sections.h"
 #include "views/theme/figures.h"
@@ -75,7 +76,8 @@ class TensorView : public QWidget {
     const auto work = [model = model_, value](Job& /*job*/) {
       const Value& stored = model->graph().values[value];
       require(stored.unusable.empty(), "{}", stored.unusable);
-      const Tensor tensor = stored.constant ? stored.constant : model->plan->constant(value);
+      Tensor tensor = stored.constant ? stored.constant : model->plan->constant(value);
+      if (tensor.packedRows() != nullptr) tensor = cast(tensor, tensor.type());
       return std::pair(tensor, summarize(tensor));
     };
     workspace_.jobs.start(

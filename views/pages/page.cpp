@@ -10,6 +10,8 @@
 #include "views/pages/samples_page.h"
 #include "views/pages/sensitivity_page.h"
 #include "views/pages/summary_page.h"
+#include "views/pages/tensors_page.h"
+#include "views/pages/text_page.h"
 #include "views/pages/what_if_page.h"
 
 namespace ql {
@@ -35,6 +37,8 @@ const std::vector<PageEntry>& pageTable() {
       {"repair", trLater("Repair"), make<RepairPage>, withReference, false},
       {"graphs", trLater("Graphs"), make<GraphsPage>, withModel},
       {"layers", trLater("Layers"), make<LayersPage>, withPair},
+      {"text", trLater("Text"), make<TextPage>, TextPage::isAvailable, false},
+      {"tensors", trLater("Tensors"), make<TensorsPage>, TensorsPage::isAvailable, false},
       {"names", trLater("Names"), make<NamesPage>, withModel, false},
       {"quantizers", trLater("Quantizers"), make<QuantizersPage>, withModel, false},
       {"samples", trLater("Samples"), make<SamplesPage>, withPair, false},

@@ -12,7 +12,9 @@
 #include "core/report/tables/tables.h"
 #include "views/charts/chart.h"
 #include "views/theme/figures.h"
+#include "views/theme/text.h"
 #include "views/widgets/file_dialogs.h"
+#include "views/widgets/parts.h"
 #include "views/widgets/table_view.h"
 
 namespace ql {
@@ -177,7 +179,9 @@ QWidget* RepairPage::outcomeCard() {
   const Tone tone = outcome.brokenBounds.empty() ? toneOf(outcome.after->verdict.answers) : Tone::Danger;
   content->addWidget(iconLabel(iconOf(tone), 28), 0, Qt::AlignTop);
   content->addLayout(words, 3);
-  if (!outcome.foundNothing()) content->addWidget(new Chart(gainAgainstSize(outcome)), 2);
+  if (std::ranges::any_of(outcome.fixes,
+                          [](const repair::Entry& entry) { return entry.reached.has_value(); }))
+    content->addWidget(new Chart(gainAgainstSize(outcome)), 2);
   auto* card = new Card;
   card->body()->setContentsMargins(16, 16, 16, 14);
   card->body()->addLayout(content);

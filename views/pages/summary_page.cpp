@@ -92,6 +92,9 @@ QHBoxLayout* keyFigures(const Comparison& comparison) {
     if (task.kind != TaskKind::Values && !std::isnan(task.agreement))
       add(qs(agreementTitleOf(task.kind)),
           isRatio ? formatNumber(task.agreement) : formatShare(task.agreement), remark);
+    if (task.kind == TaskKind::Tokens && !std::isnan(task.figure("kl")))
+      add(qtr("KL divergence"), formatNumber(task.figure("kl")),
+          qtr("standard error: {}", formatNumber(task.figure("kl_error"))));
     if (!std::isnan(task.figure("accuracy"))) {
       add(qtr("Accuracy"), formatShare(task.figure("accuracy")),
           qtr("reference: {}", formatShare(task.figure("reference_accuracy"))));

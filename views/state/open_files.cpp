@@ -6,6 +6,7 @@
 #include "core/formats/dumps/dump.h"
 #include "core/formats/samples/free_dimensions.h"
 #include "core/formats/scales/side_file.h"
+#include "core/formats/text/text_samples.h"
 #include "core/request/saved/reopen.h"
 #include "views/state/sorting.h"
 
@@ -21,7 +22,9 @@ std::vector<Path> placesOf(const SavedComparison& saved) {
           saved.variables.quantized.path,
           saved.inputs.path,
           saved.labels.path,
-          saved.classes.path};
+          saved.classes.path,
+          saved.tokenizer.path,
+          saved.imatrix.path};
 }
 
 OpenFiles filesOfSaved(const std::shared_ptr<const Reopened>& reopened) {
@@ -135,6 +138,10 @@ Request amended(Request request, const OpenRequest& added, const Sources& source
   const bool wasWhole = request.hasPair();
   if (added.device) request.device = *added.device;
   if (!added.device && newModels && wasWhole) request.device = {.python = request.device.python};
+  if (!std::ranges::all_of(
+          kSides, [&](Side side) { return !sources[side].file || sources[side].file->weightFile; }) &&
+      !added.inputs)
+    request.inputs.imatrix.clear();  // It is left over from other models.
   if (added.inputs) {
     request.inputs = *added.inputs;
     request.subset = added.subset;
@@ -144,7 +151,9 @@ Request amended(Request request, const OpenRequest& added, const Sources& source
     }
     if (!holdsSounds(request.inputs.path)) request.inputs.sounds = {};
   }
-  if (sources.reference.model) dropForeignDimensions(request.inputs, sources.reference.model->graph());
+  if (!sources.reference.model) return request;
+  dropForeignDimensions(request.inputs, sources.reference.model->graph());
+  request.inputs = withTextRecognised(request.inputs, sources.reference.model->graph());
   return request;
 }
 

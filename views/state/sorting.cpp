@@ -7,10 +7,14 @@
 #include "core/formats/checkpoint/checkpoint.h"
 #include "core/formats/checkpoint/training_log.h"
 #include "core/formats/dumps/saved_inputs.h"
+#include "core/formats/gguf/gguf_file.h"
+#include "core/formats/gguf/imatrix.h"
 #include "core/formats/read_model.h"
+#include "core/formats/safetensors/read_safetensors_model.h"
 #include "core/formats/samples/free_dimensions.h"
 #include "core/formats/samples/sample_files.h"
 #include "core/formats/scales/side_file.h"
+#include "views/state/sorting_language.h"
 
 namespace ql {
 namespace {
@@ -31,7 +35,8 @@ void sortOutCheckpoints(OpenRequest& request) {
   std::vector<Path> checkpoints;
   std::vector<Path> prefixes;
   std::erase_if(request.unsorted, [&](const Path& path) {
-    if (looksLikeCheckpoint(path) && !(isFolder(path) && holdsExportedModel(path))) {
+    if (looksLikeCheckpoint(path) && !(isFolder(path) && holdsExportedModel(path)) &&
+        !isRunnableSafetensorsModel(path)) {
       // The files of one checkpoint are often dropped together.
       const Path first = readCheckpoint(path).files.front();
       if (std::ranges::count(prefixes, first) == 0) checkpoints.push_back(path);
@@ -50,7 +55,11 @@ void sortOutCheckpoints(OpenRequest& request) {
   if (request.checkpoint.empty()) request.checkpoint = checkpoints.back();
 }
 
-bool isModel(const Path& path) { return detectModelFormat(path).has_value(); }
+bool isModel(const Path& path) {
+  const std::optional<Format> format = detectModelFormat(path);
+  if (format == Format::Gguf) return !looksLikeImatrix(path);
+  return format == Format::Safetensors ? isRunnableSafetensorsModel(path) : format.has_value();
+}
 
 /// A plain folder or .npz may be inputs as well, so it counts only where it was dropped for the quantized
 /// model.
@@ -114,7 +123,11 @@ void sortOutInputs(OpenRequest& request, const InputOptions& currentInputs) {
   std::vector<Path> labels;
   for (const Path& path : unfolded(request.unsorted)) {
     const bool model = isModel(path);
-    if (!model && mayHoldLabels(path) && !holdsSavedInputs(path)) {
+    if (model && isGgufFile(path)) {
+      // The parts of a split file are one model.
+      if (const Path first = firstGgufPart(path); first == path || std::ranges::count(models, first) == 0)
+        models.push_back(first);
+    } else if (!model && mayHoldLabels(path) && !holdsSavedInputs(path)) {
       labels.push_back(path);
     } else if (!model && looksLikeSamples(path)) {
       inputs.push_back(path);
@@ -143,6 +156,7 @@ void sortOutInputs(OpenRequest& request, const InputOptions& currentInputs) {
 void sortByContent(OpenRequest& added, const InputOptions& currentInputs) {
   sortOutGraphless(added);
   sortOutCheckpoints(added);
+  sortOutLanguageFiles(added, currentInputs);
   sortOutInputs(added, currentInputs);
   if (!added.checkpoint.empty()) readCheckpoint(added.checkpoint);
   require(

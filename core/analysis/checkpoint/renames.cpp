@@ -139,7 +139,9 @@ class RuleSearch {
     const auto isSurelyUnused = [&](const auto& pair) {
       return !unusedMayHaveLoaded_ || unusedByLog_.contains(pair.second->name);
     };
-    return isMoreThanChance(trial) && std::ranges::all_of(trial.pairs, isSurelyUnused);
+    // An edit can be so narrow that it passes over the weights which speak against it.
+    return trial.shapesInFavour > 0 && isMoreThanChance(trial) &&
+           std::ranges::all_of(trial.pairs, isSurelyUnused);
   }
 
   static bool mattersAtAll(const Trial& trial) {

@@ -149,6 +149,10 @@ std::shared_ptr<const Coverage> checkCoverage(const ModelPtr& model, const Targe
   }
   coverage->slowdowns = findSlowdowns(facts, *target);
   coverage->notes.push_back(tr("Constants are not counted as nodes."));
+  if (coverage->model->file->branchesTaken > 0)
+    coverage->notes.push_back(
+        tr("Of an If, only the branch that the inputs take is judged here. Open the model alone to judge all "
+           "of it."));
   if (!facts.freeInputAxes.empty())
     coverage->notes.push_back(tr("Free dimensions have the lengths of one generated sample."));
   if (!facts.workComplete)

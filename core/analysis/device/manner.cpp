@@ -153,7 +153,8 @@ class MannerSearch {
     const auto overflowed = [&](std::size_t at) {
       return atBound(at) && std::abs(actual_[at] - expected_[at]) > turn / 2 ? actual_[at] : expected_[at];
     };
-    if (turn == 0 || !(isExplainedBy(overflowed) || noiseLeftBy(wrapped) < noise_ / 1000)) return {};
+    const bool fits = turn > 0 && (isExplainedBy(overflowed) || noiseLeftBy(wrapped) < noise_ / 1000);
+    if (!fits) return {};
     return {
         .sentence = tr("It does not saturate: codes past the end of the range wrap round."),
         .advice = tr("Turn saturation on for this operator, or widen its range until no value leaves it.")};

@@ -48,6 +48,7 @@ std::vector<std::int64_t> PlacedDump::possibleRows(const DumpedNames& names) con
     }
   }
   std::vector<std::int64_t> rows;
+  rows.reserve(votes.size());
   for (const auto& [number, count] : votes) rows.push_back(number);
   std::ranges::stable_sort(rows, std::greater(), [&](std::int64_t number) { return votes[number]; });
   rows.resize(std::min(rows.size(), kMostTried));

@@ -93,7 +93,7 @@ std::optional<Quantization> fittedScaleOf(const Tensor& expected, const Tensor& 
   const Moments sums(expected, codes);
   double scale = (sums.count * sums.products - sums.actual * sums.expected) /
                  (sums.count * sums.actualSquares - sums.actual * sums.actual);
-  if (!(scale > 0 && std::isfinite(scale))) return std::nullopt;
+  if (!std::isfinite(scale) || scale <= 0) return std::nullopt;
   const double zero = powerOfTwo ? 0 : std::round((sums.actual - sums.expected / scale) / sums.count);
   if (powerOfTwo) scale = std::exp2(std::round(std::log2(scale)));
   return Quantization{.scale = Tensor::scalar(static_cast<float>(scale)),

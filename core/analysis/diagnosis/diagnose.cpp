@@ -5,6 +5,7 @@
 #include "core/analysis/diagnosis/kinds.h"
 #include "core/analysis/diagnosis/prosecution.h"
 #include "core/analysis/diagnosis/rules/rules.h"
+#include "core/analysis/weights/tensor_report.h"
 
 namespace ql {
 namespace {
@@ -88,7 +89,10 @@ void diagnose(const PreparedPair& pair, const Measurements& measurements, Compar
     noteFailure(error.what());
   }
   addModelChecks(comparison);
-
+  if (comparison.tensors) {
+    const std::vector<Finding> ofFiles = findingsOf(*comparison.tensors);
+    comparison.findings.insert(comparison.findings.begin(), ofFiles.begin(), ofFiles.end());
+  }
   const Severity least = comparison.verdict.answers == Answers::Lost ? Severity::Error : Severity::Warning;
   const bool told = std::ranges::any_of(comparison.findings,
                                         [&](const Finding& finding) { return finding.severity <= least; });

@@ -283,7 +283,7 @@ std::string sentenceOnOutput(const Comparison& comparison, const std::string& re
   if (!helps) return tr("{} changes little: from {} to {}.", remedy, before, after);
   if (!gain.ofOutput)
     return tr("{} lifts the last layer that can be judged from {} to {}.", remedy, before, after);
-  const std::string sentence =
+  std::string sentence =
       gain.ofSlice ? tr("{} lifts the output's worst channels from {} to {}.", remedy, before, after)
                    : tr("{} lifts the output from {} to {}.", remedy, before, after);
   if (gain.value == kNone || comparison.outputs.size() == 1) return sentence;

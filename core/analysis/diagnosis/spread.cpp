@@ -135,7 +135,8 @@ void addSpread(const Examination& examination, std::vector<Setting> settings, Co
           tr("Quantize again with that setting, the cheapest of {} that were tried for what it gains.",
              settings.size()) +
           costOf(best.result) +
-          adviceOnSetting(examination.toolchain, *comparison.models.quantized, best.result.key);
+          adviceOnSetting(examination.toolchain, *comparison.models.quantized, best.result.key) +
+          (best.option.empty() ? "" : ' ' + best.option);
   }
   convictions.findings.insert(
       severity == Severity::Error ? convictions.findings.begin() : convictions.findings.end(),

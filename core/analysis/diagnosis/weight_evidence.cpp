@@ -19,6 +19,8 @@ constexpr double kOtherCodesRatio = 24;
 constexpr double kSameWeightsDb = 35;
 /// With scales that cannot be checked, a weight that keeps this much less than its bits allow is another one.
 constexpr double kBelowAnyRoundingDb = 30;
+/// The same for blocks that hold their own scales, which suit any weights.
+constexpr double kBelowBlockRoundingDb = 22;
 /// Weights that keep less than the first, against codes that share less than the second, have nothing in
 /// common.
 constexpr double kUnrelatedWeightsDb = 6;
@@ -35,7 +37,8 @@ bool differ(const WeightEvidence& evidence, const WeightPair& weights, const Qua
   if (evidence.actualSqnrDb > kSameWeightsDb) return false;
   if (quantizer == nullptr) return true;
   if (std::isnan(evidence.roundingSqnrDb))
-    return evidence.actualSqnrDb < kDbPerBit * quantizer->quantization.grid.bits() - kBelowAnyRoundingDb;
+    return evidence.actualSqnrDb < kDbPerBit * quantizer->quantization.grid.bits() -
+                                       (quantizer->packed() ? kBelowBlockRoundingDb : kBelowAnyRoundingDb);
   if (evidence.actualSqnrDb < evidence.roundingSqnrDb - kBeyondRoundingDb) return true;
   // Scales made for other weights may also round the reference's badly, but then to other codes.
   const Quantization& given = evidence.quantizer->quantization;
@@ -69,7 +72,8 @@ std::vector<WeightEvidence> gatherWeightEvidence(const PreparedPair& pair, const
                       const Quantizer* quantizer =
                           comparison.quantizerAt(comparison.layers[evidence.layer].weights->quantizer);
                       evidence.linear = weights.linear;
-                      evidence.largest = largestAlong(weights.values.reference, 0);
+                      if (weights.values.reference.packedRows() == nullptr)
+                        evidence.largest = largestAlong(weights.values.reference, 0);
                       if (quantizer != nullptr && quantizer->quantization.scale &&
                           !isFloat(quantizer->quantization.grid.codeType)) {
                         evidence.quantizer = quantizer;

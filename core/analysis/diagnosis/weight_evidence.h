@@ -12,7 +12,7 @@ struct WeightEvidence {
   double roundingSqnrDb = kUndefined;
   double actualSqnrDb = kUndefined;
   bool differ = false;          ///< The model's weights are no rounding of the reference's.
-  std::vector<double> largest;  ///< The reference's largest magnitude in each output channel.
+  std::vector<double> largest;  ///< The reference's largest magnitude in each output channel, unless packed.
   Sided<LinearPart> linear;
 };
 

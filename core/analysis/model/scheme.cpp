@@ -37,12 +37,13 @@ std::string granularityOf(const Quantizer& quantizer) {
 
 /// "int8 (per channel, symmetric)".
 std::string describeGroup(const Quantizers& all) {
-  std::string types = listKinds(all, [](const Quantizer& q) { return q.quantization.grid.typeName(); });
+  std::string types = listKinds(
+      all, [](const Quantizer& q) { return q.packed() ? q.spelling : q.quantization.grid.typeName(); });
   Quantizers scaled = all;
   std::erase_if(scaled, [](const Quantizer* q) { return isHalfPrecision(*q); });
   if (scaled.empty()) return types;
   std::vector<std::string> traits{listKinds(scaled, granularityOf)};
-  std::erase_if(scaled, [](const Quantizer* q) { return q->dynamic; });
+  std::erase_if(scaled, [](const Quantizer* q) { return q->dynamic || q->packed(); });
   if (!scaled.empty()) {
     const std::size_t symmetric = std::ranges::count_if(scaled, &Quantizer::symmetric);
     const char* otherwise =

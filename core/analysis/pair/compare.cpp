@@ -6,6 +6,7 @@
 #include "core/analysis/diagnosis/diagnose.h"
 #include "core/analysis/pair/describe_layers.h"
 #include "core/analysis/pair/verdict.h"
+#include "core/analysis/weights/tensor_report.h"
 
 namespace ql {
 namespace {
@@ -36,13 +37,17 @@ std::shared_ptr<const Comparison> compareModels(const Sided<ModelPtr>& models, c
                                                 const CompareOptions& options, Progress& progress) {
   const auto start = std::chrono::steady_clock::now();
   const Progress::Scope scope(progress);
+  const TensorReportPtr tensors = reportTensors(models, options.imatrix, options.threads, progress);
   progress.begin(tr("Matching layers"));
   PreparedPair pair(models, samples, options, progress);
-  requireSomethingMeasurable(pair);
+  // The weights of two such files are compared even where neither can run.
+  if (!tensors || !models.reference->file->weightFile) requireSomethingMeasurable(pair);
   Measurements measurements = measure(pair, progress);
   Comparison comparison = describeLayers(pair, measurements, progress);
+  comparison.tensors = tensors;
   comparison.verdict.answers = answersOf(pair, comparison);
   if (options.diagnoses) diagnose(pair, measurements, comparison, progress);
+  if (!options.diagnoses) comparison.setAside.push_back(tr("Causes were not searched for."));
   comparison.verdict = verdictOn(pair, comparison);
   comparison.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return std::make_shared<const Comparison>(std::move(comparison));

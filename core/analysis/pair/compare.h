@@ -11,6 +11,7 @@ struct CompareOptions {
   std::optional<TaskKind> task;  ///< Otherwise it is recognised.
   /// Without, only the figures and the answers are measured: no shares, trials or findings.
   bool diagnoses = true;
+  Path imatrix;  ///< Weighs the errors of a GGUF's tensors. May be empty.
 };
 
 /// Matches, measures and diagnoses. `samples` are the reference's. Throws an Error when nothing

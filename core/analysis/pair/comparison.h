@@ -9,6 +9,8 @@
 
 namespace ql {
 
+struct TensorReport;
+
 struct WeightResult {
   Sided<std::string> names;
   Shape shape;  ///< Output channels first.
@@ -34,6 +36,10 @@ struct LayerResult {
   std::int64_t samples = 0;  ///< Those on which it could be measured.
   ErrorFigures accumulated;
   ErrorFigures own;
+  /// Over the positions of a text that are scored. The first token's values can be so large as to hide all
+  /// others.
+  double scoredSqnrDb = kUndefined;
+  double scoredOwnSqnrDb = kUndefined;
   std::string whyNotMeasured;
   /// The share of values that lie more than half a step outside the quantizer's range before rounding.
   double saturatedShare = kUndefined;
@@ -136,7 +142,8 @@ struct Comparison {
   std::vector<OutputResult> outputs;
   std::vector<LayerResult> layers;  ///< In the reference's order.
   Sided<std::vector<Unmatched>> unmatched;
-  Sided<std::vector<Refusal>> refusals;  ///< Nodes that could not run.
+  Sided<std::vector<Refusal>> refusals;         ///< Nodes that could not run.
+  std::shared_ptr<const TensorReport> tensors;  ///< Where the quantized model is a file of weights.
 
   /// The layer that a node belongs to, or kNone. A node that only moves or dequantizes
   /// values belongs to the layer whose values those are.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/analysis/pair/guessing.h"
+#include "core/graph/joined_products.h"
 #include "core/match/weights.h"
 
 namespace ql {
@@ -108,6 +109,8 @@ void describeFigures(const LayerStatistics& statistics, LayerResult& result) {
   result.samples = statistics.samples();
   result.accumulated = statistics.accumulated().figures();
   result.own = statistics.own().figures();
+  result.scoredSqnrDb = statistics.scoredSqnrDb();
+  result.scoredOwnSqnrDb = statistics.scoredOwnSqnrDb();
   if (result.accumulated.outcome == Outcome::NotMeasured) return;
   result.saturatedShare = statistics.saturatedShare();
   result.levels = statistics.levels();
@@ -198,6 +201,14 @@ OutputResult describeOutput(const PreparedPair& pair, const Output& output,
 std::vector<std::string> describeSetAside(const PreparedPair& pair, const Measurements& measurements,
                                           const Comparison& comparison) {
   std::vector<std::string> sentences;
+  if (const auto text = pair.samples().textOf(0);
+      text && text->firstScored > 0 && !comparison.judgement.tasks.empty())
+    sentences.push_back(tr("The second half of each window is scored."));
+  if (pair.models().reference->file->branchesTaken + pair.models().quantized->file->branchesTaken > 0)
+    sentences.push_back(tr("Branches of an If that these inputs do not take are set aside."));
+  if (const std::int64_t joined = joinedProductsIn(pair.models().reference->graph()); joined > 0)
+    sentences.push_back(
+        tr("Products that the quantized model has fused were joined in the reference too: {}.", joined));
   if (measurements.hiddenPositions > 0)
     sentences.push_back(tr("Positions that the mask hides are set aside: {}.", measurements.hiddenPositions));
   if (const std::size_t caches = pair.judge().cacheOutputs().size(); caches > 0)

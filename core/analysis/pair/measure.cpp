@@ -88,6 +88,7 @@ class SampleRun {
             std::int64_t sample, Sided<Tensors> inputs)
       : pair_(pair),
         sample_(sample),
+        text_(pair.samples().textOf(sample)),
         inputs_(std::move(inputs)),
         hidden_(pair.plan(Side::Reference).graph(), inputs_.reference),
         runs_{Execution(programs.reference), Execution(programs.quantized)},
@@ -108,7 +109,11 @@ class SampleRun {
     // Where data decides a shape, as after box suppression, the two sides need not agree on it.
     if (!quantized || held.shape() != reference.shape()) return;
     // Hidden positions count here: a layer's quantizer has to hold them too.
-    statistics.add(reference, tap.real(held), quantized, sample_);
+    const Tensor recomputed = tap.real(held);
+    statistics.add(reference, recomputed, quantized, sample_);
+    if (text_ && text_->firstScored > 0 && reference.rank() == 3 && reference.dim(0) == 1 &&
+        reference.dim(1) == text_->tokens.size())
+      statistics.addScored(reference, recomputed, quantized, text_->firstScored * reference.dim(2));
     own_.feed(tap.slot, tap.codes ? quantize(quantized, *tap.codes) : cast(quantized, held.type()));
   }
 
@@ -134,8 +139,9 @@ class SampleRun {
 
   /// After all outputs were measured.
   void judge(Measurements& measurements) {
-    pair_.judge().add(measurements.tasks, sample_, inputs_.reference,
-                      [&](Side side, SlotId slot) { return outputs_[side].at(slot); });
+    pair_.judge().add(
+        measurements.tasks, sample_, inputs_.reference,
+        [&](Side side, SlotId slot) { return outputs_[side].at(slot); }, Judge::Depth::EachToken);
     measurements.hiddenPositions += hidden_.count();
   }
 
@@ -180,6 +186,7 @@ class SampleRun {
 
   const PreparedPair& pair_;
   std::int64_t sample_;
+  std::optional<TextWindow> text_;
   Sided<Tensors> inputs_;
   HiddenPositions hidden_;
   KeptTensors outputs_;

@@ -1,6 +1,6 @@
 #include "core/analysis/runtimes/runtime_run.h"
 
-#include <QFileInfo>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "core/analysis/runtimes/inner_tensors.h"
@@ -152,7 +152,7 @@ class RuntimeSession {
   /// A delegate keeps some tensors to itself.
   void add(std::int64_t sample, const std::string& file, const InnerTensor& tensor) {
     const Path path = child_.pathOf(file);
-    if (!QFileInfo::exists(QString::fromStdString(path))) return;
+    if (!std::filesystem::exists(path)) return;
     const auto read = [path, taps = tensor.taps](DType /*stated*/) {
       const Tensor held = openArrays(path).front().read();
       return taps ? taps->aligned(held, taps->alignedShape(held.shape())) : held;

@@ -94,7 +94,7 @@ std::string whatEntryLacks(const Plan& plan, ValueId value, const ScaleEntry& en
   if (!given) return constantOrAbsent(plan, value).size() > 0 ? "" : tr("it has a width, but no range");
   const auto scales = given.values<float>();
   const auto bad =
-      std::ranges::find_if(scales, [](float scale) { return !(scale > 0 && std::isfinite(scale)); });
+      std::ranges::find_if(scales, [](float scale) { return !std::isfinite(scale) || scale <= 0; });
   return bad == scales.end() ? "" : tr("its scale is {}", *bad);
 }
 

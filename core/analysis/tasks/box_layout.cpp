@@ -38,12 +38,14 @@ struct Rows {
 
   /// Rounding may carry a probability a little past its ends.
   bool holdsProbabilities(std::int64_t first) const {
-    return shareOfRows([&](std::int64_t row) {
-             for (std::int64_t column = first; column < columns; ++column) {
-               if (!(at(row, column) >= -0.01 && at(row, column) <= 1.01)) return false;
-             }
-             return true;
-           }) == 1;
+    const auto holdsThem = [&](std::int64_t row) {
+      for (std::int64_t column = first; column < columns; ++column) {
+        const bool isProbability = at(row, column) >= -0.01 && at(row, column) <= 1.01;
+        if (!isProbability) return false;
+      }
+      return true;
+    };
+    return shareOfRows(holdsThem) == 1;
   }
 
   bool holdsWholeNumbers(std::int64_t column) const {

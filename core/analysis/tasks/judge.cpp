@@ -153,10 +153,13 @@ bool Judge::isJudgedAs(int output, TaskKind kind) const {
 }
 
 void Judge::add(Tallies& tallies, std::int64_t sample, const Tensors& inputs,
-                const std::function<Tensor(Side, SlotId)>& held) const {
+                const std::function<Tensor(Side, SlotId)>& held, Depth depth) const {
   tallies.resize(tasks_.size());
   const HiddenPositions hidden(pair_.plan(Side::Reference).graph(), inputs);
-  TaskSample given{.index = sample, .labels = pair_.labelsOf(sample)};
+  TaskSample given{.index = sample,
+                   .labels = pair_.labelsOf(sample),
+                   .text = pair_.samples().textOf(sample),
+                   .eachToken = depth == Depth::EachToken};
   if (tokenInput_ != kNone) given.tokens = hidden.dropFromTokens(inputs[tokenInput_]);
   for (std::size_t index = 0; index < tasks_.size(); ++index) {
     const Task& task = *tasks_[index].second;

@@ -22,9 +22,11 @@ class Judge {
   const std::vector<int>& cacheOutputs() const { return cacheOutputs_; }
   bool isJudgedAs(int output, TaskKind kind) const;
 
+  /// Trials need no account of a text's single tokens.
+  enum class Depth : std::uint8_t { Figures, EachToken };
   /// `held` gives what a model holds at a tap, and `inputs` are the reference's.
   void add(Tallies& tallies, std::int64_t sample, const Tensors& inputs,
-           const std::function<Tensor(Side, SlotId)>& held) const;
+           const std::function<Tensor(Side, SlotId)>& held, Depth depth = Depth::Figures) const;
   Judgement conclude(const Tallies& tallies) const;
 
  private:

@@ -57,6 +57,7 @@ double& TaskTally::operator[](std::size_t index) {
 void TaskTally::merge(const TaskTally& other) {
   for (std::size_t index = 0; index < other.sums.size(); ++index) (*this)[index] += other.sums[index];
   spread.merge(other.spread);
+  text.merge(other.text);
   vectors.insert(other.vectors.begin(), other.vectors.end());
 }
 

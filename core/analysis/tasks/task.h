@@ -3,6 +3,8 @@
 #include <memory>
 
 #include "core/analysis/tasks/task_result.h"
+#include "core/analysis/tasks/text_scores.h"
+#include "core/formats/text/text_options.h"
 #include "core/match/groups.h"
 #include "core/match/sided.h"
 #include "core/stats/histogram.h"
@@ -14,6 +16,7 @@ struct TaskTally {
   std::vector<double> sums;  ///< Each task numbers its own.
   Histogram spread{.maxBins = 2048};
   std::map<std::int64_t, Sided<std::vector<float>>> vectors;  ///< Of the first samples.
+  TextScores text;
 
   double& operator[](std::size_t index);
   double at(std::size_t index) const { return index < sums.size() ? sums[index] : 0; }
@@ -28,6 +31,8 @@ struct TaskSample {
   Sided<Tensors> outputs;
   Tensor tokens;  ///< The ids of the positions that are left, if the model reads tokens.
   Ints labels;    ///< For each row, or negative; empty without labels.
+  std::optional<TextWindow> text;
+  bool eachToken = false;  ///< The text is to be told token by token.
 };
 
 class Task {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,6 +11,8 @@
 #include "core/stats/error_figures.h"
 
 namespace ql {
+
+struct TextScores;
 
 /// What the outputs are for. Each has a row in judge.cpp.
 enum class TaskKind : std::uint8_t { Boxes, Tokens, Segments, Embedding, Classes, Values, Count };
@@ -50,6 +53,7 @@ struct TaskResult {
   std::map<std::string, double> figures;  ///< By the keys of taskFigures().
   /// A smooth measure of the harm, which roundings add to. About 1 where the answers stop being kept.
   double loss = kUndefined;
+  std::shared_ptr<const TextScores> text;  ///< For tokens that come from a text.
 
   double figure(const std::string& key) const { return figures.contains(key) ? figures.at(key) : kUndefined; }
 };

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/analysis/tasks/scores.h"
+#include "core/analysis/tasks/window_account.h"
 #include "core/base/text.h"
 
 namespace ql {
@@ -24,13 +25,22 @@ class TokensTask : public Task {
     const Tensor& logits = sample.outputs.reference[0];
     const std::int64_t words = logits.dim(-1);
     const std::int64_t positions = logits.size() / words;
-    const bool hasNext = predictsNext_ && sample.tokens.size() == positions && logits.rank() >= 2;
+    const bool ofText = sample.text && sample.text->tokens.size() == positions;
+    const std::int64_t first = ofText ? sample.text->firstScored : 0;
+    // As in llama-perplexity, a window's last position has nothing to predict, and is not scored.
+    const std::int64_t end = first > 0 ? positions - 1 : positions;
+    std::optional<WindowAccount> account;
+    if (ofText && sample.eachToken) account.emplace(tally.text, sample.index, *sample.text);
+    const bool hasNext =
+        (predictsNext_ || first > 0) && sample.tokens.size() == positions && logits.rank() >= 2;
     const auto reference = logits.values<float>();
     const auto quantized = sample.outputs.quantized[0].values<float>();
     ScoreComparison scores;
-    for (std::int64_t position = 0; position < positions; ++position) {
+    for (std::int64_t position = account ? 0 : first; position < end; ++position) {
       scores.compare(reading_, reference.subspan(position * words, words),
                      quantized.subspan(position * words, words));
+      if (account) account->add(position, scores);
+      if (position < first) continue;
       tally[kPositions] += 1;
       tally[kAgreed] += scores.agrees() ? 1 : 0;
       tally[kKl] += scores.kl;
@@ -53,6 +63,7 @@ class TokensTask : public Task {
     TaskResult result{.enough = positions >= kEnoughPositions, .loss = kl / kKeptKl};
     setAgreement(result, tally.at(kAgreed), positions);
     if (positions == 0) return result;
+    if (!tally.text.bands.empty()) result.text = std::make_shared<const TextScores>(tally.text);
     result.sentence =
         tr("the KL divergence is {:.3g} a token, and the top token is the same at {} of {:.0f} positions", kl,
            formatShare(result.agreement), positions);

@@ -112,7 +112,10 @@ class SiteFinder {
         (biases.reference == kNone) != (biases.quantized == kNone))
       return std::nullopt;
     const Tensor own = reference.plan().constant(weights.reference);
-    if (own.type() != DType::Float32 || own.shape() != plan_.constant(weights.quantized).shape())
+    const bool bothPacked =
+        own.packedRows() != nullptr && plan_.constant(weights.quantized).packedRows() != nullptr;
+    if ((own.type() != DType::Float32 && !bothPacked) ||
+        own.shape() != plan_.constant(weights.quantized).shape())
       return std::nullopt;
     Change change{.fromReference = {{use.input, weights.reference}}};
     if (biases.quantized != kNone) change.fromReference[use.biasInput] = biases.reference;
@@ -224,7 +227,8 @@ class SiteFinder {
       return seen != nullptr ? seen->type == DType::Float16 || seen->type == DType::BFloat16 : unseen;
     };
     for (const SlotId input : plan_.graph().inputs) {
-      if (!(half[input] = isHalf(input, false))) continue;
+      half[input] = isHalf(input, false);
+      if (!half[input]) continue;
       sites_.push_back({.subject = Subject::Half,
                         .name = comparison_.models.quantized->names.ofValue(plan_.valueAt(input)),
                         .layer = nextLayer_[input],

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "core/analysis/trials/packed_settings.h"
 #include "core/analysis/trials/weight_rounding.h"
 #include "core/analysis/trials/work.h"
 #include "core/kernels/rounding/quantize.h"
@@ -52,7 +53,8 @@ class SettingMaker {
   Setting otherWeights(const char* key, std::string name, int bits) const {
     Setting setting{{.key = key, .name = std::move(name)}};
     const std::vector<int> chosen = sites_.where([&](const RoundingSite& site) {
-      if (site.subject != Subject::Weights || site.quantizer == kNone || isFloat(gridOf(site).grid.codeType))
+      if (site.subject != Subject::Weights || site.quantizer == kNone ||
+          isFloat(gridOf(site).grid.codeType) || comparison_.quantizerAt(site.quantizer)->packed())
         return false;
       const bool isTable = !model_.plan().step(site.step).meaning.channelAxis;
       return bits > 0 ? gridOf(site).grid.bits() < bits || usesFewBits(site)
@@ -187,6 +189,7 @@ double Setting::cost(const Comparison& comparison) const {
 
 std::vector<Setting> settingsFor(const PreparedPair& pair, const Comparison& comparison,
                                  const RoundingSites& sites) {
+  if (keepsWeightsPacked(comparison)) return packedSettingsFor(pair, comparison, sites);
   return SettingMaker(pair, comparison, sites).make();
 }
 

@@ -9,6 +9,7 @@ namespace ql {
 struct Setting {
   SettingResult result;
   Repair repair;
+  std::string option;  ///< How to ask the quantizer for it, where the key does not tell. May be empty.
 
   /// Growth of the file and products that leave their integer type count alike, each as a share.
   double cost(const Comparison& comparison) const;

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/analysis/trials/packed_settings.h"
+
 namespace ql {
 namespace {
 
@@ -33,6 +35,10 @@ double noiseOf(const RoundingSite& site, const Comparison& comparison) {
     const LayerResult& layer = comparison.layers[site.layer];
     decibels =
         site.subject == RoundingSite::Subject::Weights ? layer.weights->error.rank() : layer.own.rank();
+    // A language model's weights all have much the same error. What they are multiplied with tells them
+    // apart.
+    if (keepsWeightsPacked(comparison) && !std::isnan(layer.scoredOwnSqnrDb))
+      decibels = layer.scoredOwnSqnrDb;
   }
   return std::pow(10, -std::clamp(std::isnan(decibels) ? kUnknownDb : decibels, 0.0, 80.0) / 10);
 }
@@ -42,6 +48,10 @@ class ShareSearch {
   ShareSearch(const RoundingSites& sites, const Comparison& comparison, Trials& trials)
       : sites_(sites), trials_(trials) {
     for (const RoundingSite& site : sites.all()) noises_.push_back(noiseOf(site, comparison));
+    firstGroups_ = keepsWeightsPacked(comparison)
+                       ? sitesByKind(sites, comparison)
+                       : std::vector<std::vector<int>>{sites.where(&RoundingSite::isStored)};
+    firstGroups_.push_back(sites.where(std::not_fn(&RoundingSite::isStored)));
     const bool harmed =
         comparison.verdict.answers == Answers::Degraded || comparison.verdict.answers == Answers::Lost;
     const double runs = trials.runsWithin(harmed ? kPassesOtherwise : kPassesWhenKept);
@@ -52,8 +62,9 @@ class ShareSearch {
   }
 
   SiteLosses run() {
-    std::vector<SiteGroup> fresh{{sites_.where(&RoundingSite::isStored)},
-                                 {sites_.where(std::not_fn(&RoundingSite::isStored))}};
+    std::vector<SiteGroup> fresh;
+    fresh.reserve(firstGroups_.size());
+    for (const std::vector<int>& sites : firstGroups_) fresh.push_back({sites});
     std::erase_if(fresh, [](const SiteGroup& group) { return group.sites.empty(); });
     do {
       if (!measure(fresh)) return {};
@@ -131,6 +142,7 @@ class ShareSearch {
   Trials& trials_;
   std::vector<double> noises_;
   double limit_ = 0;
+  std::vector<std::vector<int>> firstGroups_;
   std::vector<SiteGroup> groups_;
   SiteLosses result_;
 };

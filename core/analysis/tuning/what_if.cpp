@@ -88,6 +88,7 @@ class Experiment {
         headId_(pair.groupOf(layer_, Side::Quantized).stages[0].step) {
     if (quantizer_.subject == Quantized::Weight) {
       weights_ = pair.weightsOf(layer_);
+      for (const Side side : kSides) weights_->values[side] = toFloat(weights_->values[side]);
       values_.channelAxis = 0;
       values_.add(weights_->values.reference);
       return;

@@ -68,7 +68,7 @@ void addFiles(const PickleObject& root, const Path& folder, Checkpoint& checkpoi
   for (const auto& [text, end] : ends) {
     const std::string name(text);
     require(!name.empty() && fileNameOf(name) == name, "shard '{}' is not a file beside the list", name);
-    const Path& file = checkpoint.files.emplace_back(folder + '/' + name);
+    const Path& file = checkpoint.files.emplace_back(fmt::format("{}/{}", folder, name));
     if (static_cast<double>(QFileInfo(QString::fromStdString(file)).size()) < end)
       checkpoint.damagedFiles.push_back(file);
   }

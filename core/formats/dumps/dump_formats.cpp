@@ -68,7 +68,7 @@ std::vector<std::string> namesWithout(QString name, const QRegularExpression& ma
 
 QStringList linesOfDumpFile(const Path& path) {
   const Bytes bytes = inContext(path, [&] { return readFile(path); });
-  return QString::fromUtf8(bytes.text().data(), bytes.size).remove('\r').split('\n', Qt::SkipEmptyParts);
+  return QString::fromUtf8(QByteArrayView(bytes.text())).remove('\r').split('\n', Qt::SkipEmptyParts);
 }
 
 DumpedTensor rawDumpedTensor(const Path& path, std::vector<DType> types, std::optional<Shape> shape) {

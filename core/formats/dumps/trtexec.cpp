@@ -18,7 +18,7 @@ Dump readTrtexecJson(const DumpFiles& files) {
   DumpRuns runs;
   for (const ForeignJson& entry : parseForeignJson(readFile(files.path).text())) {
     const auto name = inJson("name", [&] { return entry.at("name").get<std::string>(); });
-    const Tensor tensor = inJson(tr("entry '{}'", name), [&] {
+    Tensor tensor = inJson(tr("entry '{}'", name), [&] {
       const Shape shape =
           trtexecShapeOf(QString::fromStdString(entry.at("dimensions").get<std::string>()), 'x');
       return jsonNumbers(entry.at("values")).reshaped(shape);

@@ -131,7 +131,7 @@ bool isLabelsName(std::string_view name) {
   static const QRegularExpression kName(
       "^((test|val|valid|eval|calib|true|gt)_)?(labels?|targets?|ys?)(_(test|val|valid|eval|calib|true))?$",
       QRegularExpression::CaseInsensitiveOption);
-  return kName.match(QString::fromUtf8(name.data(), std::ssize(name))).hasMatch();
+  return kName.match(QString::fromStdString(std::string(name))).hasMatch();
 }
 
 std::string shortNameOf(const Path& path) {

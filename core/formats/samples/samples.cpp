@@ -3,10 +3,12 @@
 #include "core/base/error.h"
 #include "core/formats/dumps/saved_inputs.h"
 #include "core/formats/samples/array_samples.h"
+#include "core/formats/samples/filled_inputs.h"
 #include "core/formats/samples/generated_samples.h"
 #include "core/formats/samples/image_samples.h"
 #include "core/formats/samples/labels/labels.h"
 #include "core/formats/samples/sound_samples.h"
+#include "core/formats/text/text_samples.h"
 
 namespace ql {
 
@@ -18,6 +20,7 @@ std::shared_ptr<const Samples> openSamples(const InputOptions& options, const Mo
   }
   if (holdsSavedInputs(options.path))
     return withLabels({.samples = openSavedInputs(options, model)}, {}, options, *model.graph);
+  if (options.text) return openTextSamples(options, model);
   SampleFiles files = inContext(options.path, [&] { return findSampleFiles(options.path, options.labels); });
   require(!files.names.empty(),
           "{}: no inputs were found here. They can be .npy, .npz or raw .bin files, images, sounds, or "
@@ -29,7 +32,8 @@ std::shared_ptr<const Samples> openSamples(const InputOptions& options, const Mo
   } else if (files.kind == SampleKind::Sounds) {
     opened.samples = openSoundSamples(files, options, model);
   } else {
-    opened = openArraySamples(files, options, model);
+    opened = withInputsFilled(files, model,
+                              [&](const Model& fed) { return openArraySamples(files, options, fed); });
   }
   return withLabels(std::move(opened), files, options, *model.graph);
 }

@@ -3,6 +3,7 @@
 #include "core/formats/samples/image_preparation.h"
 #include "core/formats/samples/input_notice.h"
 #include "core/formats/samples/sound_preparation.h"
+#include "core/formats/text/text_options.h"
 #include "core/graph/model.h"
 
 namespace ql {
@@ -20,7 +21,9 @@ struct InputOptions {
   std::int64_t generatedCount = 16;
   /// By input name: the lowest and highest real value that the quantized model expects, where it shows that.
   std::map<std::string, std::pair<double, double>> expectedRanges;
-  bool symmetricRanges = false;  ///< Its ranges reach as far below 0 as above, whatever the data was.
+  bool symmetricRanges = false;     ///< Its ranges reach as far below 0 as above, whatever the data was.
+  std::optional<TextOptions> text;  ///< Present when `path` is a text to turn into tokens.
+  Path imatrix;                     ///< What llama-imatrix saw of the inputs of each weight.
   bool operator==(const InputOptions&) const = default;
 };
 
@@ -66,6 +69,8 @@ class Samples {
   virtual std::vector<LeftOutFile> leftOut() const { return {}; }
   /// For pictures: the one that is used, with what was left open worked out.
   virtual std::optional<ImagePreparation> imagePreparation() const { return std::nullopt; }
+  /// Where the samples are cut from a text.
+  virtual std::optional<TextWindow> textOf(std::int64_t /*index*/) const { return std::nullopt; }
 };
 
 /// The name of a sample that is made of these: "a.png" or "a.png..d.png".

@@ -23,6 +23,7 @@ class SampleRange : public Samples {
   InputNotices notices() const override { return all_->notices(); }
   std::vector<LeftOutFile> leftOut() const override { return all_->leftOut(); }
   std::optional<ImagePreparation> imagePreparation() const override { return all_->imagePreparation(); }
+  std::optional<TextWindow> textOf(std::int64_t index) const override { return all_->textOf(first_ + index); }
 
  private:
   std::shared_ptr<const Samples> all_;

@@ -144,6 +144,7 @@ class SoundSamples : public FileSamples {
         graph_(model.graph),
         inputs_(inContext(options.path, [&] { return WaveformInputs(*graph_, options.dimensions); })) {
     std::vector<SoundFacts> facts;
+    facts.reserve(fileCount());
     for (std::int64_t file = 0; file < fileCount(); ++file)
       facts.push_back(
           inContext(files().pathOf(file), [&] { return describeSoundFile(files().pathOf(file)); }));

@@ -30,7 +30,7 @@ ScaleEntry symmetricEntry(std::string name, double step) {
 
 Grid gridOfWidth(const ForeignJson& bits, bool isSigned) {
   const double width = jsonNumber(bits);
-  if (!(width >= 1 && width <= 32)) refuse("a width of {} bits is outside 1 to 32", width);
+  if (std::isnan(width) || width < 1 || width > 32) refuse("a width of {} bits is outside 1 to 32", width);
   return Grid::ofBits(static_cast<int>(width), isSigned);
 }
 

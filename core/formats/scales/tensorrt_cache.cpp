@@ -30,7 +30,7 @@ std::string rewriteTensorRtCache(const SideContent& content, const std::vector<S
   std::map<std::string, const ScaleEntry*, std::less<>> pending;
   for (const ScaleEntry& entry : changed) {
     const auto& given = entry.quantization;
-    if (given && !(given->grid.typeName() == "int8" && given->perTensor() && given->zeroPointAt(0) == 0))
+    if (given && (given->grid.typeName() != "int8" || !given->perTensor() || given->zeroPointAt(0) != 0))
       refuse("entry '{}': a TensorRT cache can state only one int8 scale, without a zero point", entry.name);
     pending[entry.name] = &entry;
   }

@@ -8,6 +8,7 @@
 #include "core/base/error.h"
 #include "core/kernels/moving/strided.h"
 #include "core/tensor/convert.h"
+#include "core/tensor/packed_rows.h"
 
 namespace ql {
 namespace {
@@ -278,7 +279,9 @@ Tensor gather(const Tensor& x, const Tensor& indices, std::int64_t axis, int bat
   Shape shape(x.shape().begin(), x.shape().begin() + along);
   shape.insert(shape.end(), indices.shape().begin() + batchDims, indices.shape().end());
   shape.insert(shape.end(), x.shape().begin() + along + 1, x.shape().end());
-  Tensor result(x.type(), shape);
+  const PackedRows* packed = x.packedRows();
+  if (packed != nullptr && (x.rank() != 2 || along != 0)) return gather(toFloat(x), indices, axis, batchDims);
+  Tensor result(packed != nullptr ? DType::Float32 : x.type(), shape);
   if (result.size() == 0) return result;
 
   const auto [outer, length, inner] = AxisSplit(x.shape(), along);
@@ -291,8 +294,13 @@ Tensor gather(const Tensor& x, const Tensor& indices, std::int64_t axis, int bat
     for (const std::int64_t index :
          std::span(positions).subspan(row / (outer / batches) * perBatch, perBatch)) {
       require(index >= -length && index < length, "index {} is outside an axis of length {}", index, length);
-      target = std::copy_n(x.bytes() + (row * length + (index < 0 ? index + length : index)) * bytes, bytes,
-                           target);
+      const std::int64_t source = row * length + (index < 0 ? index + length : index);
+      if (packed != nullptr) {
+        packed->decode(source, 1, reinterpret_cast<float*>(target));
+      } else {
+        std::copy_n(x.bytes() + source * bytes, bytes, target);
+      }
+      target += bytes;
     }
   }
   return result;
@@ -323,6 +331,7 @@ Tensor pad(const Tensor& x, const Ints& before, const Ints& after, PadMode mode,
 }
 
 Tensor toOutputMajor(const Tensor& weights, WeightLayout layout) {
+  if (weights.packedRows() != nullptr && layout == WeightLayout::OI) return weights;
   Tensor ordered = transpose(weights, outputMajorOrder(layout, weights.rank()));
   if (layout != WeightLayout::DepthwiseHWCM) return ordered;
   Shape shape = ordered.shape();
@@ -332,6 +341,7 @@ Tensor toOutputMajor(const Tensor& weights, WeightLayout layout) {
 }
 
 Tensor fromOutputMajor(const Tensor& weights, WeightLayout layout, const Shape& shape) {
+  if (weights.packedRows() != nullptr && layout == WeightLayout::OI) return weights.reshaped(shape);
   const Ints order = outputMajorOrder(layout, static_cast<int>(shape.size()));
   Shape ordered;
   Ints inverse(order.size());

@@ -10,25 +10,14 @@
 #include "core/kernels/arithmetic/elementwise.h"
 #include "core/kernels/moving/movement.h"
 #include "core/kernels/products/onednn.h"
+#include "core/tensor/packed_rows.h"
 
 namespace ql {
 namespace {
 
-struct Product {
-  std::int64_t rows;
-  std::int64_t depth;
-  std::int64_t columns;
-  bool transposeLeft;
-  bool transposeRight;
-};
-
 void multiply(const Product& p, const float* left, const float* right, float* result) {
-  keepOneDnnOnThisThread();
-  const dnnl_status_t status =
-      dnnl_sgemm(p.transposeLeft ? 'T' : 'N', p.transposeRight ? 'T' : 'N', p.rows, p.columns, p.depth, 1,
-                 left, p.transposeLeft ? p.rows : p.depth, right, p.transposeRight ? p.depth : p.columns, 0,
-                 result, p.columns);
-  require(status == dnnl_success, "oneDNN cannot run this matrix product");
+  multiplyViews(p, {left, p.transposeLeft ? p.rows : p.depth},
+                {right, p.transposeRight ? p.depth : p.columns}, result, p.columns);
 }
 
 template <class T>
@@ -75,9 +64,46 @@ Tensor multiplyBatches(const Tensor& left, const Tensor& right, Product p, DType
   return result;
 }
 
+/// Decodes the weights of a few hundred outputs at a time. Fewer would have oneDNN repack `x` too often.
+Tensor multiplyByPackedRows(const Tensor& x, const Tensor& weights) {
+  constexpr std::int64_t kFewestOutputs = 512;
+  constexpr std::int64_t kValuesAtOnce = 1 << 20;
+  const std::int64_t outputs = weights.dim(0);
+  const std::int64_t depth = weights.dim(1);
+  Shape shape = x.shape();
+  shape.back() = outputs;
+  Tensor result(x.type(), shape);
+  const std::int64_t runs =
+      std::max<std::int64_t>(outputs / std::max(kFewestOutputs, kValuesAtOnce / depth), 1);
+  const std::int64_t step = (outputs + runs - 1) / runs;
+  for (std::int64_t first = 0; first < outputs; first += step) {
+    throwIfCancelled();
+    const Tensor rows = rowsOf(weights, first, std::min(step, outputs - first));
+    multiplyViews({x.size() / depth, depth, rows.dim(0), false, true}, {x.values<float>().data(), depth},
+                  {rows.values<float>().data(), depth}, result.mutableValues<float>().data() + first,
+                  outputs);
+  }
+  return result;
+}
+
 }  // namespace
 
+void multiplyViews(const Product& p, MatrixView left, MatrixView right, float* result,
+                   std::int64_t resultStride, float factor) {
+  keepOneDnnOnThisThread();
+  const dnnl_status_t status =
+      dnnl_sgemm(p.transposeLeft ? 'T' : 'N', p.transposeRight ? 'T' : 'N', p.rows, p.columns, p.depth,
+                 factor, left.first, left.rowStride, right.first, right.rowStride, 0, result, resultStride);
+  require(status == dnnl_success, "oneDNN cannot run this matrix product");
+}
+
 Tensor matmul(const Tensor& left, const Tensor& right, bool transposeLeft, bool transposeRight) {
+  if (right.packedRows() != nullptr) {
+    const bool byRows = transposeRight && !transposeLeft && right.rank() == 2 && right.size() > 0 &&
+                        left.rank() > 0 && left.size() > 0 && left.dim(-1) == right.dim(1);
+    return byRows ? multiplyByPackedRows(left, right)
+                  : matmul(left, toFloat(right), transposeLeft, transposeRight);
+  }
   if (right.rank() == 1) return squeeze(matmul(left, unsqueeze(right, {1}), transposeLeft, false), {-1});
   if (left.rank() == 1) return squeeze(matmul(unsqueeze(left, {0}), right, false, transposeRight), {-2});
   const Product product{.rows = left.dim(transposeLeft ? -1 : -2),

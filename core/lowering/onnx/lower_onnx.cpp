@@ -62,7 +62,8 @@ const std::map<std::pair<std::string, std::string>, Operators>& operatorTable() 
                               visionOperators,
                               qonnxOperators,
                               quarkOperators,
-                              tensorRtOperators}) {
+                              tensorRtOperators,
+                              randomOperators}) {
       for (const Operator& row : family()) {
         Operators& rows = all[{row.domain, row.op}];
         rows.insert(std::ranges::upper_bound(rows, row.since, {}, &Operator::since), row);

@@ -40,6 +40,7 @@ Operators qonnxOperators();
 Operators quantizedOperators();
 Operators quantizedProductOperators();
 Operators quarkOperators();
+Operators randomOperators();
 Operators recurrentOperators();
 Operators reductionOperators();
 Operators sequenceOperators();

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/kernels/moving/movement.h"
 #include "core/kernels/products/hadamard.h"
 #include "core/lowering/tflite/operators.h"
 

@@ -158,10 +158,16 @@ ById<ValueId, FittedTensor> TensorFitter::fit(const Recipe& recipe, Basis basis)
     const std::tuple key(tensor.bits, recipe.cutsRanges, balanced, basis);
     if (!known_[id].contains(key)) known_[id][key] = choose(recipe, id, basis, balanced);
     choices[id] = known_[id][key];
-    if (!tensor.keptRange || !choices[id].factors.empty()) return;
     const Range cut = recipe.cutsRanges ? graph_[id].felt : kUnbounded;
-    choices[id].range = {std::max(tensor.keptRange->lowest, cut.lowest),
-                         std::min(tensor.keptRange->highest, cut.highest)};
+    if (tensor.keptRange && choices[id].factors.empty())
+      choices[id].range = {std::max(tensor.keptRange->lowest, cut.lowest),
+                           std::min(tensor.keptRange->highest, cut.highest)};
+    // The zero point moves both ends by up to half a step. Short of a cut, all that saturates would err
+    // alike.
+    Range& range = choices[id].range;
+    const double step = range.width() / std::exp2(tensor.bits);
+    if (cut.lowest > graph_[id].bounds.lowest && range.lowest < 0) range.lowest -= step;
+    if (cut.highest < graph_[id].bounds.highest && range.highest > 0) range.highest += step;
   });
 
   const ById<ValueId, ValueId> heads = tiesOf(graph_, recipe);

@@ -28,7 +28,7 @@ bool takesHalves(const Node& node);
 constexpr Range kUnbounded{-HUGE_VAL, HUGE_VAL};
 
 template <class T>
-T attributeOr(const Node& node, const std::string& name, T otherwise) {
+T attributeOr(const Node& node, const std::string& name, const T& otherwise) {
   const auto found = node.attributes.find(name);
   const T* value = found == node.attributes.end() ? nullptr : std::get_if<T>(&found->second);
   return value != nullptr ? *value : otherwise;

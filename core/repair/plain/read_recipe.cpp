@@ -56,6 +56,12 @@ class RecipeReader {
       const Grid& grid = quantizer.quantization.grid;
       if (isFloat(grid.codeType) && grid.codeType != DType::Float16)
         refuse("a model that rounds to {} cannot be repaired", grid.typeName());
+      // The written model would have other operators than its toolchain expects.
+      for (const NodeId id : quantizer.nodes) {
+        const Node& node = quantized_.graph().nodes[id];
+        if (!node.domain.empty() && node.domain != "com.microsoft")
+          refuse("a model with the operator {} cannot be written", node.op);
+      }
     }
     for (const Quantizer& quantizer : quantized_.quantizers) {
       if (quantizer.subject == Quantized::Activation && isInteger(quantizer.quantization.grid.codeType) &&

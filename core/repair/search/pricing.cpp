@@ -10,7 +10,7 @@ namespace {
 /// Held-out samples are still more like the fitted ones than new data is. So answers count as safely kept
 /// only this far below their bound, and until then a dB is worth so many later ones.
 constexpr double kSafeLossDb = -5;
-constexpr double kWorthOfNeededDb = 6;
+constexpr double kWorthOfNeededDb = 12;
 constexpr double kAmpleLossDb = -15;
 constexpr double kWorthOfSpareDb = 0.1;
 /// In dB for all multiplications becoming slow, or for the file doubling: a dB for each 4%. Past a small
@@ -18,7 +18,7 @@ constexpr double kWorthOfSpareDb = 0.1;
 constexpr double kPrice = 25;
 constexpr double kSmallShare = 0.09;
 constexpr double kSteepPrice = 120;
-/// Past this share of multiplications out of their narrow type, or of growth, only lost answers pay.
+/// Past this share of multiplications out of their narrow type, or of growth, only large gains pay.
 constexpr double kLargeShare = 0.22;
 constexpr double kLargeGrowth = 0.17;
 constexpr double kForbiddingPrice = 300;

@@ -12,11 +12,13 @@ using Fixes = std::vector<Fix>;
 /// Fixes for the whole model, which cost next to nothing, and the dB that each must be worth to stay. The
 /// file's own ranges may have seen the held-out samples, so new ones may lose a little against them. Two of
 /// them add float nodes.
-constexpr std::pair<FixKind, double> kCheapFixes[]{{FixKind::NewRanges, -1},    {FixKind::CutRanges, 0.1},
+constexpr std::pair<FixKind, double> kCheapFixes[]{{FixKind::NewRanges, -0.5},  {FixKind::CutRanges, 0.1},
                                                    {FixKind::PerChannel, 0},    {FixKind::ProductsOnly, 1},
                                                    {FixKind::Balance, 0.75},    {FixKind::ErrorFeedback, 0},
                                                    {FixKind::BiasCorrection, 0}};
 constexpr int kMostPurchases = 3;
+/// Less is luck.
+constexpr double kLeastGainDb = 0.25;
 
 Fixes without(Fixes fixes, FixKind kind) {
   std::erase_if(fixes, [&](const Fix& fix) { return fix.kind == kind; });
@@ -45,7 +47,11 @@ class Search {
     takeCheapFixes();
     dropHarmful();
     purchase();
-    dropWorthless();
+    // Dropping one fix can leave another without a purpose.
+    for (std::size_t before = fixes_.size() + 1; fixes_.size() < before;) {
+      before = fixes_.size();
+      dropWorthless();
+    }
     return account();
   }
 
@@ -94,6 +100,11 @@ class Search {
   }
 
   void dropWorthless() {
+    for (const FixKind kind :
+         {FixKind::WiderWeights, FixKind::WiderTensors, FixKind::FloatTensors, FixKind::FloatNodes})
+      dropIf(kind, [](const Trial& with, const Trial& lacking) {
+        return lacking.lossDb() - with.lossDb() < kLeastGainDb;
+      });
     for (const auto& [kind, leastGain] : kCheapFixes) {
       dropIf(kind, [&, least = leastGain](const Trial& with, const Trial& lacking) {
         return least > 0 ? regretOf(lacking) - regretOf(with) <= least
@@ -120,7 +131,8 @@ class Search {
       if (!isWithinBounds(trial(next), trial(fixes_))) {
         // A target that has no float may still have 16 bits.
         if (allowed_.erase(FixKind::FloatTensors) + allowed_.erase(FixKind::FloatNodes) == 0) return;
-      } else if (regretOf(trial(next)) < regretOf(trial(fixes_))) {
+      } else if (regretOf(trial(next)) < regretOf(trial(fixes_)) &&
+                 trial(next).lossDb() < trial(fixes_).lossDb() - kLeastGainDb) {
         fixes_ = next;
         sites = std::move(left);
       } else {

@@ -19,10 +19,12 @@ constexpr SectionWriter kSections[] = {
     writeDeviceSection,       //
     writeBaselineSection,     //
     writeModelSection,        //
+    writeTextSection,         //
     writeGraphsSection,       //
     writeLayersSection,       //
     writeSensitivitySection,  //
     writeWhatIfSection,       //
+    writeTensorsSection,      //
     writeQuantizersSection,   //
     writeNamesSection,        //
     writeCoverageSection,     //

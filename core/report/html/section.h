@@ -65,6 +65,8 @@ void writeLayersSection(HtmlSection& section, const Results& results);
 void writeSensitivitySection(HtmlSection& section, const Results& results);
 void writeWhatIfSection(HtmlSection& section, const Results& results);
 void writeQuantizersSection(HtmlSection& section, const Results& results);
+void writeTensorsSection(HtmlSection& section, const Results& results);
+void writeTextSection(HtmlSection& section, const Results& results);
 void writeNamesSection(HtmlSection& section, const Results& results);
 void writeCoverageSection(HtmlSection& section, const Results& results);
 void writeCheckpointSection(HtmlSection& section, const Results& results);

@@ -100,6 +100,7 @@ Table interfaceTable(const ModelPtr& model) {
   using End = std::pair<const char*, const Value*>;
   const Graph& graph = model->graph();
   std::vector<End> ends;
+  ends.reserve(graph.inputs.size() + graph.outputs.size());
   for (const ValueId input : graph.inputs) ends.emplace_back(trLater("input"), &graph.values[input]);
   for (const ValueId output : graph.outputs) ends.emplace_back(trLater("output"), &graph.values[output]);
   auto table = tableOfOwn(tr("Inputs and outputs"), std::move(ends), model);

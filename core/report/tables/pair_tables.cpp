@@ -33,8 +33,8 @@ std::vector<Cell> remarksOf(const Comparison& comparison) {
 template <class Item>
 void addErrorColumns(TableOf<Item>& table, ErrorFigures Item::* error, Detail ofCosine) {
   using I = const Item&;
-  const auto ifMeasured = [error](I item, Cell cell) {
-    return (item.*error).outcome == Outcome::NotMeasured ? Cell() : std::move(cell);
+  const auto ifMeasured = [error](I item, const Cell& cell) {
+    return (item.*error).outcome == Outcome::NotMeasured ? Cell() : cell;
   };
   table.data("outcome", [=](I item) { return keyOf((item.*error).outcome); }, Word);
   table.add("relative_l2", tr("Relative L2"), Number, Full, [=](I item) { return (item.*error).relativeL2; });

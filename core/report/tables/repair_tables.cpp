@@ -33,11 +33,15 @@ Table fixTable(const RepairPtr& outcome) {
   const auto isPriced = [](E e) { return !std::isnan(e.gainDb); };
   TableOf table(tr("Fixes"), outcome->fixes, outcome);
   table.add("kind", tr("Fix"), Name, Brief, [](E e) {
-    return Cell(nameOf(e.fix.kind)).shownAs(titleOf(e.fix.kind)).withHover(nameOf(e.fix.kind));
+    return Cell(nameOf(e.fix.kind))
+        .shownAs(e.types.empty() ? titleOf(e.fix.kind) : join(e.types, " → "))
+        .withHover(nameOf(e.fix.kind));
   });
-  table.add("tensors", tr("Where"), Name, Usual, [reference = outcome->before->models.reference](E e) {
-    return Cell(e.fix.tensors).shownAs(placesOf(*reference, e.fix));
-  });
+  const bool ofSingleTensors = std::ranges::any_of(outcome->fixes, [](E e) { return !e.types.empty(); });
+  table.add("tensors", tr("Where"), Name, ofSingleTensors ? Brief : Usual,
+            [reference = outcome->before->models.reference](E e) {
+              return Cell(e.fix.tensors).shownAs(placesOf(*reference, e.fix));
+            });
   table.add(
       "gain_db", tr("Gain"), Decibels, Brief, [=](E e) { return isPriced(e) ? Cell(e.gainDb) : Cell(); },
       tr("By how much the task's loss would grow without this fix, on the samples that were set aside."));
@@ -55,6 +59,7 @@ Table fixTable(const RepairPtr& outcome) {
                    : kUndefined;
       },
       tr("The task's agreement with this fix and those above it, on the samples that were set aside."));
+  table.data("types", [](E e) { return Cell(e.types); });
   table.data("bytes", [](E e) { return e.reached ? Cell(e.reached->bytes) : Cell(); });
   return table;
 }

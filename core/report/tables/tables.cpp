@@ -2,6 +2,8 @@
 
 #include "core/analysis/coverage/coverage.h"
 #include "core/analysis/tuning/sensitivity.h"
+#include "core/report/tables/language_tables.h"
+#include "core/report/tables/tensor_tables.h"
 
 namespace ql {
 namespace {
@@ -19,6 +21,10 @@ NamedTable of(const char* name) {
 
 bool hasDevice(const Results& results) { return results.comparison && results.comparison->device; }
 bool hasModel(const Results& results) { return results.mainModel() != nullptr; }
+bool hasText(const Results& results) { return results.comparison && textScoresOf(*results.comparison); }
+bool hasBlocks(const Results& results) {
+  return results.comparison && !kindShareTable(results.comparison).items.empty();
+}
 
 }  // namespace
 
@@ -54,6 +60,13 @@ const std::vector<NamedTable>& allTables() {
       {"curve", [](const R& r) { return r.sensitivity && r.sensitivity->plan; },
        [](const R& r) { return curveTable(r.sensitivity); }},
       of<&R::whatIf, whatIfTable>("what-if"),
+      {"tokens", hasText, [](const R& r) { return tokenTable(textScoresOf(*r.comparison)); }},
+      {"positions", hasText, [](const R& r) { return positionTable(textScoresOf(*r.comparison)); }},
+      {"kinds", hasBlocks, [](const R& r) { return kindShareTable(r.comparison); }},
+      {"blocks", hasBlocks, [](const R& r) { return blockMapTable(r.comparison); }},
+      of<&R::tensors, tensorTable>("tensors"),
+      {"metadata", [](const R& r) { return r.tensors && r.comparison; },
+       [](const R& r) { return metadataTable(r.tensors); }},
       {"interface", hasModel, [](const R& r) { return interfaceTable(r.mainModel()); }},
       {"quantizers", hasModel, [](const R& r) { return quantizerTable(r.mainModel()); }},
       {"float-layers", hasModel, [](const R& r) { return floatLayerTable(r.mainModel(), r.scheme); }},

@@ -47,6 +47,8 @@ class Reopening {
     const bool inputsFound = find(saved.inputs, SourceKind::Inputs, tr("The set of inputs")).found();
     const bool labelsFound = find(saved.labels, SourceKind::File, tr("The list of labels")).found();
     const bool classesFound = find(saved.classes, SourceKind::File, tr("The list of classes")).found();
+    const bool tokenizerFound = find(saved.tokenizer, SourceKind::File, tr("The tokenizer")).found();
+    find(saved.imatrix, SourceKind::File, tr("The imatrix"));
     findByPlace(saved.checkpoint, SourceKind::Checkpoint, tr("The checkpoint"));
     if (!findByPlace(saved.targetFile, SourceKind::File, tr("The target file"))) saved.request.target.clear();
     saved.takePathsFromFiles();
@@ -54,7 +56,7 @@ class Reopening {
 
     result_.comparison = saved.results.comparison;
     result_.opened.request = saved.request;
-    if (modelsFound) attach(inputsFound && labelsFound && classesFound);
+    if (modelsFound) attach(inputsFound && labelsFound && classesFound && tokenizerFound);
     if (!result_.withModels) {
       say(Severity::Warning, tr("These are the figures as they were saved. Graphs, names and quantizers need "
                                 "the models as they were then."));
@@ -115,6 +117,13 @@ class Reopening {
       for (const Misfit& misfit : opened.misfits) {
         if (misfit.part != Misfit::Part::Inputs) throw Error(misfit.message);
         if (inputsFound) lost = misfit.message;
+      }
+      for (const Side side : kSides) {
+        // Earlier releases took every graph as its file has it.
+        ModelSource& source = opened.sources[side];
+        const Graph& saved = result_.saved.results.comparison->models[side]->graph();
+        if (source.whole && countOperators(saved) == countOperators(source.whole->graph()))
+          source.undoRewriting();
       }
       result_.comparison = attachToModels(result_.saved.results, opened.models());
       // Inputs that came from a dump are not found again, and generated ones must not pass for them.

@@ -31,6 +31,8 @@ void SavedComparison::takePathsFromFiles() {
   request.inputs.path = inputs.path;
   request.inputs.labels = labels.path;
   request.inputs.classes = classes.path;
+  if (request.inputs.text) request.inputs.text->tokenizer = tokenizer.path;
+  request.inputs.imatrix = imatrix.path;
   request.checkpoint = checkpoint.path;
   if (!targetFile.path.empty()) request.target = targetFile.path;
 }
@@ -47,19 +49,22 @@ SavedComparison recordComparison(const Comparison& comparison, SensitivityPtr se
   const auto record = [&](const Path& path, SourceKind kind) {
     return SavedFile{.path = absolutePathOf(path), .content = contentOf(path, kind)};
   };
-  SavedComparison saved{.release = std::string(productVersion()),
-                        .time = QDateTime::currentDateTimeUtc().toString(Qt::ISODate).toStdString(),
-                        .command = std::move(command),
-                        .inputs = record(request.inputs.path, SourceKind::Inputs),
-                        .labels = record(request.inputs.labels, SourceKind::File),
-                        .classes = record(request.inputs.classes, SourceKind::File),
-                        .checkpoint = {.path = absolutePathOf(request.checkpoint)},
-                        .request = {.choices = request.choices,
-                                    .inputs = request.inputs,
-                                    .subset = request.subset,
-                                    .task = request.task},
-                        .results = detachFromModels(comparison),
-                        .sensitivity = std::move(sensitivity)};
+  SavedComparison saved{
+      .release = std::string(productVersion()),
+      .time = QDateTime::currentDateTimeUtc().toString(Qt::ISODate).toStdString(),
+      .command = std::move(command),
+      .inputs = record(request.inputs.path, SourceKind::Inputs),
+      .labels = record(request.inputs.labels, SourceKind::File),
+      .classes = record(request.inputs.classes, SourceKind::File),
+      .tokenizer = record(request.inputs.text.value_or(TextOptions()).tokenizer, SourceKind::File),
+      .imatrix = record(request.inputs.imatrix, SourceKind::File),
+      .checkpoint = {.path = absolutePathOf(request.checkpoint)},
+      .request = {.choices = request.choices,
+                  .inputs = request.inputs,
+                  .subset = request.subset,
+                  .task = request.task},
+      .results = detachFromModels(comparison),
+      .sensitivity = std::move(sensitivity)};
   for (const Side side : kSides) {
     const Model& model = *comparison.models[side]->file;
     saved.models[side] = record(model.path, SourceKind::Model);

@@ -20,6 +20,8 @@ struct SavedComparison {
   SavedFile inputs;
   SavedFile labels;
   SavedFile classes;
+  SavedFile tokenizer;  ///< If it was named.
+  SavedFile imatrix;
   /// Of these two the place alone is kept: no stored figure depends on them.
   SavedFile checkpoint;
   SavedFile targetFile;

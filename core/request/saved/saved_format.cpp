@@ -60,6 +60,8 @@ void archiveFiles(const Archive& io, SavedComparison& saved, const Path& folder)
                                   {"inputs", &saved.inputs},
                                   {"labels", &saved.labels},
                                   {"classes", &saved.classes},
+                                  {"tokenizer", &saved.tokenizer},
+                                  {"imatrix", &saved.imatrix},
                                   {"checkpoint", &saved.checkpoint},
                                   {"target", &saved.targetFile}}) {
     archiveFile(io[key], *file, folder);
@@ -85,6 +87,9 @@ void archiveSettings(const Archive& io, Request& settings) {
     ignores.flag(settings.choices.ignoresSideFile);
   io["target"].text(settings.target);
   io["task"].optional(settings.task, spellTaskKind);
+  io["text"].optional(settings.inputs.text, [](const Archive& text, TextOptions& options) {
+    text["context"].whole(options.context);
+  });
   // In full, since what a preset or a default stands for may change.
   const Archive images = io["images"];
   ImagePreparation& preparation = settings.inputs.images;

@@ -27,6 +27,12 @@ inline constexpr LayerFigure kLayerFigures[]{
      trLater("The part of the task's loss that its weights alone cause."), &LayerResult::weightShare},
     {"saturated_share", trLater("Saturated"), Unit::Share, Detail::Full,
      trLater("The share of values that lie outside the quantizer's range."), &LayerResult::saturatedShare},
+    {"scored_own_sqnr_db", trLater("Own, scored"), Unit::Sqnr, Detail::Brief,
+     trLater(
+         "Own SQNR over the scored half of each window, where a huge first token cannot hide the others."),
+     &LayerResult::scoredOwnSqnrDb},
+    {"scored_sqnr_db", trLater("Accumulated, scored"), Unit::Sqnr, Detail::Usual,
+     trLater("Accumulated SQNR over the scored half of each window."), &LayerResult::scoredSqnrDb},
 };
 
 }  // namespace ql

@@ -274,6 +274,7 @@ void spellComparison(const Archive& root, Comparison& comparison, std::vector<La
   });
   root["samples"].list(comparison.samples, spellSample);
   root["samples"].check(!comparison.samples.empty());
+  if (root.reading() || comparison.tensors) spellTensorReport(root["weight_file"], comparison.tensors);
 }
 
 }  // namespace ql

@@ -1,3 +1,6 @@
+
+#include <algorithm>
+
 #include "core/base/limits.h"
 #include "core/request/spelling/spelling.h"
 
@@ -55,6 +58,10 @@ void spellJudgement(const Archive& root, Comparison& comparison, std::size_t lay
   if (!root.stores() && root["task"].present(!tasks.empty())) spellTask(root["task"], tasks.front());
   if (!root["tasks"].present(true)) return;
   root["tasks"].list(tasks, spellTask);
+  const auto ofText = std::ranges::find_if(tasks, [&](const TaskResult& task) {
+    return root.reading() ? task.kind == TaskKind::Tokens : task.text != nullptr;
+  });
+  if (ofText != tasks.end()) spellTextScores(root["text"], ofText->text);
   root["set_aside"].texts(comparison.setAside);
   root["failures"].texts(comparison.failures);
   const Archive io = root["shares"];

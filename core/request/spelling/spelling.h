@@ -26,6 +26,9 @@ void spellFinding(const Archive& io, Finding& finding, std::size_t layers, std::
 
 /// All but the models, which must be in place. `quantizers` is for storing: see OutlinedComparison.
 void spellComparison(const Archive& root, Comparison& comparison, std::vector<LayerQuantizers>& quantizers);
+/// Null where there is none.
+void spellTensorReport(const Archive& io, std::shared_ptr<const TensorReport>& shared);
+void spellTextScores(const Archive& io, std::shared_ptr<const TextScores>& shared);
 void spellSensitivity(const Archive& io, Sensitivity& sensitivity, const Comparison& comparison);
 
 /// ONNX Runtime's nodes_to_exclude and TensorQuantOverrides, and TensorFlow Lite's denylisted_nodes.

@@ -13,6 +13,7 @@ FOLDER = Path(__file__).resolve().parents[3] / "build/bench"
 class Cost(NamedTuple):
     seconds: float
     peak_bytes: int
+    cpu_seconds: float
 
 
 def run_once(command: list[Any], cores: int) -> Cost:
@@ -24,13 +25,14 @@ def run_once(command: list[Any], cores: int) -> Cost:
     _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
         sys.exit(f"failed: {command}")
-    return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024)
+    return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024, usage.ru_utime + usage.ru_stime)
 
 
 def measure(label: str, command: list[Any], cores: int = 1, repeats: int = 3) -> Cost:
     """The fastest run. A child starts with its parent's peak memory, so the caller must stay small."""
     cost = min(run_once(command, cores) for _ in range(repeats))
-    print(f"{label:52}{cost.seconds:6.2f} s {cost.peak_bytes / 2**20:6.0f} MiB", flush=True)
+    times = f"{cost.seconds:6.2f} s ({cost.cpu_seconds:6.2f} s of CPU)"
+    print(f"{label:52}{times} {cost.peak_bytes / 2**20:6.0f} MiB", flush=True)
     return cost
 
 

@@ -165,7 +165,8 @@ TEST_F(Repairs, AFloatModelAloneIsQuantized) {
              format == Format::Onnx ? scene.calibration : withChannelsLast(scene.calibration));
     const double plain =
         plainSqnrDb(resultsOf(reference, scene.fed()), resultsOf(scene.quantized(), scene.fed()));
-    EXPECT_GT(decibelsOf(*outcome, scene.fed()), plain - 1.5);
+    // Headroom costs a little on inputs that are just like the calibration's.
+    EXPECT_GT(decibelsOf(*outcome, scene.fed()), plain - 3);
     const auto& quantizers = outcome->after->models.quantized->quantizers;
     EXPECT_GT(std::ranges::count(quantizers, Quantized::Weight, &Quantizer::subject), 1);
     EXPECT_GT(std::ranges::count(quantizers, Quantized::Activation, &Quantizer::subject), 1);

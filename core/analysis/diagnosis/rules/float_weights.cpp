@@ -42,7 +42,9 @@ class WeightCount {
  private:
   void add(NodeId node, double count, bool isFloat32) {
     (isFloat32 ? inFloat : rounded) += count;
-    if (isFloat32 && (floatsOf_[node] += count) > floatsOf_[largest]) largest = node;
+    if (!isFloat32) return;
+    floatsOf_[node] += count;
+    if (floatsOf_[node] > floatsOf_[largest]) largest = node;
   }
 
   void addBranches(NodeId owner, const Node& node, std::vector<const Graph*>& scopes) {

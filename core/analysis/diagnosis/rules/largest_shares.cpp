@@ -159,7 +159,7 @@ Suspect suspectOf(const Examination& examination, const std::vector<int>& chosen
 std::string shareSentence(const Examination& examination, const std::vector<int>& chosen) {
   double share = 0;
   for (const int index : chosen) share += examination.losses.shareOf(index);
-  const std::string first =
+  std::string first =
       tr("This rounding causes {} of the loss.", formatShare(examination.losses.shareOf(chosen.front())));
   if (chosen.size() == 1) return first;
   return first + ' ' +

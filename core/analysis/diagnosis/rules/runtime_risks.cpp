@@ -24,7 +24,7 @@ constexpr std::int64_t kSamplesOfRisk = 4;
 constexpr double kWiderInBatch = 4;
 
 template <class T>
-T attributeOr(const Node& node, const char* name, T fallback) {
+T attributeOr(const Node& node, const char* name, const T& fallback) {
   const auto found = node.attributes.find(name);
   return found != node.attributes.end() && std::holds_alternative<T>(found->second)
              ? std::get<T>(found->second)
@@ -69,6 +69,7 @@ void examinePoolEdge(Examination& examination, int layer, StepId head, const Nod
   for (std::size_t axis = 0; axis < kernel.size(); ++axis) {
     const std::int64_t padded = input->shape[axis + 2] + pads[axis] + pads[axis + kernel.size()];
     std::vector<float> inside;
+    inside.reserve(result->shape[axis + 2]);
     for (std::int64_t at = 0; at < result->shape[axis + 2]; ++at)
       inside.push_back(static_cast<float>(std::min(kernel[axis], padded - at * strides[axis])) /
                        static_cast<float>(kernel[axis]));

@@ -104,13 +104,14 @@ TextTable tableOfEntries(const LabelJson& entries) {
 }
 
 /// What a file with other settings in it, such as a model's config.json, has to say about labels.
-const LabelJson& payloadOf(const LabelJson& document) {
-  if (!document.is_object()) return document;
+const LabelJson* payloadOf(const LabelJson* whole) {
+  const LabelJson& document = *whole;
+  if (!document.is_object()) return whole;
   for (const char* key : {"id2label", "labels", "annotations", "classes", "names"}) {
     const auto found = document.find(key);
-    if (found != document.end() && found->is_structured()) return *found;
+    if (found != document.end() && found->is_structured()) return &*found;
   }
-  return document.size() == 1 && document.front().is_structured() ? document.front() : document;
+  return document.size() == 1 && document.front().is_structured() ? &document.front() : whole;
 }
 
 }  // namespace
@@ -123,7 +124,7 @@ bool looksLikeJson(std::string_view text) {
 TextTable tableOfJson(const std::string& text) {
   const LabelJson document = parseValues(text);
   if (!document.empty() && holdsColumns(document)) return tableOfColumns(document);
-  const LabelJson& payload = payloadOf(document);
+  const LabelJson& payload = *payloadOf(&document);
   return payload.empty() ? TextTable() : tableOfEntries(payload);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <ranges>
 #include "core/base/error.h"
 #include "core/formats/samples/array_roles.h"
 #include "core/formats/samples/labels/class_folders.h"
@@ -105,9 +106,9 @@ class Labelling {
     const std::size_t used = names.size() - leftOut_.size();
     require(labels.size() == names.size() || labels.size() == used, "there are {} labels for {} samples",
             labels.size(), names.size());
-    for (auto file = leftOut_.rbegin(); file != leftOut_.rend(); ++file) {
-      if (labels.size() > used) labels.erase(labels.begin() + file->position);
-      names.erase(names.begin() + file->position);
+    for (const auto& file : std::views::reverse(leftOut_)) {
+      if (labels.size() > used) labels.erase(labels.begin() + file.position);
+      names.erase(names.begin() + file.position);
     }
     requireKnownClasses(labels);
     const auto isMissing = [](std::int64_t label) { return label < 0; };

@@ -145,7 +145,7 @@ TEST(PlantedFaults, AreNamedFirst) {
     forEachScene(row, fault.format, [&](FaultScene& scene, const std::string& name) {
       (scene.*fault.plant)();
       const auto comparison = compareIn(scene, scene.spoiled);
-      expectVerdictIsTold(*comparison, label + " in " + name);
+      expectVerdictIsTold(*comparison, fmt::format("{} in {}", label, name));
       const std::vector<Finding>& findings = comparison->findings;
       const auto errors = countBlames(*comparison);
       const bool right =

@@ -262,7 +262,8 @@ std::multiset<nlohmann::json> leavesOf(const std::string& saved) {
   std::multiset<nlohmann::json> leaves;
   for (const nlohmann::json& leaf : document.flatten()) {
     // Format 1 had these where format 2 has null, or no key.
-    if (!leaf.is_null() && leaf != "" && leaf != -1 && leaf != 0) leaves.insert(leaf);
+    const bool isBlank = leaf.is_string() && leaf.get<std::string>().empty();
+    if (!leaf.is_null() && !isBlank && leaf != -1 && leaf != 0) leaves.insert(leaf);
   }
   return leaves;
 }

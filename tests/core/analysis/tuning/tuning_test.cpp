@@ -12,7 +12,7 @@
 namespace ql {
 namespace {
 
-constexpr CompareOptions kRun{.threads = 2};
+const CompareOptions kRun{.threads = 2};
 constexpr const char* kFaulty = "/block2/depthwise/relu/Relu_output_0";
 
 class Tuning : public testing::Test {

@@ -22,7 +22,7 @@ TEST(MistakenFile, IsToldByContentWhateverItsName) {
       {"\x89HDF\r\n\x1A\n"s, "from_keras_model"},
       {"\x80\x02\x8A\x0A"s, "torch.onnx.export"},
       {"\x80\x02\0\0\0\0\0\0{\"weight\":"s, "safetensors"},
-      {"GGUF\x03"s, "GGUF"},
+      {"GGUF\x03"s, "cut short"},
       {"\x1F\x8B\x08"s, "Unpack it"},
       {"PK\x03\x04 and no more"s, "damaged or incomplete"},
       {encodeNpy(counting({1})), "NumPy arrays"}};

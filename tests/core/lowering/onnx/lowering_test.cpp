@@ -136,7 +136,7 @@ TEST(OnnxLowering, FixNeuronRoundsTiesToEvenWithinItsWidthAndIgnoresItsPosition)
 
 TEST(OnnxLowering, SaysWhyANodeIsTurnedDown) {
   EXPECT_EQ(refusalOf(Sketch().node("Relu", "", {"x"}, {"y"})), "");
-  EXPECT_EQ(refusalOf(Sketch().node("Bernoulli", "", {"x"}, {"y"})), "this operator is not supported");
+  EXPECT_EQ(refusalOf(Sketch().node("StringSplit", "", {"x"}, {"y"})), "this operator is not supported");
   EXPECT_EQ(refusalOf(Sketch().node("Gelu", "", {"x"}, {"y"})),
             "this operator is supported from opset 20 on, but the model has opset 17");
   EXPECT_EQ(refusalOf(Sketch().node("Relu", "", {"x"}, {"y"}, {{"leak", 0.1}})),
@@ -186,8 +186,8 @@ TEST(OnnxLowering, StopsLoopsAtTheLimitAndCountsNestedOnesTogether) {
 }
 
 TEST(OnnxLowering, NamesTheUnsupportedNodeInsideASubgraph) {
-  EXPECT_TRUE(test::failsWith([] { runLoop(bodyWith("Bernoulli"), 1); },
-                              "node 'y' (Loop): node 'next' (Bernoulli): this operator is not supported"));
+  EXPECT_TRUE(test::failsWith([] { runLoop(bodyWith("StringSplit"), 1); },
+                              "node 'y' (Loop): node 'next' (StringSplit): this operator is not supported"));
 }
 
 }  // namespace
