@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnx.version_converter
-from follow_advice import SAMPLES, plain_options, quantize, read_samples
+from follow_advice import SAMPLES, plain_options, quantizers, read_samples
 from huggingface_hub import hf_hub_download
 from onnxruntime.quantization import qdq_loss_debug as debugger
 from support import networks
@@ -41,7 +41,7 @@ def prepare(folder: Path) -> None:
         if folder.name == "resnet18":
             np.savez(folder / "many.npz", image=np.tile(images, (10, 1, 1, 1)))
     samples = read_samples(folder / "float.onnx", folder / "inputs.npz")
-    quantize(folder / "float.onnx", folder / "int8.onnx", samples, per_channel=True, advice={})
+    quantizers(folder / "float.onnx", samples)["per channel"](folder / "int8.onnx")
 
 
 def run_peer(folder: Path) -> None:
