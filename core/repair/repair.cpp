@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "core/analysis/coverage/coverage.h"
-
 #include "core/repair/gguf/gguf_outcome.h"
 #include "core/repair/in_place.h"
 #include "core/repair/outcome_text.h"

@@ -172,14 +172,11 @@ PartId Assembly::addOutput(const Port& port) {
 }
 
 PartId Assembly::claimName(PartId part, const std::string& name) {
-  const auto known = claims_.find(name);
-  if (known != claims_.end() && (known->second == part || graph_.isTfLite())) return part;
-  const bool hasAnother =
-      std::ranges::any_of(claims_, [&](const auto& claim) { return claim.second == part; });
-  if (known != claims_.end()) return known->second;
-  if (hasAnother) {
-    const PartId copy = partLike(part, "", parts_[part].type, parts_[part].quantization);
+  if (claims_.contains(name)) return graph_.isTfLite() ? part : claims_.at(name);
+  if (std::ranges::any_of(claims_, [&](const auto& claim) { return claim.second == part; })) {
+    // TensorFlow Lite lists its outputs by number, so one tensor can serve twice.
     if (graph_.isTfLite()) return part;
+    const PartId copy = partLike(part, "", parts_[part].type, parts_[part].quantization);
     addNode({.op = "Identity"}, {part}, {copy});
     part = copy;
   }

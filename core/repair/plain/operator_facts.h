@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/graph/attributes.h"
 #include "core/graph/model.h"
 #include "core/stats/range_choice.h"
 
@@ -26,13 +27,6 @@ bool isClamp(const Node& node);
 bool takesHalves(const Node& node);
 
 constexpr Range kUnbounded{-HUGE_VAL, HUGE_VAL};
-
-template <class T>
-T attributeOr(const Node& node, const std::string& name, const T& otherwise) {
-  const auto found = node.attributes.find(name);
-  const T* value = found == node.attributes.end() ? nullptr : std::get_if<T>(&found->second);
-  return value != nullptr ? *value : otherwise;
-}
 
 inline ValueId inputOf(const Node& node, int index) {
   return index >= 0 && index < node.inputs.size() ? node.inputs[index] : kNone;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/analysis/diagnosis/rules/rules.h"
+#include "core/graph/attributes.h"
 #include "core/kernels/arithmetic/elementwise.h"
 #include "core/kernels/arithmetic/normalization.h"
 #include "core/kernels/rounding/quantize.h"
@@ -22,14 +23,6 @@ constexpr double kStillAmpleDb = 35;
 constexpr std::int64_t kSamplesOfRisk = 4;
 /// A batch's range must be so many times a usual sample's to cost it two bits.
 constexpr double kWiderInBatch = 4;
-
-template <class T>
-T attributeOr(const Node& node, const char* name, const T& fallback) {
-  const auto found = node.attributes.find(name);
-  return found != node.attributes.end() && std::holds_alternative<T>(found->second)
-             ? std::get<T>(found->second)
-             : fallback;
-}
 
 /// Calls `visit` for each ONNX node of that operator between Q/DQ nodes, which ONNX Runtime fuses, or fused
 /// already.
