@@ -41,7 +41,8 @@ endforeach()
 target_link_libraries(app_limits_tests PRIVATE ql_fuzz)
 target_compile_definitions(app_limits_tests PRIVATE QUANTLENS_SANITIZED=$<BOOL:${QUANTLENS_SANITIZE}>)
 
-# Each file of views/ is one Qt Test program. They need no display.
+# Each file of views/ is one Qt Test program. They need no display, but for the journeys, whose drags
+# need an X server.
 ql_library(ql_view_driver views/driver USES ql_views ql_test_support Qt6::Test)
 add_library(ql_qt_queue OBJECT sanitizers/qt_queue.cpp)
 target_link_libraries(ql_qt_queue PRIVATE ql_options Qt6::Core)
@@ -59,7 +60,11 @@ foreach(source ${view_tests})
   set_target_properties(${name}_tests PROPERTIES AUTOMOC ON)
   target_link_libraries(${name}_tests PRIVATE ql_view_driver)
   add_dependencies(${name}_tests quantlens quantlens-cli)
-  add_test(NAME ${name} COMMAND ${name}_tests)
+  if(name STREQUAL views_journeys)
+    add_test(NAME ${name} COMMAND xvfb-run -a -s "-screen 0 1600x900x24" $<TARGET_FILE:${name}_tests> -platform xcb)
+  else()
+    add_test(NAME ${name} COMMAND ${name}_tests)
+  endif()
   set_tests_properties(${name} PROPERTIES ENVIRONMENT QT_QPA_PLATFORM=offscreen)
   add_dependencies(tests ${name}_tests)
 endforeach()

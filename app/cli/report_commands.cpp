@@ -52,6 +52,8 @@ class CompareCommand : public ReportCommand {
                    "variable that does not load");
     arguments_.declareMemory(arguments);
     arguments_.declareBaseline(arguments);
+    arguments.flag("--hide-samples", given_.hidesSamples,
+                   "Leave the samples' pictures, sounds and text out of the HTML report");
     files_.declare(arguments, "--save",
                    "Save the comparison to this .quantlens file, to reopen or as a baseline",
                    [](const Results& results, const Path& to, Progress&) {

@@ -21,7 +21,7 @@ void ReportFiles::declare(Arguments& arguments) {
   arguments.option("--table", table_, "The table for --csv instead: " + join(csvTableNames(), ", "));
   declare(arguments, "--html", "Write a self-contained report to this file",
           [](const Results& results, const Path&, Progress& progress) {
-            return toHtml(withOwnCoverage(results, progress));
+            return toHtml(withUsualCoverage(results, progress));
           });
 }
 

@@ -9,10 +9,9 @@
 namespace ql {
 namespace {
 
-/// Every repair starts by building the model again.
 std::vector<std::string> optionalFixNames() {
-  std::vector<std::string> names = repair::fixNames();
-  std::erase(names, nameOf(repair::FixKind::Rebuild));
+  std::vector<std::string> names;
+  for (const FixKind kind : searchedFixes()) names.emplace_back(nameOf(kind));
   return names;
 }
 
@@ -97,6 +96,9 @@ void RequestArguments::declareRepair(Arguments& arguments) {
   arguments.byteSize("--max-size", given.repair.maxBytes, "The most that the model may take, such as 12M");
   arguments.option("--target", given.target,
                    "Use only what this target supports; a name or a file, as for coverage");
+  arguments.option(
+      "--fix", onlyFixes_,
+      "Apply this fix in place of a search: its name, or a finding's fix as JSON; repeat it for several");
   arguments.option("--without", withoutFixes_,
                    "Leave this fix out; repeat it for several: " + join(optionalFixNames(), ", "));
 }
@@ -146,10 +148,11 @@ Request RequestArguments::request() const {
   if (!whatIf_.empty()) request.whatIf = {whatIf_};
   for (const std::string& scheme : schemes_) request.whatIf->schemes.push_back(parseScheme(scheme));
 
+  for (const std::string& fix : onlyFixes_) request.repair.only.push_back(parseFix(fix));
   for (const std::string& name : withoutFixes_) {
     require(std::ranges::count(optionalFixNames(), name) > 0, "--without {}: the fixes are {}", name,
             join(optionalFixNames(), ", "));
-    request.repair.without.insert(*repair::fixNamed(name));
+    request.repair.without.insert(*fixNamed(name));
   }
 
   require(!request.baseline.empty() || (!request.toleranceDb && request.gates.failIfWorse.empty()),

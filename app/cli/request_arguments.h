@@ -35,6 +35,7 @@ class RequestArguments {
   std::string whatIf_;
   std::vector<std::string> schemes_;
   std::vector<std::string> withoutFixes_;
+  std::vector<std::string> onlyFixes_;
 };
 
 }  // namespace ql

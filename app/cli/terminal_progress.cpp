@@ -16,7 +16,7 @@ void showProgressOnTerminal(const ProgressReport& report) {
   if (isatty(STDERR_FILENO) == 0) return;
   clearTerminalProgress();
   std::cerr << escapeForTerminal(report.stage);
-  if (report.total > 0) std::cerr << ' ' << report.done << '/' << report.total;
+  if (report.total > 0) std::cerr << ' ' << report.itemsDone() << '/' << report.items();
 }
 
 }  // namespace ql

@@ -87,6 +87,7 @@ Options parseArguments(int argc, char** argv) {
       {"version", qtr("Show the version.")},
       {"example", qtr("Open the example.")},
       {"inputs", qtr("A file or folder of inputs. Without it, some are generated."), "PATH"},
+      {"samples", qtr("Use only the first N of the inputs."), "N"},
       {"context", qtr("Cut the text of --inputs into windows of N tokens."), "N"},
       {"labels", qtr("The inputs' true classes."), "FILE"},
       {"classes", qtr("The names of the model's classes, in order."), "FILE"},
@@ -127,6 +128,11 @@ Options parseArguments(int argc, char** argv) {
     require(options.request.inputs && context > 0,
             "--context takes a number of tokens, and needs a text as --inputs");
     options.request.inputs->text = TextOptions{.context = context};
+  }
+  if (parser.isSet("samples")) {
+    options.request.subset.first = parser.value("samples").toLongLong();
+    require(options.request.inputs && options.request.subset.first > 0,
+            "--samples takes a number from 1 up, and needs --inputs");
   }
   options.request.checkpoint = text("checkpoint");
   if (parser.isSet("on") || parser.isSet("python"))

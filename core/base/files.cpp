@@ -70,6 +70,17 @@ void writeFileAtomically(const Path& path, std::string_view content) {
 }
 
 std::string fileNameOf(const Path& path) { return infoOf(path).fileName().toStdString(); }
+std::string nameApartFrom(const Path& path, const Path& other) {
+  const auto partsOf = [](const Path& each) {
+    return QFileInfo(QString::fromStdString(each)).absoluteFilePath().split('/', Qt::SkipEmptyParts);
+  };
+  const QStringList own = partsOf(path);
+  const QStringList others = partsOf(other);
+  const auto differing = std::mismatch(own.rbegin(), own.rend(), others.rbegin(), others.rend()).first;
+  if (differing == own.rbegin() || differing == own.rend()) return fileNameOf(path);
+  return (*differing + (differing - own.rbegin() > 1 ? "/…/" : "/") + own.back()).toStdString();
+}
+
 Path folderOf(const Path& path) { return infoOf(path).absolutePath().toStdString(); }
 bool isFolder(const Path& path) { return infoOf(path).isDir(); }
 

@@ -35,6 +35,8 @@ std::string readFileStart(const Path& path, std::int64_t length);
 void writeFileAtomically(const Path& path, std::string_view content);
 
 std::string fileNameOf(const Path& path);
+/// Its name, after as many of its folders as tell it from `other`: "int8/model.onnx".
+std::string nameApartFrom(const Path& path, const Path& other);
 Path folderOf(const Path& path);
 bool isFolder(const Path& path);
 /// True when both exist and are one file, whatever links lead there.

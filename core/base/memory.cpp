@@ -49,6 +49,11 @@ void setMemoryLimit(std::int64_t bytes) { limit() = bytes; }
 std::int64_t memoryLimit() { return limit(); }
 std::int64_t memoryInUse() { return inUse; }
 
+bool hasRoomForCaches() {
+  constexpr std::int64_t kMostInUse = std::int64_t{704} << 20;
+  return inUse <= kMostInUse;
+}
+
 void requireMemory(std::int64_t bytes) {
   if (bytes < 0 || bytes > limit() - inUse) {
     throw Error(tr("another {} would pass the memory limit of {} (see --max-memory)", formatBytes(bytes),

@@ -10,6 +10,8 @@ namespace ql {
 void setMemoryLimit(std::int64_t bytes);
 std::int64_t memoryLimit();
 std::int64_t memoryInUse();
+/// False once the models themselves take so much that what can be computed again should not be kept.
+bool hasRoomForCaches();
 
 /// Throws unless `bytes` more would fit. For work buffers that allocate() does not provide.
 void requireMemory(std::int64_t bytes);

@@ -15,10 +15,11 @@ thread_local const Progress* watched = nullptr;
 
 Progress::Progress(std::function<void(const ProgressReport&)> listener) : listener_(std::move(listener)) {}
 
-void Progress::begin(std::string stage, std::int64_t total) {
+void Progress::begin(std::string stage, std::int64_t items, std::int64_t stepsPerItem) {
   {
     const std::scoped_lock lock(mutex_);
-    report_ = {.stage = std::move(stage), .done = 0, .total = total};
+    report_ = {
+        .stage = std::move(stage), .done = 0, .total = items * stepsPerItem, .stepsPerItem = stepsPerItem};
   }
   advance(0);
 }

@@ -12,6 +12,11 @@ struct ProgressReport {
   std::string stage;
   std::int64_t done = 0;
   std::int64_t total = 0;  ///< 0 when the amount of work is not known.
+  /// Steps move a bar smoothly. People count items, such as samples, which take so many each.
+  std::int64_t stepsPerItem = 1;
+
+  std::int64_t itemsDone() const { return done / stepsPerItem; }
+  std::int64_t items() const { return total / stepsPerItem; }
 };
 
 /// The link between one job and whoever waits for it. Safe to use from any thread.
@@ -20,7 +25,7 @@ class Progress {
   /// The listener runs on the job's threads, one call at a time.
   explicit Progress(std::function<void(const ProgressReport&)> listener = {});
 
-  void begin(std::string stage, std::int64_t total = 0);
+  void begin(std::string stage, std::int64_t items = 0, std::int64_t stepsPerItem = 1);
   /// Throws Cancelled once cancel() was called.
   void advance(std::int64_t steps = 1);
   void cancel() { cancelled_ = true; }

@@ -29,8 +29,7 @@ Bytes ExternalFiles::read(const std::string& location, std::int64_t offset, std:
 }
 
 void ExternalFiles::recordIn(Model& model) const {
-  model.metadata.erase("external data");  // The file's own word for it is not to be trusted.
-  if (!names_.empty()) model.metadata["external data"] = join({names_.begin(), names_.end()}, "\n");
+  model.companionFiles.assign(names_.begin(), names_.end());
   for (const std::string& name : names_)
     model.fileBytes += QFileInfo(QString::fromStdString(folder_ + '/' + name)).size();
 }

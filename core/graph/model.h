@@ -27,6 +27,8 @@ struct Model {
   std::int64_t fileBytes = 0;                  ///< External data included.
   std::map<std::string, std::int64_t> opsets;  ///< By domain; the standard one is "".
   std::map<std::string, std::string> metadata;
+  /// The other files that it is made of, relative to its folder. No metadata can name one.
+  std::vector<std::string> companionFiles;
   /// What was taken for granted or left out in opening it, in sentences for the user.
   std::vector<std::string> notes;
   std::vector<std::string> signatures;     ///< The names of its entry points, with that of `graph` first.

@@ -17,15 +17,15 @@ struct Shades {
   Rgb in(Scheme scheme) const { return Rgb::of(scheme == Scheme::Light ? light : dark); }
 };
 
-// From worst to best. Both schemes pass through the same hues.
-constexpr std::array<Shades, 6> kScale{{{0x7d1546, 0xffb8d0},
-                                        {0xc6383f, 0xff8577},
-                                        {0xea7a3b, 0xd9743a},
-                                        {0xf6b95c, 0x96732c},
-                                        {0xf3e3a1, 0x5a6238},
-                                        {0xd3efdf, 0x1f4a44}}};
+// From worst to best. On a dark ground the worst glows, and sound layers sink into it.
+constexpr std::array<Shades, 6> kScale{{{0x7d1546, 0xff6b57},
+                                        {0xc6383f, 0xe8503a},
+                                        {0xea7a3b, 0xb04a30},
+                                        {0xf6b95c, 0x74453a},
+                                        {0xf3e3a1, 0x3d4454},
+                                        {0xd3efdf, 0x28303d}}};
 constexpr Shades kNotFinite{0x2a0a5e, 0xf1ebff};
-constexpr Shades kExact{0xa9d1f7, 0x1a3468};
+constexpr Shades kExact{0xa9d1f7, 0x1d3f8a};
 constexpr Shades kNotMeasured{0xb9bdc4, 0x5d616a};
 
 constexpr std::array<Shades, kFamilyCount> kFamilies{{{0x3d5a80, 0x3f5c85},

@@ -54,6 +54,8 @@ struct Scope {
   std::string name;  ///< The part of the path below the parent.
   int parent = kNone;
   int cardCount = 0;  ///< Those of inner scopes included.
+  bool repeats =
+      false;  ///< It is a run of like blocks, which folds into one card where they would each be closed.
 };
 
 struct Drawing {

@@ -25,10 +25,10 @@ constexpr std::array<Class, 4> kPrecisions{{{trLater("4 bits or fewer"), Ink::of
                                             {trLater("32 bits"), Ink::of(0xeceef1, 0x30343c)}}};
 
 // A hue of their own: a large share says where the loss is, not that it is large.
-constexpr std::array<Class, 5> kShares{{{trLater("30% or more"), Ink::of(0x4a1d96, 0xe9dcff)},
-                                        {trLater("from 10%"), Ink::of(0x7e4fd6, 0xb894f7)},
-                                        {trLater("from 3%"), Ink::of(0xb79cf0, 0x7d58c4)},
-                                        {trLater("from 1%"), Ink::of(0xdfd3fa, 0x4a3a78)},
+constexpr std::array<Class, 5> kShares{{{trLater("30% or more"), Ink::of(0x4a1d96, 0xc77dff)},
+                                        {trLater("from 10%"), Ink::of(0x7e4fd6, 0x9d4edd)},
+                                        {trLater("from 3%"), Ink::of(0xb79cf0, 0x6f3bb0)},
+                                        {trLater("from 1%"), Ink::of(0xdfd3fa, 0x47336f)},
                                         {trLater("under 1%"), Ink::of(0xeceef1, 0x30343c)}}};
 constexpr std::array kLeastShares{0.3, 0.1, 0.03, 0.01};
 
@@ -85,7 +85,14 @@ class Overlayer {
       const std::optional<DType> type = typeOf(card.value);
       overlay_.types.emplace_back(type ? nameOf(*type) : "");
       overlay_.shapes.push_back(shapeOf(card.value));
+      overlay_.names.push_back(card.name);
     }
+  }
+
+  /// False for a card that only moves or rounds the layer's values.
+  bool doesWorkOf(const Card& card, const LayerResult& layer) const {
+    const NodeId main = layer.mainNode[side_];
+    return main != kNone && &drawing_.cards[std::max(drawing_.cardOfNode[main], 0)] == &card;
   }
 
   void findLayers() {
@@ -111,6 +118,8 @@ class Overlayer {
         for (const Segment& segment : card.segments) {
           if (layer == kNone) layer = comparison_->layerOfNode[side_][segment.node];
         }
+        if (layer != kNone && doesWorkOf(card, comparison_->layers[layer]))
+          overlay_.names[index] = comparison_->shortNameOf(comparison_->layers[layer]);
       } else if (const auto found = ends.find(card.value); found != ends.end()) {
         overlay_.layerOfCard[index] = found->second;
       }

@@ -48,6 +48,8 @@ struct Overlay {
 
   /// By card: the layer of its operator, input or output, or kNone.
   std::vector<int> layerOfCard;
+  /// By card: that of its layer, or else its own.
+  std::vector<std::string> names;
   /// By card: the type and shape of its result, each empty where unknown.
   std::vector<std::string> types;
   std::vector<std::string> shapes;

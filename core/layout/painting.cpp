@@ -207,7 +207,7 @@ void ScenePainter::paintMarks(const Scene::Item& item) {
                      overlay_.mark(overlay_.worstOfScope[item.scope]), inks::kMuted);
   }
   const Card& card = drawing_.cards[item.card];
-  paintLine(band, card.name, overlay_.mark(overlay_.ofCard[item.card]), inks::kMuted);
+  paintLine(band, overlay_.names[item.card], overlay_.mark(overlay_.ofCard[item.card]), inks::kMuted);
   for (int index = 0; index < card.segments.size(); ++index) {
     const Rect line = segmentOf(card, item.rect, index);
     const int mark = overlay_.ofNode[card.segments[index].node];

@@ -2,13 +2,16 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "core/base/limits.h"
+#include "core/base/text.h"
 
 namespace ql::layout {
 namespace {
 
 constexpr int kFewestCards = 3;
 constexpr double kNearlyAll = 0.85;
+constexpr int kFewestRepeats = 5;
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
@@ -48,16 +51,40 @@ std::vector<std::string_view> scopeNamesOf(const Graph& graph, NodeId node) {
   return names;
 }
 
+struct Candidate {
+  std::string_view name;
+  int parent = kNone;
+  int cardCount = 0;
+  bool groupsSomething = true;
+  int scope = kNone;       ///< Its own or, where it is left out, that of the nearest one around it.
+  int firstAlike = kNone;  ///< Of its run of siblings that differ only in their numbers.
+  int alike = 0;           ///< In the first of a run: how many there are,
+  int lastAlike = kNone;   ///< the last,
+  int runScope = kNone;    ///< and the scope around them all.
+};
+
+void findRuns(std::vector<Candidate>& candidates) {
+  const auto patternOf = [](std::string_view name) {
+    std::string pattern(name);
+    std::erase_if(pattern, [](char letter) { return letter >= '0' && letter <= '9'; });
+    return pattern;
+  };
+  std::vector<int> lastChild(candidates.size(), kNone);
+  for (int index = 1; index < candidates.size(); ++index) {
+    Candidate& candidate = candidates[index];
+    if (!candidate.groupsSomething) continue;
+    const int before = std::exchange(lastChild[candidate.parent], index);
+    const bool continues = before != kNone && candidates[before].cardCount == candidate.cardCount &&
+                           patternOf(candidates[before].name) == patternOf(candidate.name);
+    candidate.firstAlike = continues ? candidates[before].firstAlike : index;
+    ++candidates[candidate.firstAlike].alike;
+    candidates[candidate.firstAlike].lastAlike = index;
+  }
+}
+
 }  // namespace
 
 void assignScopes(Drawing& drawing) {
-  struct Candidate {
-    std::string_view name;
-    int parent = kNone;
-    int cardCount = 0;
-    bool groupsSomething = true;
-    int scope = kNone;  ///< Its own or, where it is left out, that of the nearest one around it.
-  };
   std::vector<Candidate> candidates(1);
   std::map<std::pair<int, std::string_view>, int> childNamed;
   for (Card& card : drawing.cards) {
@@ -78,6 +105,8 @@ void assignScopes(Drawing& drawing) {
       candidates[candidate.parent].groupsSomething = false;
   }
 
+  findRuns(candidates);
+
   for (Candidate& candidate : candidates) {
     if (candidate.parent == kNone) continue;
     candidate.scope = candidates[candidate.parent].scope;
@@ -86,6 +115,15 @@ void assignScopes(Drawing& drawing) {
     for (const Candidate* part = &candidate; part->parent != kNone; part = &candidates[part->parent]) {
       scope.path.insert(0, std::string(part->name) + (part == &candidate ? "" : "/"));
       if (part->cardCount == candidate.cardCount) scope.name = scope.path;
+    }
+    if (Candidate& first = candidates[candidate.firstAlike]; first.alike >= kFewestRepeats) {
+      if (first.runScope == kNone) {
+        first.runScope = static_cast<int>(drawing.scopes.size());
+        const std::string rest = fmt::format(" … {} (×{})", candidates[first.lastAlike].name, first.alike);
+        drawing.scopes.push_back(
+            {scope.path + rest, scope.name + rest, scope.parent, first.alike * first.cardCount, true});
+      }
+      scope.parent = first.runScope;
     }
     candidate.scope = static_cast<int>(drawing.scopes.size());
     drawing.scopes.push_back(std::move(scope));
@@ -97,7 +135,7 @@ std::vector<bool> Folding::openScopesOf(const Drawing& drawing) const {
   const std::vector<Scope>& scopes = drawing.scopes;
   // shown[d]: how many things show when the scopes above depth d are open, as a running sum.
   std::vector<int> depths(scopes.size());
-  std::vector<int> shown(2 * limits::kNesting + 2);
+  std::vector<int> shown(4 * limits::kNesting + 2);
   for (int scope = 0; scope < scopes.size(); ++scope) {
     depths[scope] = scopes[scope].parent == kNone ? 0 : depths[scopes[scope].parent] + 1;
     ++shown[depths[scope]];
@@ -112,7 +150,8 @@ std::vector<bool> Folding::openScopesOf(const Drawing& drawing) const {
   for (int scope = 0; scope < scopes.size(); ++scope) {
     if (scopes[scope].parent != kNone && !open[scopes[scope].parent]) continue;
     const auto choice = chosen.find(scopes[scope].path);
-    open[scope] = choice == chosen.end() ? depths[scope] < openDepth : choice->second;
+    open[scope] =
+        choice == chosen.end() ? depths[scope] + (scopes[scope].repeats ? 1 : 0) < openDepth : choice->second;
   }
   return open;
 }

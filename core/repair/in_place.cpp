@@ -1,5 +1,6 @@
 #include "core/repair/in_place.h"
 
+#include "core/analysis/fixes/places.h"
 #include "core/analysis/scales/apply_side_file.h"
 #include "core/analysis/trials/activation_roundings.h"
 #include "core/analysis/trials/weight_rounding.h"
@@ -36,13 +37,27 @@ std::optional<Quantization> betterRounding(const Quantizer& quantizer, const His
                                                                                 : std::nullopt;
 }
 
+std::set<int> quantizersNamedBy(const Fixes& fixes, const Comparison& comparison) {
+  std::set<int> quantizers;
+  const FixPlaces places(comparison);
+  for (const Fix& fix : fixes) {
+    for (const int index : places.layersOf(fix)) {
+      const LayerResult& layer = comparison.layers[index];
+      if (fix.kind == FixKind::NewRanges) quantizers.insert(layer.quantizer);
+      if (fix.kind == FixKind::FitWeightScales && layer.weights) quantizers.insert(layer.weights->quantizer);
+    }
+  }
+  return quantizers;
+}
+
 }  // namespace
 
 bool isRepairedInPlace(const Model& quantized) {
   return quantized.format == Format::TensorFlow || !quantized.sideFile.empty();
 }
 
-std::vector<NewRanges> rangesWorthTrying(const PreparedPair& pair, const Comparison& comparison) {
+std::vector<NewRanges> rangesWorthTrying(const PreparedPair& pair, const Comparison& comparison,
+                                         const Fixes& only) {
   const std::vector<Quantizer>& quantizers = comparison.models.quantized->quantizers;
   NewRanges ofActivations;
   NewRanges ofWeights;
@@ -60,6 +75,11 @@ std::vector<NewRanges> rangesWorthTrying(const PreparedPair& pair, const Compari
     const Tensor stored = constantOrAbsent(plan, plan.step(quantizer.step).inputs[0]);
     if (const auto better = stored ? betterRounding(quantizer, histogramOf(stored)) : std::nullopt)
       ofWeights[index] = *better;
+  }
+  if (!only.empty()) {
+    const std::set<int> named = quantizersNamedBy(only, comparison);
+    for (NewRanges* ranges : {&ofActivations, &ofWeights})
+      std::erase_if(*ranges, [&](const auto& entry) { return !named.contains(entry.first); });
   }
   std::vector<NewRanges> sets{ofActivations, ofWeights};
   std::erase_if(sets, [](const NewRanges& set) { return set.empty(); });

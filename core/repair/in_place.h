@@ -12,8 +12,10 @@ using NewRanges = std::map<int, Quantization>;
 bool isRepairedInPlace(const Model& quantized);
 
 /// The sets worth trying: those of the activations, those of the weights, and both. A range is in them only
-/// if it suits the reference's values clearly less than a new one would.
-std::vector<NewRanges> rangesWorthTrying(const PreparedPair& pair, const Comparison& comparison);
+/// if it suits the reference's values clearly less than a new one would, and is at a place of `only`, if that
+/// is given.
+std::vector<NewRanges> rangesWorthTrying(const PreparedPair& pair, const Comparison& comparison,
+                                         const Fixes& only);
 
 /// The content of the model's file, or of its side file, with those.
 std::string withNewRanges(const OpenModel& quantized, const NewRanges& ranges);

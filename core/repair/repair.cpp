@@ -43,7 +43,7 @@ void requireRebuildable(const Sided<ModelPtr>& models) {
 /// Its files as they are. One with external data has to be encoded again, as that data gets another name.
 Encoder copierOf(const std::shared_ptr<const Model>& file) {
   return [file](const Path& path) {
-    if (file->metadata.contains("external data") && file->format == Format::Onnx && file->sideFile.empty())
+    if (!file->companionFiles.empty() && file->format == Format::Onnx && file->sideFile.empty())
       return encodeModel({file, file, file}, path);
     const Path& given = file->sideFile.empty() ? file->path : file->sideFile;
     return ModelFiles{{path, std::string(inContext(given, [&] { return readFile(given); }).text())}};
@@ -54,9 +54,9 @@ class Repairer {
  public:
   Repairer(const Sided<ModelPtr>& models, const Samples& samples, const Options& options, Progress& progress)
       : models_(models), samples_(samples), options_(options), progress_(progress) {
-    for (int index = 0; index < static_cast<int>(FixKind::Count); ++index) {
-      if (const auto kind = static_cast<FixKind>(index); !options.without.contains(kind))
-        allowed_.insert(kind);
+    for (const FixKind kind : searchedFixes()) {
+      const bool isAsked = options.only.empty() || std::ranges::count(options.only, kind, &Fix::kind) > 0;
+      if (isAsked && !options.without.contains(kind)) allowed_.insert(kind);
     }
     // Generated inputs say nothing about the ranges of real ones.
     if (samples.generated() && models.quantized) {
@@ -115,6 +115,30 @@ class Repairer {
     return recipe;
   }
 
+  /// For named faults. They cannot be had apart from a rebuild, and so have no gain of their own.
+  std::vector<Entry> whatRebuildRestores() const {
+    Fixes fixes;
+    for (const Finding& finding : outcome_.before ? outcome_.before->findings : std::vector<Finding>())
+      addFixes(fixes, finding.fixes);
+    std::vector<Entry> entries;
+    for (Fix& fix : fixes) {
+      if (comesWithRebuild(fix.kind) && fix.kind != FixKind::Rebuild) entries.push_back({std::move(fix)});
+    }
+    return entries;
+  }
+
+  Fixes chosenFixesIn(const FloatGraph& graph) const {
+    Fixes fixes;
+    for (Fix fix : options_.only) {
+      const bool ofConstants = fix.kind == FixKind::TameConstants || fix.kind == FixKind::RaiseEpsilon;
+      if (comesWithRebuild(fix.kind) || ofConstants || !(allowed_.contains(fix.kind) || fix.scheme)) continue;
+      // What the samples suggest gets its headroom here.
+      if (fix.kind == FixKind::NewRanges) fix.range.reset();
+      addFixes(fixes, {inFloatGraph(std::move(fix), graph, *outcome_.before)});
+    }
+    return fixes;
+  }
+
   /// Fills in the fixes and the encoder. All that it took is freed before the result is measured.
   Cost search() {
     const Bench bench(models_.reference, samples_, options_.run, progress_);
@@ -122,11 +146,11 @@ class Repairer {
     ModelPtr plain = plainReference();
     const Recipe base = recipeFor(FloatGraph(plain, first));
     progress_.begin(tr("Looking for huge constants"));
-    std::vector<Entry> ofConstants;
+    std::vector<Entry> unpriced = whatRebuildRestores();
     const auto fixConstants = [&](FixKind kind, std::vector<std::string> (*fix)(ModelPtr&, const Bench&)) {
       if (!allowed_.contains(kind)) return;
       if (std::vector<std::string> names = fix(plain, bench); !names.empty())
-        ofConstants.push_back({{kind, std::move(names)}});
+        unpriced.push_back({{kind, std::move(names)}});
     };
     if (base.style.hasStaticRanges() || base.style.spelling == Spelling::Half)
       fixConstants(FixKind::TameConstants, tameHugeConstants);
@@ -135,7 +159,9 @@ class Repairer {
     const FloatGraph graph(plain, first);
     const auto& like = (models_.quantized ? models_.quantized : models_.reference)->file;
     Workshop workshop(graph, base, bench, {.source = models_.reference->file, .like = like}, options_.target);
-    outcome_.fixes = searchFixes(workshop, allowed_, options_.mostBytes, [this] { return stopped(); });
+    const std::function<bool()> hasStopped = [this] { return stopped(); };
+    outcome_.fixes = options_.only.empty() ? searchFixes(workshop, allowed_, options_.mostBytes, hasStopped)
+                                           : accountFor(workshop, chosenFixesIn(graph), hasStopped);
     addNotesOnSamples(bench);
 
     progress_.begin(tr("Fitting on all samples"));
@@ -148,7 +174,7 @@ class Repairer {
     }
     std::vector<Fix> fixes(outcome_.fixes.size());
     std::ranges::transform(outcome_.fixes, fixes.begin(), &Entry::fix);
-    outcome_.fixes.insert(outcome_.fixes.begin() + 1, ofConstants.begin(), ofConstants.end());
+    outcome_.fixes.insert(outcome_.fixes.begin() + 1, unpriced.begin(), unpriced.end());
     const Recipe recipe = workshop.recipeWith(fixes);
     outcome_.encode = encoderOf(recipe);
     const Cost cost = costOf(graph, recipe);
@@ -189,8 +215,9 @@ class Repairer {
     const ModelPtr& quantized = models_.quantized;
     const PreparedPair pair(*outcome_.before, samples_, options_.run, progress_);
     ComparisonPtr best = outcome_.before;
-    for (const NewRanges& ranges :
-         allowed_.contains(FixKind::NewRanges) ? rangesWorthTrying(pair, *best) : std::vector<NewRanges>()) {
+    for (const NewRanges& ranges : allowed_.contains(FixKind::NewRanges) || !options_.only.empty()
+                                       ? rangesWorthTrying(pair, *best, options_.only)
+                                       : std::vector<NewRanges>()) {
       const Encoder encode = [content = withNewRanges(*quantized, ranges)](const Path& path) {
         return ModelFiles{{path, content}};
       };
@@ -269,6 +296,9 @@ std::shared_ptr<const Outcome> repairModel(const Sided<ModelPtr>& models, const 
                                            const Options& options, Progress& progress,
                                            std::shared_ptr<const Comparison> known) {
   const Progress::Scope scope(progress);
+  require(options.only.empty() || models.quantized, "--fix needs a quantized model to apply it to");
+  require(options.only.empty() || canWrite(options.only, *models.quantized->file),
+          "this kind of file cannot hold that fix alone. Leave --fix out, and the search finds others");
   if (models.quantized && models.quantized->file->format == Format::Gguf) {
     require(!options.target && !options.without.contains(FixKind::WiderWeights),
             "a GGUF is repaired by the fix wider-weights alone, and for no target");
@@ -277,6 +307,17 @@ std::shared_ptr<const Outcome> repairModel(const Sided<ModelPtr>& models, const 
   }
   if (!models.quantized || !isRepairedInPlace(*models.quantized->file)) requireRebuildable(models);
   return std::make_shared<const Outcome>(Repairer(models, samples, options, progress).run(std::move(known)));
+}
+
+bool canWrite(const Fixes& fixes, const Model& quantized) {
+  if (fixes.empty() || quantized.weightFile) return false;
+  if (isRepairedInPlace(quantized))
+    return fixes[0].kind == FixKind::NewRanges || fixes[0].kind == FixKind::FitWeightScales;
+  return std::ranges::all_of(fixes, [&](const Fix& fix) {
+    // Its kernels take one width throughout.
+    const bool mixesWidths = fix.kind == FixKind::WiderTensors || (fix.scheme && fix.scheme->bits > 8);
+    return fitsInFile(fix) && !(mixesWidths && quantized.format == Format::TfLite);
+  });
 }
 
 std::string fileFor(const Outcome& outcome, const Path& path, const std::vector<Path>& inputs) {

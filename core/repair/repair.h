@@ -1,9 +1,9 @@
 #pragma once
 
 #include "core/analysis/coverage/target.h"
+#include "core/analysis/fixes/fix.h"
 #include "core/analysis/pair/compare.h"
 #include "core/formats/write_model.h"
-#include "core/repair/fix.h"
 
 namespace ql::repair {
 
@@ -13,6 +13,7 @@ struct Options {
   std::int64_t mostBytes = 0;  ///< 0 for no bound.
   TargetPtr target;            ///< May be null.
   std::set<FixKind> without;
+  Fixes only;  ///< If there are any, they are applied in place of a search.
   /// Once it is true the search ends, with the best that it has. May be null.
   std::shared_ptr<const std::atomic<bool>> stop;
   /// Opens a written file as the quantized model was opened. If empty, it is opened as it is.
@@ -56,6 +57,9 @@ struct Outcome {
 std::shared_ptr<const Outcome> repairModel(const Sided<ModelPtr>& models, const Samples& samples,
                                            const Options& options, Progress& progress,
                                            std::shared_ptr<const Comparison> known = nullptr);
+
+/// False where the file has no way to hold one of them.
+bool canWrite(const Fixes& fixes, const Model& quantized);
 
 /// The content of the model's file, for the caller to write to `path`. Any external data is written here,
 /// atomically. Throws if that would replace one of `inputs`.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/analysis/diagnosis/advice.h"
+#include "core/analysis/fixes/toolchain.h"
 #include "core/analysis/tuning/sensitivity.h"
 #include "core/report/report.h"
 #include "core/request/saved/saved_file.h"

@@ -113,11 +113,7 @@ std::string tensorsText(const TensorReportPtr& report) {
 
 std::string sensitivityText(const SensitivityPtr& sensitivity, const ComparisonPtr& comparison) {
   const int layers = static_cast<int>(sensitivity->layers.size());
-  Table table = sensitivityTable(sensitivity);
-  std::ranges::stable_sort(table.items, {}, [&](int item) {
-    const SensitivityEntry& entry = sensitivity->entry(item);
-    return std::pair(-std::fmax(entry.share, 0), std::fmin(entry.aloneDb, HUGE_VAL));
-  });
+  const Table table = rankedSensitivityTable(sensitivity);
   std::string text =
       textOf(table.where([&](int item) { return item < layers; }), kFewRows) +
       textOf(table.where([&](int item) { return item >= layers; }).titled(tr("By group")), kFewRows);

@@ -48,7 +48,7 @@ ModelFile withSideFile(const Opened& opened, const ModelFile& file, const Choice
           tr("There is no quantized file, so the graph, names and quantizers that are shown for it are the "
              "reference's.")};
     model.path = source.file->path;
-    model.metadata.erase("external data");
+    model.companionFiles.clear();
     return std::make_shared<const Model>(std::move(model));
   }
   const bool applies = !choices.ignoresSideFile && file->format == Format::Onnx &&
@@ -59,9 +59,7 @@ ModelFile withSideFile(const Opened& opened, const ModelFile& file, const Choice
   };
   if (beside.empty() || std::ranges::any_of(openModel(file)->quantizers, isCoarse)) return file;
   Model model = applySideFile(*file, beside);
-  std::vector<std::string> companions = externalDataOf(model);
-  companions.push_back(fileNameOf(beside));
-  model.metadata["external data"] = join(companions, "\n");
+  model.companionFiles.push_back(fileNameOf(beside));
   model.notes.push_back(tr("It was applied because it lies beside the model. --no-side-file leaves it out."));
   return std::make_shared<const Model>(std::move(model));
 }

@@ -73,6 +73,7 @@ void spellComparison(CommandLine& line, const Request& request) {
   line.option("--target", request.target);
   line.option("--task", std::string(request.task ? nameOf(*request.task) : ""));
   line.flag("--figures-only", request.figuresOnly);
+  line.flag("--hide-samples", request.hidesSamples && request.purpose == Purpose::Compare);
   line.flag("--sensitivity", request.sensitivity);
   line.option("--reach", request.reachDb);
   if (request.whatIf) {
@@ -120,8 +121,8 @@ std::string commandFor(const Request& request) {
   if (request.purpose == Purpose::Repair) {
     line.option("--output", request.repair.output);
     line.count("--max-size", request.repair.maxBytes);
-    for (const repair::FixKind kind : request.repair.without)
-      line.option("--without", std::string(nameOf(kind)));
+    for (const FixKind kind : request.repair.without) line.option("--without", std::string(nameOf(kind)));
+    for (const Fix& fix : request.repair.only) line.option("--fix", spellFix(fix));
   }
   line.flag("--strict", request.gates.strict);
   return line.text();

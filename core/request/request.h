@@ -1,11 +1,13 @@
 #pragma once
 
+#include <set>
+
+#include "core/analysis/fixes/fix.h"
 #include "core/analysis/runtimes/device_choice.h"
 #include "core/analysis/tasks/task_result.h"
 #include "core/analysis/tuning/what_if.h"
 #include "core/formats/samples/samples.h"
 #include "core/graph/choices.h"
-#include "core/repair/fix.h"
 
 namespace ql {
 
@@ -30,7 +32,8 @@ struct WhatIfRequest {
 struct RepairRequest {
   Path output;
   std::int64_t maxBytes = 0;  ///< 0 for no bound.
-  std::set<repair::FixKind> without;
+  std::set<FixKind> without;
+  Fixes only;  ///< If there are any, they are applied in place of a search.
 };
 
 /// Conditions on the results. Each that does not hold makes a command exit with 1.
@@ -62,6 +65,7 @@ struct Request {
   std::optional<TaskKind> task;  ///< Otherwise it is recognised.
   std::string target;            ///< A target's name or file.
   bool figuresOnly = false;      ///< No search for causes.
+  bool hidesSamples = false;     ///< The HTML report shows nothing of the inputs.
   bool sensitivity = false;
   std::optional<double> reachDb;
   std::optional<WhatIfRequest> whatIf;
@@ -87,5 +91,10 @@ std::string commandFor(const Request& request);
 std::string spellScheme(const Alternative& scheme);
 /// Throws on a word that is not on offer.
 Alternative parseScheme(const std::string& text);
+
+/// As --fix takes it, and as a finding of the JSON report has it.
+std::string spellFix(const Fix& fix);
+/// That, or the name of a kind alone.
+Fix parseFix(const std::string& text);
 
 }  // namespace ql

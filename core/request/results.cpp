@@ -89,13 +89,14 @@ std::vector<std::string> Results::notes() const {
   return notesOn(comparison ? comparison->models : Sided<ModelPtr>{.quantized = model});
 }
 
-std::shared_ptr<const Comparison> comparisonFor(const Opened& opened, Progress& progress) {
+std::shared_ptr<const Comparison> comparisonFor(const Opened& opened, Progress& progress,
+                                                const OnPartialComparison& onPartial) {
   if (!opened.samples) throw Error(opened.misfits.at(opened.misfits.size() - 1).message);
   const CompareOptions options = optionsOf(opened.request);
   const Samples& samples = *opened.samples;
   if (const auto& dump = opened.sources.quantized.dump)
     return compareWithDump(opened.models(), samples, *dump, opened.firstSample, options, progress);
-  auto comparison = compareModels(opened.models(), samples, options, progress);
+  auto comparison = compareModels(opened.models(), samples, options, progress, onPartial);
   if (opened.dump) return withDump(*comparison, samples, *opened.dump, opened.firstSample, options, progress);
   if (findRuntime(opened.request.device.on) == nullptr) return comparison;
   return withRuntime(*comparison, samples, opened.request.device, options, progress);
@@ -132,13 +133,11 @@ std::shared_ptr<const repair::Outcome> repairFor(const Opened& opened, Progress&
       again.models.reference = request.models.quantized;
     return openRequest(again, progress, opened.sources).sources.quantized.model;
   };
-  const repair::Options options{optionsOf(request),
-                                request.repair.output,
-                                request.repair.maxBytes,
-                                request.target.empty() ? nullptr : openTarget(request.target),
-                                request.repair.without,
-                                std::move(stop),
-                                open};
+  const repair::Options options{
+      optionsOf(request),      request.repair.output,
+      request.repair.maxBytes, request.target.empty() ? nullptr : openTarget(request.target),
+      request.repair.without,  request.repair.only,
+      std::move(stop),         open};
   // The written model needs every branch and node of its file.
   const Sided<ModelPtr> models{opened.sources.reference.wholeModel(), opened.sources.quantized.wholeModel()};
   if (models != opened.models()) known = nullptr;
@@ -201,9 +200,9 @@ Results withDescriptions(Results results) {
   return results;
 }
 
-Results withOwnCoverage(Results results, Progress& progress) {
+Results withUsualCoverage(Results results, Progress& progress) {
   if (const ModelPtr model = results.mainModel(); model && !results.coverage)
-    results.coverage = checkCoverage(model, openTarget(kOwnTarget), progress);
+    results.coverage = checkCoverage(model, openTarget(usualTargetOf(*model->file)), progress);
   return results;
 }
 

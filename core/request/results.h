@@ -61,7 +61,8 @@ struct Results {
 Results evaluate(const Opened& opened, Progress& progress, const Results& known = {});
 
 // The parts that the window asks for one at a time.
-std::shared_ptr<const Comparison> comparisonFor(const Opened& opened, Progress& progress);
+std::shared_ptr<const Comparison> comparisonFor(const Opened& opened, Progress& progress,
+                                                const OnPartialComparison& onPartial = {});
 /// With `known`, only the plan is searched again.
 std::shared_ptr<const Sensitivity> sensitivityFor(
     const Opened& opened, const Comparison& comparison, Progress& progress,
@@ -78,8 +79,9 @@ Path whatWantsVariables(const Opened& opened);
 
 /// Adds the scheme, the names and the difference of the graphs.
 Results withDescriptions(Results results);
-/// A report that is sent on should say whether QuantLens runs the model, even if no target was named.
-Results withOwnCoverage(Results results, Progress& progress);
+/// A report that is sent on should say whether the format's usual runtime takes the model, even if no target
+/// was named.
+Results withUsualCoverage(Results results, Progress& progress);
 
 /// What a reopened comparison holds, for evaluate().
 Results resultsOf(const std::shared_ptr<const Reopened>& reopened);

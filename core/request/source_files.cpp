@@ -37,22 +37,13 @@ std::vector<Path> filesAt(const Path& path, SourceKind kind) {
   return files;
 }
 
-std::vector<std::string> externalDataOf(const Model& model) {
-  const auto listed = model.metadata.find("external data");
-  if (listed == model.metadata.end()) return {};
-  std::vector<std::string> names;
-  for (const QString& name : QString::fromStdString(listed->second).split('\n', Qt::SkipEmptyParts))
-    names.push_back(name.toStdString());
-  return names;
-}
-
 Path variablesOf(const Model& model) {
   return wasFrozenHere(model) ? model.metadata.at("checkpoint") : Path();
 }
 
 std::vector<Path> filesOf(const Model& model) {
   std::vector<Path> files = filesAt(model.path, SourceKind::Model);
-  for (const std::string& name : externalDataOf(model)) files.push_back(folderOf(model.path) + '/' + name);
+  for (const std::string& name : model.companionFiles) files.push_back(folderOf(model.path) + '/' + name);
   for (const Path& file : filesAt(variablesOf(model), SourceKind::Checkpoint)) files.push_back(file);
   return files;
 }
@@ -69,7 +60,7 @@ Stamp stampOf(const Path& path, SourceKind kind) {
 }
 
 void stampCompanions(const Model& model, Stamps& stamps) {
-  for (const std::string& name : externalDataOf(model))
+  for (const std::string& name : model.companionFiles)
     stamps.push_back(stampOf(folderOf(model.path) + '/' + name, SourceKind::File));
   if (wasFrozenHere(model)) stamps.push_back(stampOf(variablesOf(model), SourceKind::Checkpoint));
 }

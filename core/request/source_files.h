@@ -12,8 +12,6 @@ enum class SourceKind : std::uint8_t { File, Model, Checkpoint, Inputs };
 /// Empty when the path holds no such thing. A model's external data is not among them.
 std::vector<Path> filesAt(const Path& path, SourceKind kind);
 
-/// Relative to the model's folder.
-std::vector<std::string> externalDataOf(const Model& model);
 /// Where the variables of a model that was frozen here came from; otherwise empty.
 Path variablesOf(const Model& model);
 /// Every file that went into a model.

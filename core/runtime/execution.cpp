@@ -12,15 +12,10 @@ Program::Program(const Plan& plan, Form form, const Slots& wanted, Edits edits)
     if (step.form != form && step.form != Form::Both) continue;
     if (std::ranges::none_of(step.outputs, [&](SlotId out) { return out != kNone && uses_[out] > 0; }))
       continue;
-    for (const SlotId input : inputsOf(id)) {
+    for (const SlotId input : step.inputs) {
       if (input != kNone) ++uses_[input];
     }
   }
-}
-
-const Slots& Program::inputsOf(StepId step) const {
-  const auto edited = edits_.inputs.find(step);
-  return edited == edits_.inputs.end() ? plan_.step(step).inputs : edited->second;
 }
 
 Execution::Execution(const Program& program)
@@ -53,7 +48,7 @@ void Execution::compute(SlotId slot) {
   if (settled(slot)) return;
   for (Slots pending{slot}; !pending.empty();) {
     const StepId id = plan_.producerOf(pending.back(), program_.form_);
-    const Slots& inputs = program_.inputsOf(id);
+    const Slots& inputs = plan_.step(id).inputs;
     const auto missing = std::ranges::find_if_not(inputs, [&](SlotId input) { return settled(input); });
     if (missing != inputs.end()) {
       pending.push_back(*missing);
@@ -66,7 +61,7 @@ void Execution::compute(SlotId slot) {
 
 void Execution::runStep(StepId id) {
   const Step& step = plan_.step(id);
-  const Slots& slots = program_.inputsOf(id);
+  const Slots& slots = step.inputs;
   const Edits& edits = program_.edits_;
   try {
     Tensors inputs;

@@ -12,7 +12,6 @@ namespace ql {
 struct Edits {
   std::map<StepId, Kernel> kernels;
   std::map<std::pair<StepId, int>, Tensor> operands;  ///< By step and input number.
-  std::map<StepId, Slots> inputs;                     ///< Other slots to read, all computed before the step.
 };
 
 /// What a run needs to know before it starts. Shared by all samples and threads.
@@ -23,7 +22,6 @@ class Program {
 
  private:
   friend class Execution;
-  const Slots& inputsOf(StepId step) const;
 
   const Plan& plan_;
   Form form_;

@@ -13,8 +13,6 @@ namespace {
 /// Dequantized weights take four times their file's size. Past this they are recomputed for each
 /// sample, so that a large model needs little more memory than its file.
 constexpr std::int64_t kFoldedBytesKept = std::int64_t{384} << 20;
-/// Nor are they kept where the files of a pair already take this much.
-constexpr std::int64_t kMemoryWithRoomToFold = std::int64_t{704} << 20;
 constexpr std::int64_t kAlwaysKeptBytes = 64 << 10;
 
 }  // namespace
@@ -94,16 +92,22 @@ Tensors Plan::run(const Step& step, const Kernel& kernel, const Tensors& inputs)
 Tensor Plan::constant(SlotId slot) const {
   if (slot == kNone) return {};
   require(isConstant(slot), "a constant is expected, but this input is computed at run time");
+  if (Tensor known = held(slot)) return known;
+  // Other threads go on meanwhile. Where two fold the same slot, the first one's tensor is kept.
+  Tensor folded = fold(slot);
   const std::scoped_lock lock(foldingMutex_);
   if (slots_[slot].constant) return slots_[slot].constant;
-  Tensor folded = fold(slot);
-  const bool hasRoom =
-      foldedBytes_ + folded.byteSize() <= kFoldedBytesKept && memoryInUse() <= kMemoryWithRoomToFold;
+  const bool hasRoom = foldedBytes_ + folded.byteSize() <= kFoldedBytesKept && hasRoomForCaches();
   if (folded.byteSize() <= kAlwaysKeptBytes || hasRoom) {
     foldedBytes_ += folded.byteSize();
     slots_[slot].constant = folded;
   }
   return folded;
+}
+
+Tensor Plan::held(SlotId slot) const {
+  const std::scoped_lock lock(foldingMutex_);
+  return slots_[slot].constant;
 }
 
 void Plan::forgetFolded() const {
@@ -116,7 +120,10 @@ void Plan::forgetFolded() const {
 
 Tensor Plan::fold(SlotId slot) const {
   std::unordered_map<SlotId, Tensor> computed{{kNone, {}}};
-  const auto known = [&](SlotId id) { return computed.contains(id) || slots_[id].constant; };
+  const auto known = [&](SlotId id) {
+    if (Tensor tensor = computed.contains(id) ? Tensor() : held(id)) computed[id] = std::move(tensor);
+    return computed.contains(id);
+  };
   for (Slots pending{slot}; !pending.empty();) {
     const auto [written, canonical] = slots_[pending.back()].producers;
     const Step& step = steps_[written != kNone ? written : canonical];
@@ -125,8 +132,7 @@ Tensor Plan::fold(SlotId slot) const {
       continue;
     }
     Tensors inputs;
-    for (const SlotId input : step.inputs)
-      inputs.push_back(computed.contains(input) ? computed[input] : slots_[input].constant);
+    for (const SlotId input : step.inputs) inputs.push_back(computed[input]);
     const Tensors outputs = run(step, step.kernel, inputs);
     for (std::size_t index = 0; index < step.outputs.size(); ++index) {
       if (step.outputs[index] != kNone) computed[step.outputs[index]] = outputs[index];

@@ -71,6 +71,7 @@ class Plan {
     bool isConstant = false;
     Tensor constant;
   };
+  Tensor held(SlotId slot) const;
   Tensor fold(SlotId slot) const;
 
   std::shared_ptr<const Graph> graph_;

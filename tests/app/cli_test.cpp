@@ -51,6 +51,37 @@ TEST_F(Cli, AFaultIsReportedInEveryFormatAndIsNoFailure) {
   EXPECT_TRUE(holds(readFile(scratch_.path("r.html")).text(), "id=\"sensitivity\""));
 }
 
+TEST_F(Cli, TheReportShowsSamplesUnlessTheyAreHidden) {
+  const Path report = scratch_.path("r.html");
+  const Path names =
+      scratch_.write("names.txt", "zero\none\ntwo\nthree\nfour\nfive\nsix\nseven\n<eight>\nnine\n");
+  ASSERT_EQ(compare(faulty_, {"--html", report, "--classes", names}).status, 0);
+  EXPECT_TRUE(holds(readFile(report).text(), "data:image/png") &&
+              holds(readFile(report).text(), "&lt;eight&gt;"));
+  EXPECT_FALSE(holds(readFile(report).text(), "<eight>"));
+  ASSERT_EQ(compare(faulty_, {"--html", report, "--hide-samples"}).status, 0);
+  EXPECT_FALSE(holds(readFile(report).text(), "data:image"));
+}
+
+TEST_F(Cli, AFindingsFixIsWrittenAlone) {
+  const Path report = scratch_.path("r.json");
+  const auto repair = [&](const std::string& fix) {
+    return call({"repair", reference_, faulty_, "--inputs", inputs_, "--samples", "24", "--output",
+                 scratch_.path("fixed.onnx"), "--json", report, "--fix", fix});
+  };
+  ASSERT_EQ(compare(faulty_, {"--json", report}).status, 0);
+  const QJsonDocument fix(jsonIn(report).value("findings")[0]["fixes"][0].toObject());
+  ASSERT_EQ(repair(fix.toJson().toStdString()).status, 0);
+  const QJsonObject json = jsonIn(report);
+  EXPECT_EQ(json["after"]["verdict"]["answers"].toString(), "kept");
+  EXPECT_EQ(json["fixes"].toArray().size(), 2);
+  EXPECT_EQ(json["fixes"][1]["kind"].toString(), "per-channel");
+  for (const char* wrong :
+       {"per-chanel", R"({"kind": "per-channel", "tensors": ["nowhere"]})", R"({"kind": 3})",
+        R"({"kind": "tensor-scheme", "tensors": ["logits"], "scheme": "bits=16"})"})
+    EXPECT_EQ(repair(wrong).status, 2) << wrong;
+}
+
 TEST_F(Cli, RepairWritesAModelThatPassesTheGates) {
   const auto repair = [&](std::vector<std::string> options) {
     options.insert(options.begin(), {"repair", reference_, faulty_, "--inputs", inputs_, "--samples", "24"});

@@ -36,7 +36,8 @@ QByteArray encodingsOfInput(const Driver& app) {
 
 void visitPages(const Driver& app) {
   for (const PageEntry& page : pageTable()) {
-    if (page.available(app.documents())) QVERIFY2(app.showPage(page.title) && app.settle(), page.title);
+    if (page.available(app.documents()) && (page.hasNews == nullptr || page.hasNews(app.documents())))
+      QVERIFY2(app.showPage(page.title) && app.settle(), page.title);
   }
   QCOMPARE(app.message(), "");
 }

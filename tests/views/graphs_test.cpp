@@ -176,11 +176,11 @@ class GraphsTest : public QObject {
     const LayerResult& layer = comparison().layers[7];
     const auto scene = quantized()->sheet()->scene;
     QCOMPARE(markOfCurrent(quantized()).toStdString(), formatShare(layer.share));
-    QVERIFY(pressInModes(Qt::Key_Home));
-    QCOMPARE(markOfCurrent(quantized()).toStdString(), layer.accumulated.text());
     QVERIFY(pressInModes(Qt::Key_Down));
     QCOMPARE(markOfCurrent(quantized()).toStdString(), layer.own.text());
-    QVERIFY(pressInModes(Qt::Key_End) && pressInModes(Qt::Key_Up));
+    QVERIFY(pressInModes(Qt::Key_Down));
+    QCOMPARE(markOfCurrent(quantized()).toStdString(), layer.accumulated.text());
+    QVERIFY(pressInModes(Qt::Key_End));
     QVERIFY(driver_->visibleText().contains("Fused: 7 BatchNormalization, 7 Relu."));
     QVERIFY(driver_->find("legend")->accessibleDescription().contains("removed"));
     QVERIFY(pressInModes(Qt::Key_Up));

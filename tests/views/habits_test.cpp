@@ -81,7 +81,7 @@ class HabitsTest : public QObject {
     startEndlessJob(app.workspace(), delivered);
     QTRY_VERIFY(app.visibleText().contains("min left"));
     QVERIFY(app.find<QProgressBar>("Progress"));
-    QVERIFY(app.click("Cancel") && app.settle());
+    QVERIFY(app.click("Stop") && app.settle());
     QVERIFY(!delivered && !app.find("Progress"));
 
     startEndlessJob(app.workspace(), delivered);
@@ -326,7 +326,7 @@ class HabitsTest : public QObject {
   }
 
   void anEmptyBinDrawsNoBar() {
-    Chart chart({.series = {{.x = {0, 1, 2}, .y = {1, 0, 5}}}, .logarithmic = true});
+    Chart chart({.series = {{.x = {0, 1, 2}, .y = {1, 0, 5}}}, .logarithmicFrom = 0.5});
     chart.resize(300, 200);
     chart.show();
     const QImage picture = chart.grab().toImage();

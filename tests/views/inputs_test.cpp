@@ -59,6 +59,11 @@ class InputsTest : public QObject {
     const Driver driver;
     QVERIFY(driver.openExample() && driver.showPage("Samples"));
     const auto whole = driver.documents().comparison();
+    QVERIFY(driver.click("portrait") && driver.settle() && driver.find("examining"));
+    QCOMPARE(driver.documents().comparison()->samples.at(0).name, whole->portraits.at(0).name);
+    QVERIFY(driver.click("Show all samples") && driver.showPage("Samples"));
+    auto* views = driver.find<QTabBar>("sampleViews");
+    QTest::mouseClick(views, Qt::LeftButton, {}, views->tabRect(1).center());
     auto* table = driver.find<TableView>("sampleTable");
     QCOMPARE(table->model()->rowCount(), 200);
     QVERIFY(driver.click("Only changed answers"));
@@ -157,8 +162,7 @@ class InputsTest : public QObject {
   void setsAFreeDimensionAndForgetsItWithItsModel() {
     const Driver driver;
     driver.documents().setModels({modelWithFreeLength("frames"), modelWithFreeLength("frames")});
-    QVERIFY(driver.settle() && driver.showPage("Samples") && driver.click("Change inputs…") &&
-            driver.settle());
+    QVERIFY(driver.settle() && driver.choose({"File", "Inputs", "Prepare and preview…"}) && driver.settle());
     retype(driver.find<QSpinBox>("frames"), "37");
     QTRY_VERIFY(driver.find("useInputs")->isEnabled());
     QVERIFY(driver.click("Use these inputs") && driver.settle());
@@ -173,4 +177,5 @@ class InputsTest : public QObject {
 }  // namespace ql::test
 
 QTEST_MAIN(ql::test::InputsTest)
+#include <QTabBar>
 #include "inputs_test.moc"

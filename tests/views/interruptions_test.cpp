@@ -237,23 +237,25 @@ class InterruptionsTest : public QObject {
     const Driver app;
     QVERIFY(openPair(app));
     // The table is small enough to wait in a buffer until the file is closed.
-    for (const QStringList& entry : {QStringList{"File", "Export", "CSV table…"},
-                                     {"File", "Export", "HTML report…"},
-                                     {"File", "Save comparison…"}}) {
-      app.write("out/old.txt", "what was there");
+    for (const auto& [entry, name] :
+         std::map<QStringList, QString>{{{"File", "Export", "CSV table…"}, "old.csv"},
+                                        {{"File", "Export", "HTML report…"}, "old.html"},
+                                        {{"File", "Save comparison…"}, "old.quantlens"}}) {
+      QDir(app.path("out")).removeRecursively();
+      app.write("out/" + name, "what was there");
       QVERIFY(app.choose(entry));
       app.find<QFileDialog>("QFileDialog")->setOption(QFileDialog::DontConfirmOverwrite);
       bool answered = false;
       {
         const Interruption closing(app, allWork().at("save"), [&] { app.window().close(); });
         const FileSizeLimit limit(1000);
-        answered = app.answerFileDialog("out/old.txt") && closing.caught();
+        answered = app.answerFileDialog("out/" + name) && closing.caught();
       }
       QVERIFY(answered && app.window().isVisible());
-      QVERIFY2(app.message().contains("old.txt: cannot be written: File too large"),
+      QVERIFY2(app.message().contains(name + ": cannot be written: File too large"),
                qPrintable(app.message()));
-      QCOMPARE(app.read("out/old.txt"), "what was there");
-      QCOMPARE(QDir(app.path("out")).entryList(QDir::Files | QDir::Hidden), QStringList{"old.txt"});
+      QCOMPARE(app.read("out/" + name), "what was there");
+      QCOMPARE(QDir(app.path("out")).entryList(QDir::Files | QDir::Hidden), QStringList{name});
     }
   }
 };

@@ -72,9 +72,9 @@ class NamesAndCoverageTest : public QObject {
     const Driver driver;
     driver.drop({"quantized.onnx"});
     QVERIFY(driver.settle() && driver.showPage("Coverage") && driver.settle());
-    QTRY_VERIFY(driver.visibleText().contains("QuantLens supports every node."));
+    QTRY_VERIFY(driver.find<QComboBox>("Target")->currentText().startsWith("ONNX Runtime"));
     QCOMPARE(driver.find<TableView>("Targets")->model()->rowCount(), 8);
-    QTest::keyClick(driver.find<QComboBox>("Target"), Qt::Key_Down);
+    QTest::keyClicks(driver.find<QComboBox>("Target"), "Ai");
     QVERIFY(driver.settle());
     QTRY_VERIFY(driver.visibleText().contains("Aidge (C++ export) does not support"));
     auto* blockers = driver.find<TableView>("Blockers");

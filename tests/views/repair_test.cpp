@@ -7,7 +7,7 @@
 namespace ql::test {
 namespace {
 
-bool hasFix(const Driver& app, repair::FixKind kind) {
+bool hasFix(const Driver& app, FixKind kind) {
   return std::ranges::any_of(app.workspace().repairing.outcome()->fixes,
                              [&](const repair::Entry& entry) { return entry.fix.kind == kind; });
 }
@@ -22,7 +22,7 @@ class RepairTest : public QObject {
     QVERIFY(app.click("Try this fix") && app.settle());
     QVERIFY(app.visibleText().contains("The repaired model keeps the answers"));
     QCOMPARE(app.workspace().repairing.outcome()->fixes.size(), 2);
-    QVERIFY(hasFix(app, repair::FixKind::PerChannel));
+    QVERIFY(hasFix(app, FixKind::PerChannel));
     QVERIFY(app.click("Save the model…") && app.answerFileDialog("fixed") && app.settle());
     QVERIFY(app.click("Export the report…") && app.answerFileDialog("repair") && app.settle());
     QVERIFY(app.read("repair.html").contains("id=\"repair\""));
@@ -38,12 +38,12 @@ class RepairTest : public QObject {
     QVERIFY(app.openExample() && app.showPage("Repair"));
     QVERIFY(app.click("Find the best repair") && app.click("Stop, and keep the best so far") && app.settle());
     QVERIFY(app.visibleText().contains("The search was stopped early."));
-    QVERIFY(hasFix(app, repair::FixKind::PerChannel));
+    QVERIFY(hasFix(app, FixKind::PerChannel));
 
     auto* box = app.find<QCheckBox>("per-channel");
     QTest::keyClick(box, Qt::Key_Space);
     QVERIFY(app.click("Repair with these") && app.settle());
-    QVERIFY(!hasFix(app, repair::FixKind::PerChannel));
+    QVERIFY(!hasFix(app, FixKind::PerChannel));
     QVERIFY(app.workspace().repairing.results().command.ends_with("--without per-channel"));
   }
 

@@ -54,7 +54,7 @@ class WindowTest : public QObject {
     clickCell(app.find<TableView>("layerTable"), 0);  // The largest share comes first.
     const LayerResult& layer = comparison.layers[kBadLayer];
     QCOMPARE(app.workspace().selection.layer(), kBadLayer);
-    QCOMPARE(app.find("partner")->accessibleName(), qs(comparison.shortNameOf(layer, Side::Quantized)));
+    QCOMPARE(app.find("partner")->accessibleName(), "Conv in float.onnx");
     QVERIFY(app.visibleText(app.find("inspector")).contains(qs(layer.reason)));
     QVERIFY(app.find<QLabel>("formula")->text().startsWith("real = "));
     const std::vector<double>& counts = app.find<Chart>("errorHistogram")->plot().series[0].y;
@@ -66,7 +66,7 @@ class WindowTest : public QObject {
     QVERIFY(app.find("weightErrors"));
 
     QVERIFY(app.click("partner"));
-    QCOMPARE(app.workspace().selection.place().side, Side::Quantized);
+    QCOMPARE(app.workspace().selection.place().side, Side::Reference);
     QCOMPARE(app.workspace().selection.layer(), kBadLayer);
   }
 
@@ -175,7 +175,7 @@ class WindowTest : public QObject {
     app.press(QKeySequence::Find);
     QTest::keyClicks(QApplication::focusWidget(), "GEMM");
     QCOMPARE(table->model()->rowCount(), 1);
-    QCOMPARE(cellText(table, 0, "Layer"), "logits");
+    QCOMPARE(cellText(table, 0, "Layer"), "head/fc");
     QCOMPARE(columnTitled(table, "Cosine"), -1);
     QVERIFY(app.click("All figures"));
     QVERIFY(cellText(table, 0, "Cosine").startsWith("0."));
@@ -309,11 +309,12 @@ class WindowTest : public QObject {
 
   void neverExportsOverAnOpenFile() {
     const Driver app;
-    QVERIFY(app.openExample() && app.choose({"File", "Export", "JSON…"}));
+    app.drop({app.write("float.json", app.read("float.onnx")), "quantized.onnx"});
+    QVERIFY(app.settle() && app.choose({"File", "Export", "JSON…"}));
     app.find<QFileDialog>("QFileDialog")->setOption(QFileDialog::DontConfirmOverwrite);
-    QVERIFY(app.answerFileDialog("float.onnx"));
+    QVERIFY(app.answerFileDialog("float.json"));
     QVERIFY(app.message().contains("not overwritten"));
-    QCOMPARE(app.read("float.onnx"), app.read(":/example/float.onnx"));
+    QCOMPARE(app.read("float.json"), app.read(":/example/float.onnx"));
   }
 };
 

@@ -15,7 +15,6 @@ using Kind = Series::Kind;
 constexpr int kMostDottedPoints = 120;
 /// Qt takes a tenth of a second to draw more points than this smoothly, or with any pen but a hairline.
 constexpr int kDense = 400;
-constexpr double kLogarithmicFloor = 0.5;
 
 QColor translucent(QColor color, float opacity) {
   color.setAlphaF(opacity);
@@ -117,7 +116,7 @@ void Chart::draw() {
   const auto plainTicker = [] { return QSharedPointer<QCPAxisTicker>::create(); };
   styleAxis(canvas_->xAxis, plot_.xLabel, plot_.wholeX ? wholeTicker() : plainTicker());
   styleAxis(canvas_->yAxis, plot_.yLabel,
-            plot_.logarithmic ? QSharedPointer<CountTicker>::create() : plainTicker());
+            plot_.logarithmicFrom ? QSharedPointer<CountTicker>::create() : plainTicker());
   setRanges();
   if (plot_.band) drawBand(*plot_.band);
   for (const Series& series : plot_.series) drawSeries(series);
@@ -158,8 +157,9 @@ void Chart::setRanges() {
   if (holds(INFINITY)) range.upper += strip;
   if (holds(-INFINITY)) range.lower -= strip;
   if (fromZero && up.lowest == 0) range.lower = 0;
-  if (plot_.logarithmic) range = {kLogarithmicFloor, std::max(10.0, up.highest * 2)};
-  canvas_->yAxis->setScaleType(plot_.logarithmic ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
+  if (plot_.logarithmicFrom)
+    range = {*plot_.logarithmicFrom, std::max(20 * *plot_.logarithmicFrom, up.highest * 2)};
+  canvas_->yAxis->setScaleType(plot_.logarithmicFrom ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
   canvas_->yAxis->setRange(range);
   canvas_->xAxis->setRange(across.padded(0.03));
 }
@@ -167,19 +167,19 @@ void Chart::setRanges() {
 void Chart::drawSeries(const Series& series) {
   const QColor color = colors().*series.color;
   const QCPRange range = canvas_->yAxis->range();
-  const double inset = plot_.logarithmic ? 0 : range.size() * 0.06;
+  const double inset = plot_.logarithmicFrom ? 0 : range.size() * 0.06;
   const bool marksEdge = series.kind == Kind::Triangles || series.kind == Kind::Crosses;
   QVector<double> x(series.x.begin(), series.x.end());
   QVector<double> y(series.y.begin(), series.y.end());
   for (double& value : y) {
     if (std::isinf(value))
       value = !marksEdge ? NAN : std::clamp(value, range.lower + inset, range.upper - inset);
-    if (plot_.logarithmic) value = std::max(value, kLogarithmicFloor);
+    if (plot_.logarithmicFrom) value = std::max(value, *plot_.logarithmicFrom);
     if (std::isnan(value) && series.kind == Kind::Bars) value = 0;
   }
   if (series.kind == Kind::Bars) {
     auto* bars = new QCPBars(canvas_->xAxis, canvas_->yAxis);
-    const double base = plot_.logarithmic ? kLogarithmicFloor : 0;
+    const double base = plot_.logarithmicFrom ? *plot_.logarithmicFrom : 0;
     for (qsizetype bar = 0; bar < y.size(); ++bar) {
       // QCustomPlot measures a bar from its base, and would draw a line for an empty one.
       if (y[bar] != base) bars->addData(x[bar], y[bar] - base);
@@ -222,7 +222,9 @@ void Chart::drawSeries(const Series& series) {
 void Chart::drawBand(const Band& band) {
   const bool across = band.along == Qt::Horizontal;
   const QCPRange x = across ? QCPRange(band.from, band.to) : canvas_->xAxis->range();
-  const QCPRange y = across ? canvas_->yAxis->range() : QCPRange(band.from, band.to);
+  const QCPRange y = across
+                         ? canvas_->yAxis->range()
+                         : QCPRange(std::max(band.from, plot_.logarithmicFrom.value_or(-HUGE_VAL)), band.to);
   auto* area = new QCPItemRect(canvas_);
   area->topLeft->setCoords(x.lower, y.upper);
   area->bottomRight->setCoords(x.upper, y.lower);
@@ -230,6 +232,7 @@ void Chart::drawBand(const Band& band) {
   area->setBrush(translucent(colors().good, 0.1F));
   area->setLayer("grid");
   for (const double edge : {band.from, band.to}) {
+    if (!across && edge < y.lower) continue;
     auto* line = new QCPItemStraightLine(canvas_);
     line->point1->setCoords(across ? QPointF(edge, y.lower) : QPointF(x.lower, edge));
     line->point2->setCoords(across ? QPointF(edge, y.upper) : QPointF(x.upper, edge));

@@ -36,7 +36,7 @@ struct Plot {
   QString yLabel;
   std::vector<Series> series;
   std::optional<Band> band;
-  bool logarithmic = false;  ///< The y axis, so that rare values show.
+  std::optional<double> logarithmicFrom;  ///< Where the y axis starts, if it is logarithmic.
   bool wholeX = false;
   /// The tooltip for a point of the first series, as plain text.
   std::function<QString(int point)> describe;

@@ -30,7 +30,8 @@ Plot histogramPlot(const QString& title, const std::vector<NamedHistogram>& hist
   for (const NamedHistogram& entry : histograms) {
     if (!entry.histogram.counts.empty()) width = std::max(width, entry.histogram.binWidth());
   }
-  Plot plot{.title = title, .logarithmic = true};
+  // Half a count, so that rare values show.
+  Plot plot{.title = title, .logarithmicFrom = 0.5};
   for (const NamedHistogram& entry : histograms) {
     Series series = inBinsOf(width, entry.histogram);
     series.kind = plot.series.empty() ? Series::Kind::Bars : Series::Kind::Outline;
@@ -93,6 +94,7 @@ Plot plotOf(const Picture& picture) {
     while (bars.x.size() < bars.y.size()) bars.x.push_back(static_cast<double>(bars.x.size()));
     plot.series = {bars};
     plot.wholeX = true;
+    if (picture.logarithmic) plot.logarithmicFrom = logarithmicFloorOf(picture.bars, picture.band);
     plot.describe = [values = picture.bars](int bar) {
       return qtr("{}: {}", bar, qs(formatNumber(values[bar])));
     };
@@ -102,7 +104,7 @@ Plot plotOf(const Picture& picture) {
   plot.yLabel = qs(picture.yLabel);
   if (picture.band) {
     plot.band = Band{isHistogram ? Qt::Horizontal : Qt::Vertical, picture.band->first, picture.band->second,
-                     isHistogram ? qtr("range") : QString()};
+                     isHistogram && picture.bandLabel.empty() ? qtr("range") : qs(picture.bandLabel)};
   }
   return plot;
 }

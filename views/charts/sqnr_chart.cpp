@@ -20,13 +20,13 @@ Plot plotAlongNetwork(const std::shared_ptr<const Comparison>& comparison) {
   }
   const QString title = comparison->inputsGenerated ? qtr("SQNR along the network, on generated inputs")
                                                     : qtr("SQNR along the network");
-  std::vector<NamedDecibels> lines{accumulated, own};
+  std::vector<NamedDecibels> lines{own, accumulated};
   if (layout::hasDeviceFigures(*comparison)) lines.push_back(device);
-  Plot plot = decibelPlot(title, {}, lines, 1);
+  Plot plot = decibelPlot(title, qtr("layer"), lines, 1);
   plot.describe = [comparison](int index) {
     const LayerResult& layer = comparison->layers[index];
-    return qtr("{}\nAccumulated: {}\nOwn: {}", comparison->shortNameOf(layer), layer.accumulated.text(),
-               layer.own.text());
+    return qtr("{}\nOwn: {}\nAccumulated: {}", comparison->shortNameOf(layer), layer.own.text(),
+               layer.accumulated.text());
   };
   return plot;
 }

@@ -92,7 +92,7 @@ void GraphPane::refresh() {
 
 void GraphPane::showTitle() {
   QStringList parts;
-  if (levels_.empty() && wanted_.model) parts << qs(fileNameOf(wanted_.model->file->path));
+  if (levels_.empty() && wanted_.model) parts << qs(workspace_.documents.titleOf(side_));
   for (const Level& level : levels_) parts << level.title;
   title_->setText(parts.join(" › "));
   back_->setVisible(!levels_.empty());

@@ -20,7 +20,8 @@ using layout::Point;
 using layout::Rect;
 
 constexpr double kLargestZoom = 3;
-constexpr double kReadableZoom = 0.75;
+/// The smallest text of a card is then over 9 pixels high.
+constexpr double kReadableZoom = 0.95;
 constexpr double kZoomStep = 1.25;
 
 }  // namespace

@@ -1,20 +1,15 @@
 #include "views/inputs/image_form.h"
 
 #include <QComboBox>
-#include <QDoubleSpinBox>
 #include <QFormLayout>
 
+#include "views/widgets/number_field.h"
 #include "views/widgets/parts.h"
 
 namespace ql {
 namespace {
 
 using Fit = ImagePreparation::Fit;
-
-/// Keeps six decimals, but shows only those that count.
-class NumberField : public QDoubleSpinBox {
-  QString textFromValue(double value) const override { return QString::number(value, 'g', 9); }
-};
 
 QStringList presetTitles() {
   QStringList titles;
@@ -63,7 +58,7 @@ QDoubleSpinBox* ImageForm::makeNumber(const QString& key, const QString& name, d
   auto* number = new NumberField;
   number->setObjectName(key);
   number->setAccessibleName(name);
-  number->setLocale(QLocale::c());  // These figures are copied from code.
+
   number->setButtonSymbols(QAbstractSpinBox::NoButtons);
   number->setDecimals(6);
   number->setSingleStep(0.025);

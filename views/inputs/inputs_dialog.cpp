@@ -9,7 +9,10 @@
 #include <QSpinBox>
 #include <QTimer>
 
+#include <QScreen>
+#include <QScrollArea>
 #include "core/analysis/pair/pair_samples.h"
+#include "core/base/limits.h"
 #include "core/formats/samples/input_matching.h"
 #include "core/formats/text/text_samples.h"
 #include "views/inputs/image_form.h"
@@ -101,15 +104,20 @@ InputsDialog::InputsDialog(Workspace& workspace, std::shared_ptr<const Model> mo
 
   QVBoxLayout* layout = column({plainLabel(describeWhatIsTaken(*model_), TextRole::Muted)}, kGap);
   layout->setContentsMargins(kPageMargin, kPageMargin, kPageMargin, kPageMargin);
-  layout->addLayout(makeSources());
+  QVBoxLayout* parts = column({}, kGap);
+  parts->addLayout(makeSources());
   dimensions_ = makeDimensions();
   images_ = makeImages();
   sounds_ = makeSounds();
-  for (QWidget* part : {dimensions_, images_, sounds_, static_cast<QWidget*>(status_)}) {
-    layout->addWidget(part);
+  for (QWidget* part : {dimensions_, images_, sounds_}) {
+    parts->addWidget(part);
     part->hide();
   }
-  layout->addStretch();
+  parts->addStretch();
+  area_ = scrolled(parts);
+  area_->setAccessibleName(qtr("Inputs"));
+  layout->addWidget(area_, 1);
+  layout->addWidget(status_);
   layout->addWidget(buttons);
   setLayout(layout);
   setMinimumWidth(kWidth);
@@ -117,7 +125,8 @@ InputsDialog::InputsDialog(Workspace& workspace, std::shared_ptr<const Model> mo
 
   pause_->setSingleShot(true);
   connect(pause_, &QTimer::timeout, this, &InputsDialog::check);
-  connect(this, &QDialog::accepted, this, [this] { workspace_.documents.open({.inputs = options()}); });
+  connect(this, &QDialog::accepted, this,
+          [this] { workspace_.documents.open({.inputs = options(), .subset = {.first = limit_->value()}}); });
   connect(&workspace_.documents, &Documents::modelsChanged, this, &QDialog::reject);
   check();
 }
@@ -131,7 +140,15 @@ QLayout* InputsDialog::makeSources() {
   labels_ = addPath(form, "labelsPath", qtr("Labels"), current.labels, false);
   labels_->setPlaceholderText(qtr("Optional: a text, CSV, JSON or .npy file"));
   classes_ = addPath(form, "classesPath", qtr("Classes"), current.classes, false);
-  classes_->setPlaceholderText(qtr("Optional: the model's class names in order, for labels that are names"));
+  classes_->setPlaceholderText(qtr("Optional: the model's class names in order, for pictures and labels"));
+  limit_ = new QSpinBox;
+  limit_->setObjectName("sampleLimit");
+  limit_->setRange(0, limits::kSamples);
+  limit_->setSpecialValueText(qtr("All"));
+  limit_->setPrefix(qtr("The first") + ' ');
+  limit_->setValue(static_cast<int>(workspace_.documents.subset().first));
+  limit_->setAccessibleName(qtr("Samples"));
+  form->addRow(qtr("Samples"), row({limit_, nullptr}));
   return form;
 }
 
@@ -252,9 +269,21 @@ void InputsDialog::check() {
         if (kind == SampleKind::Images) preview_->setImages(checked.files, shown);
         status_->say(checked.tone, checked.message);
         use_->setEnabled(checked.tone != Tone::Danger);
-        layout()->activate();
-        resize(width(), heightForWidth(width()));
+        fitHeight();
       });
+}
+
+void InputsDialog::fitHeight() {
+  // For the title bar, which the window manager adds.
+  constexpr int kFrame = 64;
+  layout()->activate();
+  QLayout* parts = area_->widget()->layout();
+  parts->activate();
+  const int around = heightForWidth(width()) - area_->sizeHint().height();
+  const QRect room = screen()->availableGeometry();
+  resize(width(), std::min(around + parts->totalSizeHint().height(), room.height() - kFrame));
+  if (const int beyond = frameGeometry().bottom() - room.bottom(); beyond > 0)
+    move(x(), std::max(room.top(), y() - beyond));
 }
 
 }  // namespace ql

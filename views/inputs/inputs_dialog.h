@@ -8,6 +8,7 @@
 class QComboBox;
 class QFormLayout;
 class QLineEdit;
+class QScrollArea;
 class QSpinBox;
 class QTimer;
 
@@ -34,6 +35,7 @@ class InputsDialog : public QDialog {
   InputOptions options() const;
   void edited();
   void check();
+  void fitHeight();
 
   Workspace& workspace_;
   std::shared_ptr<const Model> model_;
@@ -41,6 +43,7 @@ class InputsDialog : public QDialog {
   QLineEdit* path_ = nullptr;
   QLineEdit* labels_ = nullptr;
   QLineEdit* classes_ = nullptr;
+  QSpinBox* limit_ = nullptr;
   std::vector<std::pair<FreeDimension, QSpinBox*>> lengths_;
   QWidget* dimensions_ = nullptr;
   QWidget* images_ = nullptr;
@@ -49,6 +52,7 @@ class InputsDialog : public QDialog {
   QWidget* sounds_ = nullptr;
   QSpinBox* rate_ = nullptr;
   QComboBox* level_ = nullptr;
+  QScrollArea* area_ = nullptr;
   Banner* status_;
   QPushButton* use_;
   QTimer* pause_;

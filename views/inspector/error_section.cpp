@@ -87,8 +87,8 @@ void addCharts(QVBoxLayout* body, const Comparison& comparison, const LayerResul
   if (layer.channelSqnrDb.size() > 1) {
     addChart(body, "channelErrors",
              decibelPlot(qtr("Error per channel"), qtr("channel"),
-                         {{qtr("accumulated"), layer.channelSqnrDb, &Colors::reference},
-                          {qtr("own"), layer.channelOwnSqnrDb, &Colors::quantized}}));
+                         {{qtr("own"), layer.channelOwnSqnrDb, &Colors::quantized},
+                          {qtr("accumulated"), layer.channelSqnrDb, &Colors::reference}}));
   }
 }
 
@@ -119,9 +119,10 @@ void addWeightErrors(QVBoxLayout* body, const Comparison& comparison, const Weig
 void addErrors(QVBoxLayout* body, Workspace& workspace) {
   const Comparison& comparison = *workspace.documents.comparison();
   const LayerResult& layer = comparison.layers[workspace.selection.layer()];
-  QHBoxLayout* tiles = row({figureTile(qtr("Accumulated SQNR"), qs(layer.accumulated.text())),
-                            figureTile(qtr("Own SQNR"), qs(layer.own.text()))});
-  if (!std::isnan(layer.share)) tiles->addWidget(figureTile(qtr("Share"), qs(formatShare(layer.share))));
+  QHBoxLayout* tiles = row({figureTile(qtr("Own SQNR"), qs(layer.own.text())),
+                            figureTile(qtr("Accumulated"), qs(layer.accumulated.text()))});
+  if (!std::isnan(layer.share))
+    tiles->insertWidget(0, figureTile(qtr("Share"), qs(formatShare(layer.share))));
   body->addLayout(tiles);
   if (comparison.inputsGenerated) body->addWidget(pill(qtr("on generated inputs"), Tone::Warning));
   if (!layer.whyNotMeasured.empty()) body->addWidget(plainLabel(qs(layer.whyNotMeasured), TextRole::Muted));
@@ -131,11 +132,12 @@ void addErrors(QVBoxLayout* body, Workspace& workspace) {
     body->addWidget(banner);
     banner->say(toneOf(finding.severity), qs(finding.title));
   }
+  addErrorMap(body, comparison, layer);
   addQuantizer(body, workspace);
   addCharts(body, comparison, layer);
 
   addHeading(body, qtr("All figures"));
-  body->addWidget(figuresOf({qtr("Accumulated"), qtr("Own")}, {layer.accumulated, layer.own}, &comparison));
+  body->addWidget(figuresOf({qtr("Own"), qtr("Accumulated")}, {layer.own, layer.accumulated}, &comparison));
   auto* facts = new Facts;
   for (const LayerFigure& figure : kLayerFigures) {
     if (!std::isnan(layer.*figure.value))

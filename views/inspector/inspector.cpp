@@ -22,6 +22,17 @@ QString reasonFor(const std::vector<Entry>& entries, NodeId node) {
   return found == entries.end() ? QString() : qs(found->reason);
 }
 
+/// Null for a constant, and for a node that only moves a layer's values.
+const LayerResult* layerItself(const Workspace& workspace) {
+  if (workspace.selection.layer() == kNone) return nullptr;
+  const Place& place = workspace.selection.place();
+  const LayerResult& layer = workspace.documents.comparison()->layers[workspace.selection.layer()];
+  return place.value == layer.values[place.side] ||
+                 std::ranges::count(layer.nodes[place.side], place.node) > 0
+             ? &layer
+             : nullptr;
+}
+
 }  // namespace
 
 Inspector::Inspector(Workspace& workspace)
@@ -87,6 +98,8 @@ void Inspector::addIdentity() {
   const QString fullName = qs(hasValue ? graph.values[place.value].name : graph.nodes[place.node].name);
   auto* name = new ElidedLabel(
       qs(hasValue ? model.names.ofValue(place.value) : model.names.ofNode(place.node)), TextRole::Heading);
+  if (const LayerResult* layer = layerItself(workspace_))
+    name->setText(qs(workspace_.documents.comparison()->shortNameOf(*layer)));
   name->setObjectName("selectedName");
   name->setToolTip(plainTooltip(fullName));
   QHBoxLayout* title = row({name, iconButton("copy", qtr("Copy the full name"),
@@ -119,19 +132,21 @@ void Inspector::addPartner() {
     return;
   }
   const LayerResult& layer = comparison->layers[workspace_.selection.layer()];
-  const auto addLink = [&](const QString& title, Side side) {
-    QPushButton* link = nameLink(qs(comparison->shortNameOf(layer, side)), [this, side] {
-      workspace_.selection.selectLayer(workspace_.selection.layer(), side);
-    });
+  const auto addLink = [&](const QString& title, const QString& text, Side side) {
+    QPushButton* link = nameLink(
+        text, [this, side] { workspace_.selection.selectLayer(workspace_.selection.layer(), side); });
     link->setToolTip(plainTooltip(qs(comparison->nameOf(layer, side))));
     QHBoxLayout* line = row({shortLabel(title, TextRole::Muted), link, nullptr});
     if (side == partner.side) link->setObjectName("partner");
     if (side == partner.side && layer.doubtful) line->addWidget(pill(qtr("doubtful"), Tone::Warning));
     header_->addLayout(line);
   };
-  // The figures are the layer's, which may end some nodes after the one that is selected.
-  if (place.value != layer.values[place.side]) addLink(qtr("Measured at"), place.side);
-  addLink(qtr("Partner"), partner.side);
+  if (layerItself(workspace_) == nullptr)
+    addLink(qtr("Measured at"), qs(comparison->shortNameOf(layer)), place.side);
+  const QString op = partner.node == kNone
+                         ? qtr("Input")
+                         : qs(comparison->models[partner.side]->graph().nodes[partner.node].op);
+  addLink(qtr("Partner"), qtr("{} in {}", op, workspace_.documents.titleOf(partner.side)), partner.side);
   header_->addWidget(plainLabel(qs(layer.reason), TextRole::Caption));
 }
 
@@ -158,8 +173,9 @@ void Inspector::addOverview() {
     const ModelPtr& model = workspace_.documents.model(side);
     if (!model) continue;
     body_->addSpacing(6);
-    body_->addLayout(row({pill(qs(titleOf(side)), Tone::Note),
-                          new ElidedLabel(qs(fileNameOf(model->file->path)), TextRole::Strong), nullptr}));
+    body_->addLayout(
+        row({pill(qs(titleOf(side)), Tone::Note),
+             new ElidedLabel(qs(workspace_.documents.titleOf(side)), TextRole::Strong), nullptr}));
     body_->addWidget(modelFacts(*model));
   }
 }

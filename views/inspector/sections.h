@@ -21,6 +21,8 @@ SelectedQuantizer selectedQuantizer(const Workspace& workspace);
 void addQuantizer(QVBoxLayout* body, Workspace& workspace);
 /// Needs a selected layer.
 void addErrors(QVBoxLayout* body, Workspace& workspace);
+/// Where in its feature map, or along its sequence, the error lies. Nothing for a layer that has neither.
+void addErrorMap(QVBoxLayout* body, const Comparison& comparison, const LayerResult& layer);
 void addNode(QVBoxLayout* body, Workspace& workspace);
 
 /// The stored tensors behind the selection: the constant inputs of the node and of its layer's operator, and

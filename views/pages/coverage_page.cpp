@@ -139,7 +139,13 @@ void CoveragePage::showCoverage() {
   }
   target_->setCurrentIndex(coverage_->chosenIndex);
   showVerdict();
-  tables_[kBlockers]->setContent(blockerTable(coverage_));
+  tables_[kBlockers]->setContent(
+      withLayerNames(blockerTable(coverage_),
+                     [coverage = coverage_, comparison = workspace_.documents.comparison()](int item) {
+                       return comparison && comparison->models.quantized == coverage->model
+                                  ? layerNameOf(*comparison, coverage->chosen().blockers[item].node)
+                                  : "";
+                     }));
   tables_[kOperators]->setContent(coveredOperatorTable(coverage_));
   tables_[kTargets]->setContent(targetTable(coverage_));
   tables_[kSlowdowns]->setContent(slowdownTable(coverage_));

@@ -76,11 +76,14 @@ QLayout* GraphsPage::makeToolBar() {
   mode_->setObjectName("colorMode");
   mode_->setAccessibleName(qtr("Colour by"));
   mode_->setToolTip(plainTooltip(qtr("What the colours show")));
-  // In the order of ColorMode.
-  mode_->addItems({qtr("Accumulated error"), qtr("Own error"), qtr("Precision"), qtr("Differences"),
-                   qtr("Share of the loss")});
+  for (const auto& [mode, title] : {std::pair(ColorMode::Share, qtr("Share of the loss")),
+                                    std::pair(ColorMode::OwnError, qtr("Own error")),
+                                    std::pair(ColorMode::AccumulatedError, qtr("Accumulated error")),
+                                    std::pair(ColorMode::Precision, qtr("Precision")),
+                                    std::pair(ColorMode::Difference, qtr("Differences"))})
+    mode_->addItem(title, static_cast<int>(mode));
   connect(mode_, &QComboBox::activated, this, [this](int index) {
-    options_.mode = static_cast<ColorMode>(index);
+    options_.mode = static_cast<ColorMode>(mode_->itemData(index).toInt());
     applyOptions();
   });
 
@@ -190,11 +193,14 @@ void GraphsPage::applyOptions() {
     options.mode = ColorMode::OwnError;
   const int usual = static_cast<int>(ColorMode::OnDevice);
   const bool ofDevice = comparison && layout::hasDeviceFigures(*comparison);
-  if (ofDevice && mode_->count() == usual) mode_->addItems({qtr("On device"), qtr("Device to file")});
+  if (ofDevice && mode_->count() == usual) {
+    mode_->addItem(qtr("On device"), usual);
+    mode_->addItem(qtr("Device to file"), static_cast<int>(ColorMode::DeviceToFile));
+  }
   while (!ofDevice && mode_->count() > usual) mode_->removeItem(usual);
   if (!ofDevice && static_cast<int>(options.mode) >= usual) options.mode = ColorMode::OwnError;
   if (!workspace_.documents.hasPair()) options.mode = ColorMode::Precision;
-  mode_->setCurrentIndex(static_cast<int>(options.mode));
+  mode_->setCurrentIndex(mode_->findData(static_cast<int>(options.mode)));
   legend_->setMode(options.mode);
   for (const Side side : kSides) panes_[side]->setOptions(options);
   showNote();

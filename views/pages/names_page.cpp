@@ -127,7 +127,11 @@ void NamesPage::search() {
 void NamesPage::list(const std::vector<NodeId>& nodes) {
   std::vector<int> rows(nodes.size());
   std::ranges::transform(nodes, rows.begin(), &NodeId::index);
-  table_->setContent(names_ ? nameTable(names_).only(std::move(rows)) : Table());
+  const auto nameOfLayer = [comparison = workspace_.documents.comparison(), names = names_](int item) {
+    return comparison && comparison->models.quantized == names->model ? layerNameOf(*comparison, NodeId(item))
+                                                                      : "";
+  };
+  table_->setContent(names_ ? withLayerNames(nameTable(names_), nameOfLayer).only(std::move(rows)) : Table());
   firstListed_ = nodes.empty() ? kNone : nodes.front();
   // The answer to a search is its best match, whatever was selected before.
   if (nodes.empty() || query_->text().trimmed().isEmpty()) return followSelection();
@@ -170,7 +174,11 @@ void NamesPage::explain(NodeId node) {
   const std::string& label = names_->model->graph().labelOf(node);
   const NodeOrigins& traced = names_->nodes[node];
   QHBoxLayout* title = row();
-  title->addWidget(new ElidedLabel(qs(names_->model->names.ofNode(node)), TextRole::Heading), 1);
+  const auto& comparison = workspace_.documents.comparison();
+  const std::string layer =
+      comparison && comparison->models.quantized == names_->model ? layerNameOf(*comparison, node) : "";
+  title->addWidget(
+      new ElidedLabel(qs(layer.empty() ? names_->model->names.ofNode(node) : layer), TextRole::Heading), 1);
   title->addWidget(iconButton("copy", qtr("Copy the full name"),
                               [text = qs(label)] { QGuiApplication::clipboard()->setText(text); }));
   details_->addLayout(title);

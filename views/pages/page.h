@@ -13,10 +13,13 @@ using Page = QWidget;
 struct PageEntry {
   const char* key;  ///< For --page, and the name of its icon and of its widget.
   const char* title;
+  const char* question;  ///< That it answers. Neighbours with the same one are listed under it.
   Page* (*make)(Workspace& workspace);
-  /// The page is offered only while this holds.
+  /// The page can be shown only while this holds.
   bool (*available)(const Documents& documents);
   bool withInspector = true;
+  /// It is left out of the side bar unless this holds too. May be null.
+  bool (*hasNews)(const Documents& documents) = nullptr;
 };
 
 /// In the order of the side bar. A new page is one more row.

@@ -55,6 +55,7 @@ QuantizersPage::QuantizersPage(Workspace& workspace)
   connect(table_, &TableView::picked, this, [this](int row) { workspace_.selection.select(placeOf(row)); });
   connect(table_, &TableView::opened, this, [this](int row) { workspace_.reveal(placeOf(row)); });
   connect(&workspace.selection, &Selection::changed, this, &QuantizersPage::followSelection);
+  connect(&workspace.documents, &Documents::comparisonChanged, this, &QuantizersPage::fillTable);
   workspace.resumeWith(this, [this] { describe(); });
   connect(&workspace.documents, &Documents::modelsChanged, this, [this] {
     const Documents& documents = workspace_.documents;
@@ -97,15 +98,18 @@ void QuantizersPage::describe() {
 }
 
 void QuantizersPage::fillTable() {
-  if (!shown_) {
-    table_->setContent({});
-  } else if (lists_->currentIndex() == kLeftInFloat) {
-    table_->setContent(floatLayerTable(shown_->model, shown_->scheme));
-  } else {
-    table_->setContent(lists_->currentIndex() == kIdle
-                           ? shown_->quantizers.only(shown_->scheme->idleQuantizers)
-                           : shown_->quantizers);
+  if (!shown_) return table_->setContent({});
+  const bool ofNodes = lists_->currentIndex() == kLeftInFloat;
+  Table table = ofNodes ? floatLayerTable(shown_->model, shown_->scheme) : shown_->quantizers;
+  if (lists_->currentIndex() == kIdle) table = table.only(shown_->scheme->idleQuantizers);
+  if (const auto& comparison = workspace_.documents.comparison();
+      comparison && comparison->models.quantized == shown_->model) {
+    table = withLayerNames(std::move(table), [comparison, ofNodes, scheme = shown_->scheme](int item) {
+      return ofNodes ? layerNameOf(*comparison, scheme->floatLayers[item].node)
+                     : nameOfQuantizer(*comparison, item);
+    });
   }
+  table_->setContent(std::move(table));
   followSelection();
 }
 

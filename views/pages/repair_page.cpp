@@ -1,12 +1,12 @@
 #include "views/pages/repair_page.h"
 
 #include <QCheckBox>
-#include <QDoubleSpinBox>
 #include <QGridLayout>
 #include <QProgressBar>
 #include <QPushButton>
 #include <QScrollArea>
 
+#include "core/analysis/fixes/places.h"
 #include "core/repair/repair.h"
 #include "core/report/report.h"
 #include "core/report/tables/tables.h"
@@ -14,6 +14,7 @@
 #include "views/theme/figures.h"
 #include "views/theme/text.h"
 #include "views/widgets/file_dialogs.h"
+#include "views/widgets/number_field.h"
 #include "views/widgets/parts.h"
 #include "views/widgets/table_view.h"
 
@@ -87,11 +88,37 @@ QWidget* introductionCard(const Documents& documents) {
   return card;
 }
 
+/// Null where no finding has a fix that the file can hold.
+QWidget* namedFixesCard(Workspace& workspace) {
+  constexpr int kMostListed = 6;
+  const auto& comparison = workspace.documents.comparison();
+  if (!comparison) return nullptr;
+  Card* card = nullptr;
+  for (const Finding& finding : comparison->findings) {
+    if (!workspace.repairing.canApply(finding.fixes)) continue;
+    if (card == nullptr) card = new Card(qtr("Or apply one finding's fix alone"));
+    if (card->body()->count() > kMostListed) break;
+    const Fix& fix = finding.fixes.front();
+    const std::string places = placesOf(fix, *comparison);
+    QHBoxLayout* line =
+        row({button(qtr("Try this fix"), [&workspace, fixes = finding.fixes] { workspace.tryFixes(fixes); })},
+            kGap);
+    line->addLayout(
+        column({plainLabel(places.empty() ? qs(titleOf(fix.kind)) : qtr("{}: {}", titleOf(fix.kind), places),
+                           TextRole::Strong),
+                plainLabel(qs(finding.title), TextRole::Muted)},
+               0),
+        1);
+    card->body()->addLayout(line);
+  }
+  return card;
+}
+
 }  // namespace
 
 RepairPage::RepairPage(Workspace& workspace)
     : workspace_(workspace),
-      maxSize_(new QDoubleSpinBox),
+      maxSize_(new NumberField),
       start_(primaryButton(qtr("Find the best repair"), [this] { workspace_.repairing.start({}); })),
       stop_(button(qtr("Stop, and keep the best so far"), [this] { workspace_.repairing.stop(); })),
       body_(column({}, kGap)) {
@@ -113,6 +140,7 @@ RepairPage::RepairPage(Workspace& workspace)
   connect(maxSize_, &QDoubleSpinBox::valueChanged, this,
           [this](double size) { workspace_.repairing.setMaxBytes(std::llround(size * kMebibyte)); });
   connect(&workspace.repairing, &Repairing::changed, this, &RepairPage::present);
+  connect(&workspace.documents, &Documents::comparisonChanged, this, &RepairPage::present);
   connect(&workspace.jobs, &Jobs::changed, this, &RepairPage::followJob);
   present();
 }
@@ -125,6 +153,7 @@ void RepairPage::present() {
   const Repairing& repairing = workspace_.repairing;
   showsSearch_ = repairing.running();
   start_->setVisible(!showsSearch_);
+  start_->setEnabled(!workspace_.documents.provisional());
   stop_->setVisible(showsSearch_);
   stop_->setEnabled(!repairing.stopping());
   maxSize_->setEnabled(!showsSearch_);
@@ -138,8 +167,12 @@ void RepairPage::present() {
     body_->addWidget(banner);
     banner->say(Tone::Danger, repairing.failure());
   }
+  const ModelPtr& model = workspace_.documents.model(workspace_.documents.mainSide());
+  const bool hasSwitches = model && !model->file->weightFile;
   if (!repairing.outcome()) {
     body_->addWidget(introductionCard(workspace_.documents));
+    if (QWidget* named = namedFixesCard(workspace_)) body_->addWidget(named);
+    if (hasSwitches) body_->addWidget(switchesCard());
     return;
   }
   body_->addWidget(outcomeCard());
@@ -148,7 +181,7 @@ void RepairPage::present() {
     fixes->body()->addWidget(wholeTable(fixTable(repairing.outcome())));
     body_->addWidget(fixes);
   }
-  body_->addWidget(switchesCard());
+  if (hasSwitches) body_->addWidget(switchesCard());
 }
 
 QWidget* RepairPage::outcomeCard() {
@@ -160,13 +193,12 @@ QWidget* RepairPage::outcomeCard() {
   for (const std::string& bound : outcome.brokenBounds)
     words->addWidget(plainLabel(qtr("A bound is not met: {}", bound), TextRole::Strong));
   if (!outcome.notes.empty()) words->addWidget(plainLabel(qs(join(outcome.notes, " ")), TextRole::Muted));
+  if (workspace_.repairing.applied() && outcome.after->verdict.answers != Answers::Kept)
+    words->addWidget(
+        plainLabel(qtr("That is with this fix alone. “Find the best repair” combines it with others."),
+                   TextRole::Strong));
   words->addWidget(wholeTable(beforeAndAfterTable(results.repair)));
-  QPushButton* save = primaryButton(qtr("Save the model…"), [this, results] {
-    askToSave(workspace_, this, qtr("Save the model"), qs(results.request.repair.output),
-              [results, inputs = workspace_.documents.paths()](const Path& path, Progress&) {
-                return repair::fileFor(*results.repair, path, inputs);
-              });
-  });
+  QPushButton* save = primaryButton(qtr("Save the model…"), [this] { askToSaveRepair(workspace_, this); });
   save->setEnabled(!outcome.foundNothing());
   QPushButton* report = button(qtr("Export the report…"), [this, results] {
     askToSave(workspace_, this, qtr("Export the report"), "repair.html",
@@ -191,22 +223,21 @@ QWidget* RepairPage::outcomeCard() {
 QWidget* RepairPage::switchesCard() {
   auto* card = new Card(qtr("Fixes that the search may use"));
   auto* grid = new QGridLayout;
-  for (const std::string& name : repair::fixNames()) {
-    const repair::FixKind kind = *repair::fixNamed(name);
-    if (kind == repair::FixKind::Rebuild) continue;
+  for (const FixKind kind : searchedFixes()) {
     auto* box = new QCheckBox(qs(titleOf(kind)));
-    box->setObjectName(qs(name));
+    box->setObjectName(nameOf(kind));
     box->setChecked(!workspace_.repairing.without().contains(kind));
     grid->addWidget(box, grid->count() / kSwitchesInRow, grid->count() % kSwitchesInRow);
   }
+  grid->setHorizontalSpacing(2 * kGap);
+  grid->setColumnStretch(kSwitchesInRow, 1);
   card->body()->addLayout(grid);
   card->body()->addLayout(row({button(qtr("Repair with these"),
                                       [this, card] {
-                                        std::set<repair::FixKind> without;
+                                        std::set<FixKind> without;
                                         for (const QCheckBox* box : card->findChildren<QCheckBox*>()) {
                                           if (!box->isChecked())
-                                            without.insert(
-                                                *repair::fixNamed(box->objectName().toStdString()));
+                                            without.insert(*fixNamed(box->objectName().toStdString()));
                                         }
                                         workspace_.repairing.start(std::move(without));
                                       }),

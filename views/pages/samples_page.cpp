@@ -7,10 +7,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include <QScrollArea>
+#include <QStackedWidget>
+#include <QTabBar>
 #include "views/inputs/inputs_dialog.h"
 #include "views/theme/figures.h"
 #include "views/widgets/comparison_gate.h"
 #include "views/widgets/facts.h"
+#include "views/widgets/portrait_grid.h"
 #include "views/widgets/table_view.h"
 
 namespace ql {
@@ -25,6 +29,8 @@ bool changed(const SampleResult& sample) { return sample.answer.reference != sam
 SamplesPage::SamplesPage(Workspace& workspace)
     : workspace_(workspace),
       figures_(row({}, kGap)),
+      tabs_(new QTabBar),
+      portraits_(column({}, 0)),
       table_(new TableView(qtr("Samples"))),
       onlyChanged_(new QCheckBox(qtr("Only changed answers"))),
       examine_(button(qtr("Examine alone"), [this] { examinePicked(); })) {
@@ -36,14 +42,32 @@ SamplesPage::SamplesPage(Workspace& workspace)
   tableCard->body()->setContentsMargins(4, 4, 4, 4);
   tableCard->body()->addWidget(table_);
 
+  QScrollArea* gallery = scrolled(portraits_);
+  gallery->setAccessibleName(qtr("Worst samples"));
+  auto* list = new QWidget;
+  QVBoxLayout* listed = column({tableCard}, kGap);
+  listed->insertLayout(0, row({filter, onlyChanged_, nullptr, examine_}, kGap));
+  list->setLayout(listed);
+  auto* views = new QStackedWidget;
+  views->addWidget(gallery);
+  views->addWidget(list);
+  tabs_->setObjectName("sampleViews");
+  tabs_->setAccessibleName(qtr("List"));
+  tabs_->setDrawBase(false);
+  tabs_->setExpanding(false);
+  tabs_->addTab(qtr("Worst samples"));
+  tabs_->addTab(qtr("All samples"));
+  connect(tabs_, &QTabBar::currentChanged, views, &QStackedWidget::setCurrentIndex);
+
   QVBoxLayout* content = column({}, kGap);
-  content->addLayout(
+  QHBoxLayout* heading =
       row({shortLabel(qtr("Samples"), TextRole::Title),
-           linkButton(qtr("Change inputs…"), [this] { InputsDialog::openFor(workspace_, this); }), nullptr,
-           onlyChanged_, filter, examine_},
-          kGap));
+           linkButton(qtr("Change inputs…"), [this] { InputsDialog::openFor(workspace_, this); }), nullptr},
+          kGap);
+  content->addLayout(heading);
   content->addLayout(figures_);
-  content->addWidget(tableCard, 1);
+  content->addWidget(tabs_);
+  content->addWidget(views, 1);
   content->setContentsMargins(kPageMargin, kPageMargin, kPageMargin, kPageMargin);
   setLayout(column({behindComparison(workspace, content)}));
 
@@ -62,6 +86,18 @@ void SamplesPage::refresh() {
   if (std::exchange(shown_, whole) == whole) return;
   showFigures();
   showRows();
+  showPortraits();
+}
+
+void SamplesPage::showPortraits() {
+  clearLayout(portraits_);
+  if (!shown_) return;
+  // A saved comparison holds nothing of the user's data.
+  const bool any = !shown_->portraits.empty();
+  if (tabs_->isHidden() == any) tabs_->setCurrentIndex(any ? 0 : 1);
+  tabs_->setVisible(any);
+  portraits_->addWidget(new PortraitGrid(workspace_, shown_, PortraitGrid::Rows::All));
+  portraits_->addStretch(1);
 }
 
 void SamplesPage::showFigures() {
@@ -105,7 +141,7 @@ void SamplesPage::pick(int row) {
 
 void SamplesPage::examinePicked() {
   workspace_.documents.examine(picked_);
-  workspace_.showPage("layers");
+  workspace_.showPage("graphs");
 }
 
 }  // namespace ql

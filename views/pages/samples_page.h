@@ -7,11 +7,14 @@ class QHBoxLayout;
 class QLabel;
 class QPushButton;
 
+class QTabBar;
+class QVBoxLayout;
+
 namespace ql {
 
 class TableView;
 
-/// The samples, worst first, with each model's answer. One can be examined alone.
+/// The worst samples as they look, and a table of all, with each model's answer. One can be examined alone.
 class SamplesPage : public Page {
  public:
   explicit SamplesPage(Workspace& workspace);
@@ -20,6 +23,7 @@ class SamplesPage : public Page {
   void refresh();
   void showFigures();
   void showRows();
+  void showPortraits();
   void pick(int row);
   void examinePicked();
 
@@ -28,6 +32,8 @@ class SamplesPage : public Page {
 
   int picked_ = kNone;
   QHBoxLayout* figures_;
+  QTabBar* tabs_;
+  QVBoxLayout* portraits_;
   TableView* table_;
   QCheckBox* onlyChanged_;
   QPushButton* examine_;

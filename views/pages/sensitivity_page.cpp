@@ -1,6 +1,5 @@
 #include "views/pages/sensitivity_page.h"
 
-#include <QDoubleSpinBox>
 #include <QPushButton>
 
 #include <cmath>
@@ -11,6 +10,7 @@
 #include "views/theme/figures.h"
 #include "views/widgets/comparison_gate.h"
 #include "views/widgets/file_dialogs.h"
+#include "views/widgets/number_field.h"
 #include "views/widgets/table_view.h"
 
 namespace ql {
@@ -45,7 +45,7 @@ Plot curveOf(const PrecisionPlan& plan) {
 
 SensitivityPage::SensitivityPage(Workspace& workspace)
     : workspace_(workspace),
-      target_(new QDoubleSpinBox),
+      target_(new NumberField),
       start_(primaryButton(qtr("Measure sensitivity"),
                            [this] {
                              workspace_.analyses.measureSensitivity(
@@ -87,22 +87,30 @@ SensitivityPage::SensitivityPage(Workspace& workspace)
   setLayout(column({behindComparison(workspace, content)}));
 
   connect(table_, &TableView::picked, this, [this](int row) {
-    if (row < shown_->layers.size()) workspace_.selection.selectLayer(shown_->layers[row].layers.front());
+    if (!shown_ || row < shown_->layers.size()) workspace_.selection.selectLayer(layerAt(row));
   });
-  connect(table_, &TableView::opened, this,
-          [this](int row) { workspace_.revealLayer(shown_->entry(row).layers.front()); });
+  connect(table_, &TableView::opened, this, [this](int row) { workspace_.revealLayer(layerAt(row)); });
   connect(&workspace.selection, &Selection::changed, this, &SensitivityPage::followSelection);
-  connect(&workspace.jobs, &Jobs::changed, this,
-          [this] { start_->setEnabled(!workspace_.analyses.measuringSensitivity()); });
+  connect(&workspace.jobs, &Jobs::changed, this, [this] {
+    start_->setEnabled(!workspace_.analyses.measuringSensitivity() && !workspace_.documents.provisional());
+  });
   connect(&workspace.analyses, &Analyses::sensitivityChanged, this, &SensitivityPage::present);
   present();
 }
 
 void SensitivityPage::present() {
   shown_ = workspace_.analyses.sensitivity();
-  table_->setContent(sensitivityTable(shown_ ? shown_ : std::make_shared<const Sensitivity>()));
+  const auto& comparison = workspace_.documents.comparison();
+  // Until it is measured, the comparison's shares are the best guess.
+  table_->setContent(shown_ ? rankedSensitivityTable(shown_)
+                            : (comparison ? shareTable(comparison) : Table()));
   followSelection();
   presentPlan();
+}
+
+int SensitivityPage::layerAt(int row) const {
+  return shown_ ? shown_->entry(row).layers.front()
+                : workspace_.documents.comparison()->shares.roundings[row].layer;
 }
 
 void SensitivityPage::presentPlan() {
@@ -116,7 +124,8 @@ void SensitivityPage::presentPlan() {
   if (!shown_) {
     sentence_->setText(
         qtr("Runs the model with each layer left in float, and with it alone quantized. Then finds a small "
-            "set of layers to keep at higher precision that reaches the target."));
+            "set of layers to keep at higher precision that reaches the target. Until then, these are the "
+            "comparison's estimates."));
     return;
   }
   const QString baseline =

@@ -19,6 +19,7 @@ class SensitivityPage : public Page {
 
  private:
   void present();
+  int layerAt(int row) const;
   void presentPlan();
   void followSelection();
 

@@ -14,6 +14,7 @@
 #include "views/widgets/comparison_gate.h"
 #include "views/widgets/drop_target.h"
 #include "views/widgets/finding_card.h"
+#include "views/widgets/portrait_grid.h"
 #include "views/widgets/table_view.h"
 
 namespace ql {
@@ -66,7 +67,7 @@ Table counted(Table table) {
 /// Empty where it would have nothing to say.
 Table worstSamples(const ComparisonPtr& all) {
   Table worst = sampleTable(all).where([&](int sample) { return all->samples[sample].sqnrDb < INFINITY; });
-  if (worst.items.size() < 2 || all->inputsGenerated) return {};
+  if (worst.items.size() < 2 || all->inputsGenerated || !all->portraits.empty()) return {};
   worst.items.resize(std::min<std::size_t>(worst.items.size(), kRankedRows));
   return std::move(worst).titled(tr("Worst samples"));
 }
@@ -134,7 +135,8 @@ QComboBox* taskChooser(Documents& documents) {
   return chooser;
 }
 
-Card* verdictCard(Documents& documents) {
+Card* verdictCard(Workspace& workspace) {
+  Documents& documents = workspace.documents;
   const Comparison& comparison = *documents.comparison();
   QLabel* headline = plainLabel(qs(comparison.verdict.headline), TextRole::Title);
   headline->setObjectName("verdict");
@@ -146,7 +148,18 @@ Card* verdictCard(Documents& documents) {
   QHBoxLayout* content = row({}, 14);
   content->addWidget(iconLabel(iconOf(toneOf(comparison.verdict)), 28), 0, Qt::AlignTop);
   content->addLayout(words, 1);
-  content->addWidget(taskChooser(documents), 0, Qt::AlignTop);
+  QVBoxLayout* actions = column({taskChooser(documents), nullptr});
+  const bool harmed =
+      comparison.verdict.answers == Answers::Lost || comparison.verdict.answers == Answers::Degraded;
+  if (harmed && !documents.isOfDump() && !documents.provisional()) {
+    actions->insertWidget(0, primaryButton(qtr("Repair the model"), [&workspace] {
+                            if (!workspace.repairing.running() &&
+                                (!workspace.repairing.outcome() || workspace.repairing.applied()))
+                              workspace.repairing.start({});
+                            workspace.showPage("repair");
+                          }));
+  }
+  content->addLayout(actions);
   auto* card = new Card;
   card->body()->setContentsMargins(16, 16, 16, 14);
   card->body()->addLayout(content);
@@ -165,6 +178,15 @@ void addFindings(QVBoxLayout* body, Workspace& workspace, const std::vector<Find
     clearLayout(more);
     addFindings(more, workspace, rest);
   }));
+}
+
+void addPortraits(QVBoxLayout* body, Workspace& workspace, const ComparisonPtr& comparison) {
+  if (comparison->portraits.empty()) return;
+  body->addLayout(
+      row({shortLabel(qtr("Worst samples"), TextRole::Heading),
+           linkButton(qtr("Show more"), [&workspace] { workspace.showPage("samples"); }), nullptr},
+          kGap));
+  body->addWidget(new PortraitGrid(workspace, comparison, PortraitGrid::Rows::One));
 }
 
 void addNotes(QVBoxLayout* body, const Documents& documents) {
@@ -206,9 +228,10 @@ void SummaryPage::refresh() {
 
 void SummaryPage::describePair() {
   const ComparisonPtr& comparison = workspace_.documents.comparison();
-  pair_->addWidget(verdictCard(workspace_.documents));
+  pair_->addWidget(verdictCard(workspace_));
   addNotes(pair_, workspace_.documents);
   addFindings(pair_, workspace_, comparison->findings);
+  addPortraits(pair_, workspace_, comparison);
   addDevice(pair_, workspace_, comparison);
   addTableCard(pair_, workspace_, counted(refusalTable(comparison->models, comparison->refusals)),
                Detail::Usual);

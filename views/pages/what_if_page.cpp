@@ -5,6 +5,7 @@
 #include <QPushButton>
 #include <QSpinBox>
 
+#include <cmath>
 #include "core/analysis/tuning/what_if.h"
 #include "views/charts/plots.h"
 #include "views/inspector/sections.h"
@@ -38,6 +39,9 @@ WhatIfPage::WhatIfPage(Workspace& workspace)
       status_(plainLabel({}, TextRole::Muted)),
       results_(new QWidget),
       table_(new TableView(qtr("Schemes"))),
+      advice_(plainLabel({}, TextRole::Muted)),
+      write_(button(qtr("Write this into the model"),
+                    [this] { workspace_.tryFixes({resultAt(*shown_, row_).fix}); })),
       errors_(new Chart),
       values_(new Chart) {
   subject_->setAccessibleName(qtr("Quantizer"));
@@ -50,6 +54,9 @@ WhatIfPage::WhatIfPage(Workspace& workspace)
   charts->body()->addLayout(row({errors_, values_}, 24));
   QVBoxLayout* results = column({makeForm()}, kGap);
   results->addWidget(tableCard, 3);
+  QHBoxLayout* use = row({write_, advice_}, kGap);
+  use->setStretchFactor(advice_, 1);
+  results->addLayout(use);
   results->addWidget(charts, 2);
   results_->setLayout(results);
   QVBoxLayout* content = column({}, kGap);
@@ -61,8 +68,8 @@ WhatIfPage::WhatIfPage(Workspace& workspace)
   setLayout(column({behindComparison(workspace, content)}));
 
   connect(subject_, &QComboBox::activated, this, [this] {
-    workspace_.selection.selectValue(
-        Side::Quantized, comparison_->models.quantized->quantizers[subject_->currentData().toInt()].tensor);
+    chosen_ = subject_->currentData().toInt();
+    workspace_.selection.selectLayer(whatIfChoices(*comparison_, chosen_).layer);
     followSelection();
   });
   connect(reported_, &QCheckBox::clicked, &workspace.analyses, &Analyses::reportWhatIf);
@@ -126,22 +133,38 @@ void WhatIfPage::showEvent(QShowEvent* /*event*/) { followSelection(); }
 void WhatIfPage::listQuantizers() {
   subject_->clear();
   if (!comparison_) return;
-  const OpenModel& model = *comparison_->models.quantized;
-  for (int index = 0; index < model.quantizers.size(); ++index) {
-    const Quantizer& quantizer = model.quantizers[index];
-    if (quantizer.subject == Quantized::Bias || quantizer.tensor == kNone) continue;
-    subject_->addItem(qs(model.names.ofValue(quantizer.tensor)), index);
+  for (const auto& [quantizer, share] : rankedQuantizers(*comparison_)) {
+    const QString name = qs(nameOfQuantizer(*comparison_, quantizer));
+    subject_->addItem(std::isnan(share) ? name : qtr("{} · {} of the loss", name, formatShare(share)),
+                      quantizer);
   }
+}
+
+int WhatIfPage::wantedQuantizer() const {
+  if (!comparison_ || workspace_.documents.provisional()) return kNone;
+  const auto [side, selected] = selectedQuantizer(workspace_);
+  const Place& place = workspace_.selection.place();
+  const int index = workspace_.selection.layer();
+  if (index == kNone) return side == Side::Quantized ? selected : kNone;
+  const LayerResult& layer = comparison_->layers[index];
+  if (side == Side::Quantized && selected != layer.quantizer) return selected;
+  const int ofWeights = layer.weights ? layer.weights->quantizer : kNone;
+  if (chosen_ != kNone && (chosen_ == ofWeights || chosen_ == layer.quantizer)) return chosen_;
+  // A click on the badge of the result means that rounding, and one on the card the whole layer.
+  const bool meansResult =
+      place.side == Side::Quantized && place.node != layer.mainNode.quantized && layer.quantizer != kNone;
+  if (ofWeights == kNone || meansResult) return layer.quantizer;
+  return layer.quantizer == kNone || 2 * layer.weightShare > layer.share ? ofWeights : layer.quantizer;
 }
 
 void WhatIfPage::followSelection() {
   const bool sameComparison = comparison_ == workspace_.documents.comparison();
   if (!sameComparison) {
     comparison_ = workspace_.documents.comparison();
+    chosen_ = kNone;
     listQuantizers();
   }
-  const auto [side, index] = comparison_ ? selectedQuantizer(workspace_) : SelectedQuantizer();
-  const int wanted = side == Side::Quantized ? index : kNone;
+  const int wanted = wantedQuantizer();
   Analyses& analyses = workspace_.analyses;
   if (sameComparison && wanted == quantizer_ && (shown_ || analyses.tryingSchemes())) return;
   // What goes into reports stays until the user chooses another on this page.
@@ -175,6 +198,9 @@ void WhatIfPage::present() {
 
 void WhatIfPage::compareWith(int row) {
   const AlternativeResult& chosen = resultAt(*shown_, row);
+  row_ = row;
+  write_->setEnabled(row > 0 && workspace_.repairing.canApply({chosen.fix}));
+  advice_->setText(qs(chosen.advice));
   errors_->setPlot(
       histogramPlot(qtr("Own error"), {{qtr("present"), shown_->present.errors, &Colors::reference},
                                        {qtr("chosen"), chosen.errors, &Colors::quantized}}));

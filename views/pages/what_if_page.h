@@ -5,6 +5,7 @@
 class QCheckBox;
 class QComboBox;
 class QLabel;
+class QPushButton;
 class QSpinBox;
 
 namespace ql {
@@ -26,6 +27,7 @@ class WhatIfPage : public Page {
   void fillForm(const WhatIfChoices& choices);
   Alternative fromForm() const;
   void listQuantizers();
+  int wantedQuantizer() const;
   void followSelection();
   void present();
   void compareWith(int row);
@@ -43,10 +45,14 @@ class WhatIfPage : public Page {
   QSpinBox* multiplierBits_ = nullptr;
   QSpinBox* sharedGridBits_ = nullptr;
   TableView* table_;
+  QLabel* advice_;
+  QPushButton* write_;
   Chart* errors_;
   Chart* values_;
   std::shared_ptr<const Comparison> comparison_;
   int quantizer_ = kNone;
+  int chosen_ = kNone;  ///< On this page, where a layer has two quantizers to choose from.
+  int row_ = 0;
   std::shared_ptr<const WhatIf> shown_;
 };
 

@@ -2,6 +2,8 @@
 #include <QFileInfo>
 #include <QGuiApplication>
 
+#include <QMessageBox>
+#include <QPushButton>
 #include "core/report/report.h"
 #include "core/request/saved/reopen.h"
 #include "views/shell/main_window.h"
@@ -29,11 +31,15 @@ void MainWindow::copyCommand() {
 void MainWindow::exportReport(const QString& suffix,
                               const std::function<std::string(const Results&, Progress&)>& write) {
   const Analyses& analyses = workspace_.analyses;
-  askToSave(workspace_, this, qtr("Export"), stemFor(workspace_.documents) + "-report." + suffix,
-            [opened = analyses.request(), known = analyses.known(), write](const Path& /*path*/,
-                                                                           Progress& progress) {
-              return write(evaluate(opened, progress, known), progress);
-            });
+  askToSave(
+      workspace_, this, qtr("Export"), stemFor(workspace_.documents) + "-report." + suffix,
+      [opened = analyses.request(), known = analyses.known(), write](const Path& /*path*/,
+                                                                     Progress& progress) {
+        return write(evaluate(opened, progress, known), progress);
+      },
+      [this, comparison = workspace_.documents.comparison()](const Path&) {
+        workspace_.noteSaved(comparison);
+      });
 }
 
 void MainWindow::saveComparison() {
@@ -53,7 +59,28 @@ void MainWindow::saveComparison() {
       [results](const Path& path, Progress& /*progress*/) {
         return encodeSavedComparison(recordOf(results), path);
       },
-      [this, models = results.comparison->models](const Path& path) { rememberSaved(path, models); });
+      [this, comparison = results.comparison](const Path& path) {
+        rememberSaved(path, comparison->models);
+        workspace_.noteSaved(comparison);
+      });
+}
+
+void MainWindow::unlessUnsaved(const std::function<void()>& close) {
+  const bool ofRepair = workspace_.hasUnsavedRepair();
+  if (!ofRepair && !workspace_.hasUnsavedComparison()) return close();
+  auto* question = new QMessageBox(
+      QMessageBox::NoIcon, qtr("Close without saving?"),
+      ofRepair ? qtr("The repaired model is not saved.") : qtr("This comparison is not saved."),
+      QMessageBox::Cancel, this);
+  question->setAttribute(Qt::WA_DeleteOnClose);
+  const QPushButton* discard = question->addButton(qtr("Close without saving"), QMessageBox::DestructiveRole);
+  QPushButton* save = question->addButton(qtr("Save…"), QMessageBox::AcceptRole);
+  question->setDefaultButton(save);
+  connect(question, &QDialog::finished, this, [=, this] {
+    if (question->clickedButton() == discard) close();
+    if (question->clickedButton() == save) ofRepair ? askToSaveRepair(workspace_, this) : saveComparison();
+  });
+  question->open();
 }
 
 }  // namespace ql

@@ -13,6 +13,7 @@
 #include "views/inputs/inputs_notices.h"
 #include "views/shell/choices_dialog.h"
 #include "views/shell/page_stack.h"
+#include "views/shell/run_notice.h"
 #include "views/shell/saved_views.h"
 #include "views/shell/start_page.h"
 #include "views/shell/top_bar.h"
@@ -84,8 +85,8 @@ MainWindow::MainWindow(QString settingsPath)
     (*banner)->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Maximum);
     central->layout()->addWidget(*banner);
   }
-  for (QWidget* notice :
-       {makeSavedNotice(workspace_), makePlaceholderNotice(workspace_), makeInputsNotices(workspace_)})
+  for (QWidget* notice : {makeSavedNotice(workspace_), makePlaceholderNotice(workspace_),
+                          makeInputsNotices(workspace_), makeRunNotice(workspace_)})
     central->layout()->addWidget(notice);
   static_cast<QVBoxLayout*>(central->layout())->addWidget(content_, 1);
   setCentralWidget(central);
@@ -193,6 +194,13 @@ void MainWindow::remember(const RecentPair& pair) {
 void MainWindow::closeEvent(QCloseEvent* event) {
   closeWhenSaved_ = workspace_.jobs.running(&workspace_.saving);
   if (closeWhenSaved_) return event->ignore();
+  if (!mayClose_ && (workspace_.hasUnsavedRepair() || workspace_.hasUnsavedComparison())) {
+    event->ignore();
+    return unlessUnsaved([this] {
+      mayClose_ = true;
+      close();
+    });
+  }
   workspace_.jobs.cancelAll();
   settings_.recentPairs = Settings::load(settingsPath_).recentPairs;
   settings_.geometry = saveGeometry();

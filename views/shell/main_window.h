@@ -49,6 +49,8 @@ class MainWindow : public QMainWindow {
   // In exporting.cpp.
   void copyCommand();
   void saveComparison();
+  /// Calls `close` at once, or after the user has agreed to lose what is not saved.
+  void unlessUnsaved(const std::function<void()>& close);
   void exportReport(const QString& suffix,
                     const std::function<std::string(const Results&, Progress&)>& write);
 
@@ -68,6 +70,7 @@ class MainWindow : public QMainWindow {
   QWidget* stored_;
   QWidget* dropHint_;
   bool closeWhenSaved_ = false;
+  bool mayClose_ = false;
 };
 
 }  // namespace ql

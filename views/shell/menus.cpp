@@ -93,7 +93,7 @@ void MainWindow::addFileMenu() {
       exportMenu_, qtr("&HTML report…"), {"Ctrl+E"},
       [this] {
         exportReport("html", [](const Results& results, Progress& progress) {
-          return toHtml(withOwnCoverage(results, progress));
+          return toHtml(withUsualCoverage(results, progress));
         });
       },
       hasResults);
@@ -117,9 +117,17 @@ void MainWindow::addFileMenu() {
     }
     tables->setEnabled(!tables->isEmpty());
   });
+  exportMenu_->addSeparator();
+  QAction* withSamples = exportMenu_->addAction(qtr("Show my &samples in the HTML report"));
+  withSamples->setCheckable(true);
+  withSamples->setChecked(true);
+  connect(withSamples, &QAction::toggled, this,
+          [this](bool shown) { workspace_.analyses.hideSamplesInReports(!shown); });
   addCommand(menu, qtr("Copy the co&mmand"), {"Ctrl+Shift+C"}, [this] { copyCommand(); }, hasResults);
   menu->addSeparator();
-  addCommand(menu, qtr("&Close"), {"Ctrl+W"}, [&documents] { documents.closeAll(); }, hasFiles);
+  addCommand(
+      menu, qtr("&Close"), {"Ctrl+W"}, [this] { unlessUnsaved([this] { workspace_.documents.closeAll(); }); },
+      hasFiles);
   addCommand(menu, qtr("&Quit"), {"Ctrl+Q"}, [this] { close(); })->setMenuRole(QAction::QuitRole);
 }
 
@@ -204,7 +212,7 @@ void MainWindow::addCompareMenu() {
       menu, qtr("&Compare"), {"Ctrl+R"}, [&documents] { documents.compare(); },
       [&documents] { return documents.hasPair(); });
   addCommand(
-      menu, qtr("C&ancel"), {"Esc"}, [this] { workspace_.jobs.cancelAll(); },
+      menu, qtr("S&top"), {"Esc"}, [this] { workspace_.jobs.cancelAll(); },
       [this] { return workspace_.jobs.busy(); });
   addCommand(
       menu, qtr("&Swap the models"), {}, [&documents] { documents.swap(); },

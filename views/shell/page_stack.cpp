@@ -4,6 +4,7 @@
 #include <QSplitter>
 #include <QStackedWidget>
 
+#include <algorithm>
 #include "views/inspector/inspector.h"
 #include "views/widgets/parts.h"
 
@@ -26,6 +27,15 @@ PageStack::PageStack(Workspace& workspace)
     page->setObjectName(entry.key);
     page->setAccessibleName(qtr(entry.title));
     stack_->addWidget(page);
+    const bool isFirst = rows_.empty() || (&entry - 1)->question != entry.question;
+    const int heading = isFirst ? navigation_->count() : rows_.back().second;
+    if (isFirst) {
+      auto* item = new QListWidgetItem(qtr(entry.question), navigation_);
+      item->setFlags(Qt::NoItemFlags);
+      item->setFont(scaledFont(0.85, QFont::DemiBold));
+      widestTitle = std::max(widestTitle, QFontMetrics(item->font()).horizontalAdvance(item->text()) - 26);
+    }
+    rows_.emplace_back(navigation_->count(), heading);
     navigation_->addItem(new QListWidgetItem(icon(entry.key), qtr(entry.title)));
     widestTitle = std::max(widestTitle, navigation_->fontMetrics().horizontalAdvance(qtr(entry.title)));
   }
@@ -39,8 +49,11 @@ PageStack::PageStack(Workspace& workspace)
   splitter_->setStretchFactor(0, 1);
   setLayout(row({navigation_, splitter_}, 0));
 
-  connect(navigation_, &QListWidget::currentRowChanged, this, [this](int index) {
-    stack_->setCurrentIndex(index);
+  connect(navigation_, &QListWidget::currentRowChanged, this, [this](int row) {
+    const auto found = std::ranges::find(rows_, row, &std::pair<int, int>::first);
+    if (found == rows_.end()) return;
+    stack_->setCurrentIndex(static_cast<int>(found - rows_.begin()));
+    listPages();
     placeInspector();
   });
   connect(splitter_, &QSplitter::splitterMoved, this, [this] { inspectorWidth_ = inspector_->width(); });
@@ -48,14 +61,14 @@ PageStack::PageStack(Workspace& workspace)
   for (const auto signal : {&Documents::comparisonChanged, &Documents::checkpointChanged}) {
     connect(&workspace.documents, signal, this, &PageStack::offerPages);
   }
-  navigation_->setCurrentRow(0);
+  navigation_->setCurrentRow(rows_[0].first);
   offerPages();
 }
 
 bool PageStack::showPage(const QString& key) {
   for (int index = 0; index < pages_.size(); ++index) {
     if (key != pageTable()[index].key || !pageTable()[index].available(workspace_.documents)) continue;
-    navigation_->setCurrentRow(index);
+    navigation_->setCurrentRow(rows_[index].first);
     return true;
   }
   return false;
@@ -65,15 +78,25 @@ QString PageStack::currentKey() const { return pageTable()[stack_->currentIndex(
 
 QWidget* PageStack::currentPage() const { return stack_->currentWidget(); }
 
-void PageStack::offerPages() {
+void PageStack::listPages() {
+  const Documents& documents = workspace_.documents;
+  std::vector<bool> listed(navigation_->count());
   for (int index = 0; index < pages_.size(); ++index) {
-    navigation_->setRowHidden(index, !pageTable()[index].available(workspace_.documents));
+    const PageEntry& entry = pageTable()[index];
+    if (entry.available(documents) &&
+        (entry.hasNews == nullptr || index == stack_->currentIndex() || entry.hasNews(documents)))
+      listed[rows_[index].first] = listed[rows_[index].second] = true;
   }
+  for (int row = 0; row < navigation_->count(); ++row) navigation_->setRowHidden(row, !listed[row]);
+}
+
+void PageStack::offerPages() {
+  listPages();
   if (showPage(currentKey())) return;
   for (const PageEntry& entry : pageTable()) {
     if (showPage(entry.key)) return;
   }
-  navigation_->setCurrentRow(0);
+  navigation_->setCurrentRow(rows_[0].first);
 }
 
 void PageStack::setInspectorShown(bool shown) {

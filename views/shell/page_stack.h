@@ -27,10 +27,13 @@ class PageStack : public QWidget {
  private:
   void showEvent(QShowEvent* event) override;
   void offerPages();
+  void listPages();
   void placeInspector();
 
   Workspace& workspace_;
   std::vector<Page*> pages_;
+  /// In the side bar, by page: its row, and that of its question.
+  std::vector<std::pair<int, int>> rows_;
   QListWidget* navigation_;
   QStackedWidget* stack_;
   QWidget* inspector_;

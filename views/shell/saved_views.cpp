@@ -53,8 +53,9 @@ Card* storedVerdict(const Reopened& stored) {
   card->body()->addWidget(headline);
   card->body()->addWidget(plainLabel(qs(comparison.verdict.detail), TextRole::Muted));
   auto* facts = new Facts;
-  facts->add(qtr("Reference"), qs(fileNameOf(stored.saved.models.reference.path)));
-  facts->add(qtr("Quantized"), qs(fileNameOf(stored.saved.models.quantized.path)));
+  for (const Side side : kSides)
+    facts->add(qs(titleOf(side)),
+               qs(nameApartFrom(stored.saved.models[side].path, stored.saved.models[opposite(side)].path)));
   facts->add(qtr("Inputs"), qs(comparison.inputsDescription));
   for (const OutputResult& output :
        std::span(comparison.outputs).first(std::min(comparison.outputs.size(), kStoredOutputsShown))) {

@@ -63,10 +63,12 @@ namespace {
 
 QString timeLeftText(const JobStatus& status) {
   if (status.report.total == 0) return {};
-  if (!status.secondsLeft) return qtr("{} of {}", status.report.done, status.report.total);
+  const std::string done = formatCount(status.report.itemsDone());
+  const std::string all = formatCount(status.report.items());
+  if (!status.secondsLeft) return qtr("{} of {}", done, all);
   const auto seconds = std::llround(std::ceil(*status.secondsLeft));
-  if (seconds < 100) return qtr("{} of {}, {} s left", status.report.done, status.report.total, seconds);
-  return qtr("{} of {}, {} min left", status.report.done, status.report.total, (seconds + 30) / 60);
+  if (seconds < 100) return qtr("{} of {}, {} s left", done, all, seconds);
+  return qtr("{} of {}, {} min left", done, all, (seconds + 30) / 60);
 }
 
 }  // namespace
@@ -90,7 +92,7 @@ TopBar::TopBar(Workspace& workspace, QMenu* inputsMenu, QMenu* runOnMenu, QMenu*
   bar_->setAccessibleName(qtr("Progress"));
   QVBoxLayout* progress = column({nullptr, bar_, nullptr}, 4);
   progress->insertLayout(1, row({stage_, nullptr, timeLeft_}));
-  QHBoxLayout* work = row({button(qtr("Cancel"), [&workspace] { workspace.jobs.cancelAll(); })}, kGap);
+  QHBoxLayout* work = row({button(qtr("Stop"), [&workspace] { workspace.jobs.cancelAll(); })}, kGap);
   work->insertLayout(0, progress, 1);
   working_->setLayout(work);
   working_->setMaximumWidth(420);
@@ -124,7 +126,7 @@ void TopBar::showDocuments() {
   const Documents& documents = workspace_.documents;
   for (const Side side : kSides) {
     if (const ModelPtr& model = documents.model(side)) {
-      models_[side]->setFile(qs(fileNameOf(model->file->path)), model->file->path);
+      models_[side]->setFile(qs(documents.titleOf(side)), model->file->path);
     } else {
       models_[side]->setFile(qtr("None"), {}, Tone::Plain);
     }

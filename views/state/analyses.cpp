@@ -43,6 +43,7 @@ Opened Analyses::request() const {
   Opened opened = documents_.shown();
   if (documents_.stored()) return opened;
   Request& request = opened.request;
+  request.hidesSamples = hidesSamples_;
   request.sensitivity = sensitivity_ != nullptr;
   request.reachDb = sensitivity_ && sensitivity_->plan && !std::isnan(sensitivity_->plan->targetDb)
                         ? std::optional(sensitivity_->plan->targetDb)
@@ -93,9 +94,12 @@ void Analyses::checkCoverage() {
   using Checked = std::pair<std::shared_ptr<const Coverage>, std::string>;
   const auto work = [model, target = documents_.target(), earlier = coverage_](Job& job) -> Checked {
     try {
-      return {ql::checkCoverage(model, openTarget(target), job, earlier.get()), ""};
+      return {ql::checkCoverage(model, openTarget(target.empty() ? usualTargetOf(*model->file) : target), job,
+                                earlier.get()),
+              ""};
     } catch (const Error& error) {
-      return {ql::checkCoverage(model, openTarget(kOwnTarget), job, earlier.get()), error.what()};
+      return {ql::checkCoverage(model, openTarget(usualTargetOf(*model->file)), job, earlier.get()),
+              error.what()};
     }
   };
   jobs_.start(this, kCoverageLane, qtr("Checking coverage"), work, [this](const Checked& checked) {

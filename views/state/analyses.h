@@ -54,6 +54,8 @@ class Analyses : public QObject {
   void reportWhatIf(bool reported);
   bool reportsWhatIf() const { return reportsWhatIf_; }
 
+  void hideSamplesInReports(bool hidden) { hidesSamples_ = hidden; }
+
   /// Does the work that leftIncomplete() told of.
   void resume();
 
@@ -90,6 +92,7 @@ class Analyses : public QObject {
   std::vector<Alternative> ownSchemes_;
   QString whatIfFailure_;
   bool reportsWhatIf_ = false;
+  bool hidesSamples_ = false;
 };
 
 }  // namespace ql

@@ -19,8 +19,14 @@ Documents::Documents(Jobs& jobs) : jobs_(jobs) {
   connect(&jobs, &Jobs::interrupted, this, [this](const QObject* owner) {
     if (owner != this) return;
     openNext({});
+    replaced_.reset();
     abandonComparison();
   });
+}
+
+std::string Documents::titleOf(Side side) const {
+  const ModelPtr& other = model(opposite(side)) ? model(opposite(side)) : model(side);
+  return nameApartFrom(model(side)->file->path, other->file->path);
 }
 
 std::vector<Path> Documents::paths() const {
@@ -29,7 +35,7 @@ std::vector<Path> Documents::paths() const {
     if (stored()) all.push_back(reopened_->saved.models[side].path);
     if (!model(side)) continue;
     const Model& file = *model(side)->file;
-    for (const std::string& name : externalDataOf(file)) all.push_back(folderOf(file.path) + '/' + name);
+    for (const std::string& name : file.companionFiles) all.push_back(folderOf(file.path) + '/' + name);
   }
   return all;
 }
@@ -86,6 +92,7 @@ void Documents::adopt(OpenFiles files) {
     jobs_.cancel(this, kComparing);
     jobs_.discard(std::make_shared<std::pair<Opened, Compared>>(before, std::exchange(whole_, {})));
     shown_ = {};
+    replaced_.reset();
     reopened_ = files.reopened;
     failure_.clear();
     emit modelsChanged();
@@ -102,44 +109,82 @@ void Documents::adopt(OpenFiles files) {
 
 void Documents::compare() { compareAll(false); }
 
+void Documents::findCauses() {
+  opened_.request.subset = whole_.opened.request.subset;
+  compare();
+}
+
 void Documents::compareAll(bool inputsAreOpen) {
   failure_.clear();
   if (!hasPair()) return emit comparisonChanged();
   const auto open = [opened = opened_, inputsAreOpen](Progress& progress) {
     return inputsAreOpen ? opened : openRequest(opened.request, progress, opened.sources);
   };
-  startComparing(open, [this](const Compared& result) {
-    shown_ = whole_ = result;
-    reopened_ = nullptr;
-  });
+  startComparing(
+      open,
+      [this](const Compared& result) {
+        shown_ = whole_ = result;
+        reopened_ = nullptr;
+      },
+      true);
+}
+
+void Documents::showFirstFigures(Opened opened, std::shared_ptr<const Comparison> partial) {
+  if (!replaced_) replaced_ = {whole_, shown_, reopened_};
+  const std::int64_t all = opened.samples->size();
+  opened.request.figuresOnly = true;
+  opened.request.device = {};
+  opened.dump = nullptr;
+  if (const std::int64_t measured = std::ssize(partial->samples); measured < all) {
+    opened.request.subset.first = measured;
+    opened.samples = firstSamples(opened.samples, measured);
+  }
+  shown_ = whole_ = {std::move(opened), std::move(partial), all};
+  reopened_ = nullptr;
+  emit comparisonChanged();
+}
+
+void Documents::takeUpWholeRequest() {
+  const Request& request = whole_.opened.request;
+  opened_.request.task = request.task;
+  opened_.request.inputs = request.inputs;
+  // A run that was stopped is not meant to stop there again, and has not reached its device.
+  if (whole_.allSamples > 0) return;
+  opened_.request.device = request.device;
+  opened_.request.subset = request.subset;
 }
 
 void Documents::examine(std::int64_t sample) {
-  opened_.request.inputs = whole_.opened.request.inputs;  // This replaces any comparison on newer inputs.
-  opened_.request.subset = whole_.opened.request.subset;
-  opened_.request.task = whole_.opened.request.task;
-  opened_.request.device = whole_.opened.request.device;
+  takeUpWholeRequest();  // This replaces any comparison on newer inputs.
+  replaced_.reset();
   Opened one = whole_.opened;
+  one.request.figuresOnly = false;
   one.firstSample += sample;
   one.request.subset.only = one.samples->nameOf(sample);
   one.samples = singleSample(one.samples, sample);
   startComparing([one](Progress& /*progress*/) { return one; },
-                 [this](const Compared& result) { shown_ = result; });
+                 [this](const Compared& result) { shown_ = result; }, false);
 }
 
 void Documents::startComparing(std::function<Opened(Progress&)> open,
-                               std::function<void(const Compared&)> done) {
+                               std::function<void(const Compared&)> done, bool showsFirstFigures) {
   jobs_.start(
       this, kComparing, qtr("Comparing"),
-      [open = std::move(open)](Job& job) {
+      [this, open = std::move(open), showsFirstFigures](Job& job) {
         const Opened opened = open(job);
-        return Compared{opened, comparisonFor(opened, job)};
+        const OnPartialComparison show = [&](const std::shared_ptr<const Comparison>& partial) {
+          job.post([this, opened, partial] { showFirstFigures(opened, partial); });
+        };
+        return Compared{opened, comparisonFor(opened, job, showsFirstFigures ? show : OnPartialComparison())};
       },
       [this, done = std::move(done)](const Compared& result) {
+        replaced_.reset();
         done(result);
         emit comparisonChanged();
       },
       [this](const QString& message) {
+        if (const auto earlier = std::exchange(replaced_, std::nullopt))
+          std::tie(whole_, shown_, reopened_) = std::tie(earlier->whole, earlier->shown, earlier->reopened);
         if (!comparison()) failure_ = message;
         abandonComparison();
         emit failed(message);
@@ -153,12 +198,7 @@ void Documents::showAllSamples() {
 }
 
 void Documents::abandonComparison() {
-  if (comparison()) {
-    opened_.request.task = whole_.opened.request.task;
-    opened_.request.device = whole_.opened.request.device;
-    opened_.request.inputs = whole_.opened.request.inputs;
-    opened_.request.subset = whole_.opened.request.subset;
-  }
+  if (comparison()) takeUpWholeRequest();
   emit comparisonChanged();
 }
 

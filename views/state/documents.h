@@ -19,10 +19,13 @@ class Documents : public QObject {
   /// Either may be null.
   Sided<ModelPtr> models() const { return opened_.models(); }
   const ModelPtr& model(Side side) const { return opened_.sources[side].model; }
+  /// Of a model that is open: its file's name, and a folder where the other has that name too.
+  std::string titleOf(Side side) const;
   bool hasModel() const { return model(Side::Reference) || model(Side::Quantized); }
   bool hasPair() const { return model(Side::Reference) && model(Side::Quantized); }
   Side mainSide() const { return opened_.request.mainSide(); }
   const InputOptions& inputs() const { return opened_.request.inputs; }
+  const SampleSubset& subset() const { return opened_.request.subset; }
   const Path& checkpoint() const { return opened_.request.checkpoint; }
   const Path& log() const { return opened_.request.log; }
   const Choices& choices() const { return opened_.request.choices; }
@@ -54,6 +57,12 @@ class Documents : public QObject {
   std::shared_ptr<const Reopened> stored() const;
 
   bool comparing() const;
+  /// comparison() has the first figures of a run that goes on.
+  bool provisional() const { return replaced_.has_value(); }
+  /// wholeComparison() is what a run had measured when it was stopped.
+  bool stopped() const { return whole_.allSamples > 0 && !provisional(); }
+  /// How many samples that run was to measure.
+  std::int64_t samplesWanted() const { return whole_.allSamples; }
   /// Why a pair has no comparison, if it failed.
   const QString& failure() const { return failure_; }
 
@@ -71,6 +80,8 @@ class Documents : public QObject {
   void closeAll();
 
   void compare();
+  /// After a stop: compares again on the samples that were measured.
+  void findCauses();
   /// Makes comparison() that of one of wholeComparison()'s samples.
   void examine(std::int64_t sample);
   void showAllSamples();
@@ -93,6 +104,13 @@ class Documents : public QObject {
   struct Compared {
     Opened opened;
     std::shared_ptr<const Comparison> comparison;
+    std::int64_t allSamples = 0;  ///< Those of the whole run, if this is only a part of one.
+  };
+  /// What first figures took the place of. It comes back if their run fails.
+  struct Replaced {
+    Compared whole;
+    Compared shown;
+    std::shared_ptr<const Reopened> reopened;
   };
 
   /// With what may change without a new comparison.
@@ -101,7 +119,10 @@ class Documents : public QObject {
   void openNext(std::vector<OpenRequest> waiting);
   void adopt(OpenFiles files);
   void setSources(const Sided<ModelSource>& sources);
-  void startComparing(std::function<Opened(Progress&)> open, std::function<void(const Compared&)> done);
+  void startComparing(std::function<Opened(Progress&)> open, std::function<void(const Compared&)> done,
+                      bool showsFirstFigures);
+  void showFirstFigures(Opened opened, std::shared_ptr<const Comparison> partial);
+  void takeUpWholeRequest();
   void compareAll(bool inputsAreOpen);
   void abandonComparison();
 
@@ -110,6 +131,7 @@ class Documents : public QObject {
   std::string target_;
   Compared whole_;
   Compared shown_;
+  std::optional<Replaced> replaced_;
   std::shared_ptr<const Reopened> reopened_;
   std::vector<OpenRequest> waiting_;
   QString unsaid_;  ///< Why a request failed that had others waiting behind it.

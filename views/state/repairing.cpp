@@ -2,6 +2,7 @@
 
 #include <QFileInfo>
 
+#include "core/repair/repair.h"
 #include "views/state/documents.h"
 #include "views/state/jobs.h"
 #include "views/theme/text.h"
@@ -37,18 +38,37 @@ void Repairing::forgetIfOutdated() {
   results_ = {};
   failure_.clear();
   settings_.without.clear();
+  settings_.only.clear();
   emit changed();
 }
 
-void Repairing::start(std::set<repair::FixKind> without) {
-  Opened opened = documents_.whole();
+void Repairing::start(std::set<FixKind> without) {
   settings_.without = std::move(without);
+  settings_.only.clear();
+  run();
+}
+
+void Repairing::apply(Fixes fixes) {
+  settings_.without.clear();
+  settings_.only = std::move(fixes);
+  run();
+}
+
+bool Repairing::canApply(const Fixes& fixes) const {
+  return documents_.comparison() && !documents_.isOfDump() &&
+         repair::canWrite(fixes, *documents_.model(Side::Quantized)->file);
+}
+
+void Repairing::run() {
+  Opened opened = documents_.whole();
+  const bool isDiagnosed = !std::exchange(opened.request.figuresOnly, false);
   settings_.output = outputNameFor(opened);
   opened.request.purpose = Purpose::Repair;
   opened.request.device = {};
   opened.request.repair = settings_;
   stop_ = std::make_shared<std::atomic<bool>>(false);
-  const auto work = [opened, comparison = documents_.wholeComparison(), stop = stop_](Job& job) {
+  const auto work = [opened, comparison = isDiagnosed ? documents_.wholeComparison() : nullptr,
+                     stop = stop_](Job& job) {
     // One model alone has no samples until something is to be run.
     const Opened ready = opened.samples ? opened : openRequest(opened.request, job, opened.sources);
     return evaluate(ready, job, {.repair = repairFor(ready, job, comparison, stop)});
@@ -63,13 +83,6 @@ void Repairing::start(std::set<repair::FixKind> without) {
       [finish](const QString& message) { finish({}, message); });
   failure_.clear();
   emit changed();
-}
-
-void Repairing::startAgainst(FindingKind kind) {
-  std::set<repair::FixKind> others;
-  for (const std::string& name : repair::fixNames()) others.insert(*repair::fixNamed(name));
-  for (const repair::FixKind wanted : repair::fixesAgainst(kind)) others.erase(wanted);
-  start(std::move(others));
 }
 
 void Repairing::stop() {

@@ -24,12 +24,15 @@ class Repairing : public QObject {
   const Results& results() const { return results_; }
   const QString& failure() const { return failure_; }
 
-  const std::set<repair::FixKind>& without() const { return settings_.without; }
+  const std::set<FixKind>& without() const { return settings_.without; }
   void setMaxBytes(std::int64_t bytes) { settings_.maxBytes = bytes; }
 
-  void start(std::set<repair::FixKind> without);
-  /// With only the fixes that can mend such a finding.
-  void startAgainst(FindingKind kind);
+  /// Searches for fixes.
+  void start(std::set<FixKind> without);
+  /// Applies just these.
+  void apply(Fixes fixes);
+  bool canApply(const Fixes& fixes) const;
+  bool applied() const { return !settings_.only.empty(); }
   /// The search ends with the best that it has.
   void stop();
 
@@ -37,6 +40,7 @@ class Repairing : public QObject {
   void changed();
 
  private:
+  void run();
   void forgetIfOutdated();
 
   Jobs& jobs_;

@@ -1,10 +1,24 @@
 #include "views/state/selection.h"
+#include <algorithm>
 
 namespace ql {
 
 Selection::Selection(const Documents& documents) : documents_(documents) {
-  connect(&documents, &Documents::modelsChanged, this, &Selection::clear);
-  connect(&documents, &Documents::comparisonChanged, this, [this] { select(place_); });
+  connect(&documents, &Documents::modelsChanged, this, [this] {
+    chosen_ = false;
+    moveTo({});
+  });
+  connect(&documents, &Documents::comparisonChanged, this, &Selection::followComparison);
+}
+
+void Selection::followComparison() {
+  const auto& comparison = documents_.comparison();
+  if (chosen_ || !comparison) return moveTo(place_);
+  const auto placed =
+      std::ranges::find_if(comparison->findings, [](const Finding& each) { return each.layer != kNone; });
+  const std::vector<int> worst = worstLayers(*comparison, 1);
+  const int fallback = worst.empty() ? kNone : worst.front();
+  moveTo(placeOf(placed != comparison->findings.end() ? placed->layer : fallback, Side::Quantized));
 }
 
 Place Selection::placeOf(int layer, Side side) const {
@@ -16,6 +30,11 @@ Place Selection::placeOf(int layer, Side side) const {
 Place Selection::partner() const { return placeOf(layer_, opposite(place_.side)); }
 
 void Selection::select(Place place) {
+  chosen_ = true;
+  moveTo(place);
+}
+
+void Selection::moveTo(Place place) {
   if (place) {
     const Graph& graph = documents_.model(place.side)->graph();
     if (place.node == kNone) place.node = graph.values[place.value].producer;

@@ -5,7 +5,8 @@
 
 namespace ql {
 
-/// The one selection that all pages share. It is cleared when the models change.
+/// The one selection that all pages share. It is cleared when the models change, and is on the first finding
+/// until the user chooses something.
 class Selection : public QObject {
   Q_OBJECT
 
@@ -34,10 +35,13 @@ class Selection : public QObject {
  private:
   Place placeOf(int layer, Side side) const;
   int findLayer() const;
+  void followComparison();
+  void moveTo(Place place);
 
   const Documents& documents_;
   Place place_;
   int layer_ = kNone;
+  bool chosen_ = false;  ///< By the user.
 };
 
 }  // namespace ql

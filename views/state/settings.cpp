@@ -80,7 +80,8 @@ OpenRequest RecentPair::request() const {
 
 QString RecentPair::title() const {
   if (!saved.empty()) return qs(fileNameOf(saved));
-  return qs(fileNameOf(models.reference) + " → " + fileNameOf(models.quantized));
+  return qs(nameApartFrom(models.reference, models.quantized) + " → " +
+            nameApartFrom(models.quantized, models.reference));
 }
 
 void Settings::remember(const RecentPair& pair) {

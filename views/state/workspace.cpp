@@ -1,4 +1,6 @@
 #include "views/state/workspace.h"
+#include <algorithm>
+#include "core/repair/repair.h"
 
 namespace ql {
 
@@ -17,6 +19,20 @@ void Workspace::resumeWith(QObject* owner, const std::function<void()>& restart)
   connect(this, &Workspace::resumeRequested, owner, [pending, restart] {
     if (std::exchange(*pending, false)) restart();
   });
+}
+
+bool Workspace::isSaved(const void* result) const {
+  return std::ranges::any_of(saved_, [&](const auto& each) { return each.lock().get() == result; });
+}
+
+bool Workspace::hasUnsavedRepair() const {
+  return repairing.outcome() && !repairing.outcome()->foundNothing() && !isSaved(repairing.outcome().get());
+}
+
+bool Workspace::hasUnsavedComparison() const {
+  const auto& comparison = documents.wholeComparison();
+  return comparison && !documents.reopened() && !comparison->inputsGenerated &&
+         documents.inputs().path != exampleRequest().inputs->path && !isSaved(comparison.get());
 }
 
 }  // namespace ql

@@ -33,6 +33,18 @@ class Workspace : public QObject {
     selection.selectLayer(layer);
     showPage("graphs");
   }
+  /// Starts a repair with just these fixes, and shows it.
+  void tryFixes(Fixes fixes) {
+    repairing.apply(std::move(fixes));
+    showPage("repair");
+  }
+
+  /// The user has a file with that comparison or repair.
+  void noteSaved(const std::shared_ptr<const void>& result) { saved_.emplace_back(result); }
+  bool hasUnsavedRepair() const;
+  /// One that was run on the user's own inputs.
+  bool hasUnsavedComparison() const;
+
   /// For work that a page starts by itself: once that is cancelled, the user needs a way to have it done.
   void resumeWith(QObject* owner, const std::function<void()>& restart);
 
@@ -43,6 +55,11 @@ class Workspace : public QObject {
   void pageRequested(const QString& key);
   /// For the window to say.
   void succeeded(const QString& message);
+
+ private:
+  bool isSaved(const void* result) const;
+
+  std::vector<std::weak_ptr<const void>> saved_;
 };
 
 }  // namespace ql

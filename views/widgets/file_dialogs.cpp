@@ -5,6 +5,9 @@
 #include <QRegularExpression>
 #include <QTemporaryDir>
 
+#include <QMessageBox>
+#include <QPushButton>
+#include "core/repair/repair.h"
 #include "core/request/source_files.h"
 #include "views/theme/text.h"
 
@@ -15,6 +18,24 @@ QFileDialog* makeDialog(QWidget* parent, const QString& title) {
   auto* dialog = new QFileDialog(parent->window(), title);
   dialog->setAttribute(Qt::WA_DeleteOnClose);
   return dialog;
+}
+
+/// Qt takes the "2" of "run v1.2" for an extension, and so adds none. The dialog has then not asked about
+/// replacing the file that is really written.
+void withExtension(QWidget* parent, const QString& chosen, const QString& extension,
+                   const std::function<void(const Path&)>& write) {
+  const QString ending = '.' + extension;
+  if (extension.isEmpty() || chosen.endsWith(ending, Qt::CaseInsensitive)) return write(chosen.toStdString());
+  const QString path = chosen + ending;
+  if (!QFileInfo::exists(path)) return write(path.toStdString());
+  auto* question =
+      new QMessageBox(QMessageBox::NoIcon, qtr("Replace the file?"),
+                      qtr("{} already exists.", QFileInfo(path).fileName()), QMessageBox::Cancel, parent);
+  question->setAttribute(Qt::WA_DeleteOnClose);
+  question->setTextFormat(Qt::PlainText);
+  QObject::connect(question->addButton(qtr("Replace"), QMessageBox::AcceptRole), &QPushButton::clicked,
+                   parent, [write, path] { write(path.toStdString()); });
+  question->open();
 }
 
 }  // namespace
@@ -46,27 +67,42 @@ void askToSave(Workspace& workspace, QWidget* parent, const QString& title, cons
   dialog->selectFile(
       QString(suggestedName)
           .replace(QRegularExpression(R"([^\w.-]+)", QRegularExpression::UseUnicodePropertiesOption), "_"));
-  QObject::connect(dialog, &QDialog::accepted, dialog,
-                   [dialog, &workspace, content = std::move(content), onSaved = std::move(onSaved)] {
-                     Path path = dialog->selectedFiles().constFirst().toStdString();
-                     const auto write = [path, content, sources = workspace.documents.paths()](Job& job) {
-                       for (const Path& source : sources) {
-                         require(!wouldOverwrite(path, source),
-                                 "{} is open in QuantLens, so it was not overwritten.", path);
-                       }
-                       const std::string bytes = content(path, job);
-                       throwIfCancelled();
-                       writeFileAtomically(path, bytes);
-                       return path;
-                     };
-                     workspace.jobs.start(&workspace.saving, "save " + qs(path),
-                                          qtr("Saving {}", fileNameOf(path)), write,
-                                          [&workspace, onSaved](const Path& written) {
-                                            if (onSaved) onSaved(written);
-                                            emit workspace.succeeded(qtr("Saved {}", written));
-                                          });
-                   });
+  const auto save = [&workspace, content = std::move(content),
+                     onSaved = std::move(onSaved)](const Path& path) {
+    const auto write = [path, content, sources = workspace.documents.paths()](Job& job) {
+      for (const Path& source : sources) {
+        require(!wouldOverwrite(path, source), "{} is open in QuantLens, so it was not overwritten.", path);
+      }
+      const std::string bytes = content(path, job);
+      throwIfCancelled();
+      writeFileAtomically(path, bytes);
+      return Path(path);
+    };
+    workspace.jobs.start(&workspace.saving, "save " + qs(path), qtr("Saving {}", fileNameOf(path)), write,
+                         [&workspace, onSaved](const Path& written) {
+                           if (onSaved) onSaved(written);
+                           emit workspace.succeeded(qtr("Saved {}", written));
+                         });
+  };
+  QObject::connect(dialog, &QDialog::accepted, dialog, [dialog, save] {
+    withExtension(dialog->parentWidget(), dialog->selectedFiles().constFirst(), dialog->defaultSuffix(),
+                  save);
+  });
   dialog->open();
+}
+
+void askToSaveRepair(Workspace& workspace, QWidget* parent) {
+  const Results results = workspace.repairing.results();
+  askToSave(
+      workspace, parent, qtr("Save the model"), qs(results.request.repair.output),
+      [results, inputs = workspace.documents.paths()](const Path& path, Progress&) {
+        return repair::fileFor(*results.repair, path, inputs);
+      },
+      [&workspace, outcome = results.repair,
+       comparison = workspace.documents.wholeComparison()](const Path&) {
+        workspace.noteSaved(outcome);
+        workspace.noteSaved(comparison);  // It has served its purpose.
+      });
 }
 
 void askForModel(Workspace& workspace, QWidget* parent, Side side) {

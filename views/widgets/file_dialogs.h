@@ -18,6 +18,8 @@ void askToSave(Workspace& workspace, QWidget* parent, const QString& title, cons
                std::function<std::string(const Path&, Progress&)> content,
                std::function<void(const Path&)> onSaved = {});
 
+/// Needs a finished repair.
+void askToSaveRepair(Workspace& workspace, QWidget* parent);
 void askForModel(Workspace& workspace, QWidget* parent, Side side);
 /// `mode` is ExistingFile or Directory.
 void askForInputs(Workspace& workspace, QWidget* parent, QFileDialog::FileMode mode);

@@ -21,13 +21,9 @@ QWidget* findingCard(Workspace& workspace, const Finding& finding) {
   words->addWidget(facts);
   QHBoxLayout* actions = row({}, 16);
   words->addLayout(actions);
-  if (workspace.documents.comparison() && !workspace.documents.isOfDump() &&
-      !repair::fixesAgainst(finding.kind).empty()) {
-    actions->addWidget(button(qtr("Try this fix"), [&workspace, kind = finding.kind] {
-      workspace.repairing.startAgainst(kind);
-      workspace.showPage("repair");
-    }));
-  }
+  if (workspace.repairing.canApply(finding.fixes))
+    actions->addWidget(
+        button(qtr("Try this fix"), [&workspace, fixes = finding.fixes] { workspace.tryFixes(fixes); }));
   if (finding.layer != kNone) {
     actions->addWidget(linkButton(qtr("Show the layer"),
                                   [&workspace, layer = finding.layer] { workspace.revealLayer(layer); }));

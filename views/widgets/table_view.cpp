@@ -25,6 +25,7 @@ constexpr int kWidestColumn = 320;
 constexpr int kRowsMeasured = 200;
 constexpr int kPadding = 8;
 constexpr int kNarrowestBar = 76;
+constexpr int kMostSlack = 48;
 
 void paintText(QPainter* painter, const QRect& cell, const QString& text, const QVariant& alignment) {
   const QRect area = cell.adjusted(kPadding, 0, -kPadding, -1);
@@ -50,17 +51,19 @@ class CellPainter : public QStyledItemDelegate {
     const bool focused = option.state.testFlag(QStyle::State_HasFocus);
     painter->fillRect(area.left(), area.bottom(), area.width(), 1,
                       focused ? colors().accent : colors().sunken);
-    const QRectF room = area.adjusted(3, 4, -3, -5);
-    QRectF bar = room;
+    // Beside a figure a bar runs under it, where no edge cuts through a digit.
+    const QRectF room = cell.text->empty() ? QRectF(area.adjusted(3, 4, -3, -5))
+                                           : QRectF(area.left() + kPadding, area.bottom() - 4,
+                                                    area.width() - 2 * kPadding, 3);
+    double filled = 0;
     painter->setRenderHint(QPainter::Antialiasing);
     painter->setPen(Qt::NoPen);
     for (const auto& [length, tone] : cell.bars) {
-      bar.setWidth(std::max(3.0, room.width() * std::min(length, 1.0)));
-      QColor fill = tone ? colors().of(*tone) : sqnrColor(*cell.order);
-      if (!cell.text->empty()) fill.setAlphaF(0.38F);
-      painter->setBrush(fill);
-      if (length > 0) painter->drawRoundedRect(bar, 3, 3);
-      bar.moveLeft(bar.right());
+      const double width = std::max(3.0, room.width() * std::min(length, 1.0));
+      const double left = cell.text->empty() ? room.left() + filled : room.right() - filled - width;
+      painter->setBrush(tone ? colors().of(*tone) : sqnrColor(*cell.order));
+      if (length > 0) painter->drawRoundedRect(QRectF(left, room.top(), width, room.height()), 1.5, 1.5);
+      filled += width;
     }
     painter->setPen(cell.tone ? colors().of(*cell.tone) : colors().text);
     paintText(painter, area, qs(*cell.text), index.data(Qt::TextAlignmentRole));
@@ -176,6 +179,8 @@ void TableView::spreadColumns() {
     if (isWide(index)) {
       const int wish = std::min(natural, 2 * kWidestColumn);
       width = std::max(std::min(natural, kNarrowestWideColumn), room * wish / wanted);
+      // The eye must get from a name to its figures, however wide the window is.
+      if (index + 1 < count) width = std::min(width, natural + kMostSlack);
       room -= width;
       wanted -= wish;
     }

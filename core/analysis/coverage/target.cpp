@@ -229,4 +229,9 @@ TargetPtr openTarget(const std::string& nameOrPath) {
   return readTarget(nameOrPath);
 }
 
+const char* usualTargetOf(const Model& model) {
+  if (model.format == Format::TfLite) return "litert";
+  return model.format == Format::Onnx && model.sideFile.empty() ? "ort-cpu" : kOwnTarget;
+}
+
 }  // namespace ql

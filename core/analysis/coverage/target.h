@@ -9,6 +9,8 @@ namespace ql {
 
 constexpr int kTargetFormatVersion = 1;
 constexpr const char* kOwnTarget = "quantlens";
+/// The runtime that a model of its format is made for, where that is a target; or else our own.
+const char* usualTargetOf(const Model& model);
 
 struct TargetRule {
   std::set<std::string> ops;  ///< Empty: all operators, but for `except`.

@@ -100,7 +100,8 @@ std::shared_ptr<const Comparison> compareWithDump(const Sided<ModelPtr>& models,
     if (const std::string& why = measurements.samples[sample].whyLeftOut; !why.empty()) absent[sample] = why;
   }
   pair.leaveOut(absent);
-  const auto comparison = std::make_shared<Comparison>(describeLayers(pair, measurements, progress));
+  const auto comparison = std::make_shared<Comparison>(
+      describeLayers(pair, measurements, compareWeights(pair, progress), progress));
   comparison->device = device;
   comparison->device->name = titleOf(dump);
   comparison->device->standsAlone = true;

@@ -5,6 +5,7 @@
 #include "core/analysis/diagnosis/kinds.h"
 #include "core/analysis/diagnosis/prosecution.h"
 #include "core/analysis/diagnosis/rules/rules.h"
+#include "core/analysis/fixes/advice.h"
 #include "core/analysis/weights/tensor_report.h"
 
 namespace ql {
@@ -51,8 +52,10 @@ std::vector<Finding> findCauses(Examination& examination, Comparison& comparison
   examination.losses = measureSiteLosses(examination.sites, comparison, examination.trials);
   describeShares(examination.sites, examination.losses, comparison);
   std::vector<Setting> settings;
-  if (examination.losses.samples > 0) settings = settingsFor(examination.pair, comparison, examination.sites);
-  trySettings(settings, comparison, examination.trials, {}, samplesOfSettings(examination));
+  if (examination.losses.samples > 0)
+    settings = settingsFor(examination.pair, comparison, examination.patcher);
+  trySettings(settings, comparison, examination.patcher, examination.trials, {},
+              samplesOfSettings(examination));
   for (const Setting& setting : settings) comparison.shares.settings.push_back(setting.result);
 
   examination.weights = gatherWeightEvidence(examination.pair, comparison, progress);
@@ -77,9 +80,9 @@ void diagnose(const PreparedPair& pair, const Measurements& measurements, Compar
   };
   try {
     Trials trials(pair, progress, measurements.kept);
-    const RoundingSites sites(pair, comparison);
-    Examination examination{pair,  measurements,        comparison, toolchainOf(*comparison.models.quantized),
-                            sites, sites.activations(), trials};
+    Patcher patcher(pair, comparison, &measurements);
+    const RoundingSites& sites = patcher.sites();
+    Examination examination{pair, measurements, comparison, patcher, sites, sites.activations(), trials};
     examinePair(examination);
     if (std::ranges::count(examination.remarks, FindingKind::DifferentNetworks, &Finding::kind) == 0)
       comparison.findings = findCauses(examination, comparison, progress);
@@ -87,6 +90,17 @@ void diagnose(const PreparedPair& pair, const Measurements& measurements, Compar
     if (!trials.failure().empty()) noteFailure(trials.failure());
   } catch (const Error& error) {
     noteFailure(error.what());
+  }
+  for (Finding& finding : comparison.findings) {
+    // The other fixes of one fault only follow from the first. Those of a setting each need their option.
+    Fixes advised = finding.fixes;
+    std::erase_if(advised, [&](const Fix& fix) {
+      const FixKind main = finding.fixes.front().kind;
+      return finding.kind != FindingKind::Spread && fix.kind != main &&
+             !(main == FixKind::FloatTensors && fix.kind == FixKind::FloatNodes);
+    });
+    if (const std::string advice = adviceOn(advised, comparison); !advice.empty())
+      finding.advice += ' ' + advice;
   }
   addModelChecks(comparison);
   if (comparison.tensors) {

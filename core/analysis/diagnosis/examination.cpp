@@ -4,48 +4,26 @@
 #include <cmath>
 
 namespace ql {
-namespace {
-
-/// A bias's step is its input's times its weights', so it is this much too coarse when the input's is.
-constexpr double kCoarseBiasRatio = 16;
-
-}  // namespace
 
 Finding Examination::findingAt(int layer, FindingKind kind, std::string title, std::string evidence,
                                const std::string& advice) const {
   const LayerResult& result = comparison.layers[layer];
-  const std::string specific =
-      adviceFor(toolchain, *comparison.models.quantized, kind, result.mainNode.quantized);
   return {.kind = kind,
           .reference = comparison.nameOf(result, Side::Reference),
           .layer = layer,
           .node = result.mainNode.quantized,
           .title = std::move(title),
           .evidence = std::move(evidence),
-          .advice = specific.empty() || advice.empty() ? advice : advice + " " + specific};
+          .advice = advice};
 }
 
-Repair Examination::refitRanges(const std::function<bool(const ActivationRounding&)>& chosen) const {
-  Repair repair;
+Fixes Examination::rangesToSuit(int first) const {
+  std::vector<int> layers;
   for (const ActivationRounding& rounding : roundings) {
-    if (!rounding.hasPlainRange() || !measured(rounding.layer) || !chosen(rounding)) continue;
-    const Quantization fitted = refit(*rounding.quantizer, valuesOf(rounding.layer));
-    repair.add(reround(pair, rounding, fitted));
-    if (rounding.quantizer->quantization.scale.item() >= kCoarseBiasRatio * fitted.scale.item())
-      repair.add(withBiasesOfReaders(*rounding.quantizer));
+    if (rounding.layer >= first && rounding.hasPlainRange() && measured(rounding.layer))
+      layers.push_back(rounding.layer);
   }
-  return repair;
-}
-
-Repair Examination::withBiasesOfReaders(const Quantizer& quantizer) const {
-  Repair repair;
-  for (const NodeId node : quantizer.readers) {
-    const auto evidence =
-        std::ranges::find(weights, comparison.layerOfNode.quantized[node], &WeightEvidence::layer);
-    if (evidence != weights.end() && biasIsOnlyRounded(pair, layer(evidence->layer), evidence->linear))
-      repair.add(withReferenceBias(pair, layer(evidence->layer), {.linear = evidence->linear}));
-  }
-  return repair;
+  return layers.empty() || comparison.inputsGenerated ? Fixes() : Fixes{fixAt(FixKind::NewRanges, layers)};
 }
 
 std::set<int> Suspect::layers() const {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/analysis/diagnosis/advice.h"
 #include "core/analysis/diagnosis/weight_evidence.h"
 #include "core/analysis/pair/measure.h"
 #include "core/analysis/trials/activation_roundings.h"
@@ -19,7 +18,7 @@ struct Suspect {
   bool strong = true;
   /// The evidence would be another on other inputs, so on generated ones it is a note at most.
   bool dependsOnData = true;
-  /// Worth a warning even if the repair does not help.
+  /// Worth a warning even if the fix does not help.
   bool alwaysTold = false;
   bool ofWeights = false;
   /// No rule suspected it: its share of the loss did. It is tried once the others leave the answers harmed.
@@ -28,7 +27,7 @@ struct Suspect {
   bool recurring = false;
   /// Where the evidence is the layer's own SQNR: what that must stay below once other faults are repaired.
   std::optional<double> ownBelowDb;
-  Repair repair;
+  Fixes fixes;
   std::string remedy;      ///< Begins the proof's sentence: "Widening this range".
   std::set<int> explains;  ///< Further layers whose errors this accounts for.
 
@@ -47,7 +46,7 @@ struct Examination {
   const PreparedPair& pair;
   const Measurements& measurements;
   const Comparison& comparison;
-  Toolchain toolchain;
+  Patcher& patcher;
   const RoundingSites& sites;
   const std::vector<ActivationRounding>& roundings;
   Trials& trials;
@@ -68,14 +67,14 @@ struct Examination {
     return *pair.weightsOf(layer(evidence.layer));
   }
 
-  /// With the place and the toolchain's advice filled in.
+  /// With the place filled in.
   Finding findingAt(int layer, FindingKind kind, std::string title, std::string evidence,
                     const std::string& advice) const;
-  /// Fits the range of each quantizer that `chosen` accepts to the reference's values. Biases whose
-  /// scale came from a range that was far too wide are restored, as quantizing again would do.
-  Repair refitRanges(const std::function<bool(const ActivationRounding&)>& chosen) const;
-  /// Restores the biases whose scale came from this quantizer's.
-  Repair withBiasesOfReaders(const Quantizer& quantizer) const;
+  Fix fixAt(FixKind kind, const std::vector<int>& layers) const {
+    return ql::fixAt(comparison, kind, layers);
+  }
+  /// For the layers from `first` on. Nothing where they have no ranges, or the inputs were generated.
+  Fixes rangesToSuit(int first) const;
 };
 
 /// Makes one suspect of a kind that many layers show.
@@ -83,9 +82,6 @@ void gatherRecurring(Examination& examination);
 
 /// Settings of the whole model are ranked on so many.
 std::int64_t samplesOfSettings(const Examination& examination);
-
-/// True when the layer's bias is quantized, and within a step of the reference's.
-bool biasIsOnlyRounded(const PreparedPair& pair, const Layer& layer, const Sided<LinearPart>& linear);
 
 /// How many times smaller than a range its values may be before that is a fault, and no longer the
 /// slack that sound models have: at 8 bits, up to 12 times.

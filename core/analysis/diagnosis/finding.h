@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/analysis/fixes/fix.h"
 #include "core/analysis/tasks/task_result.h"
 #include "core/graph/graph.h"
 #include "core/stats/error_figures.h"
@@ -63,9 +64,16 @@ struct Picture {
   std::vector<double> bars;  ///< Used when the histogram is empty.
   /// A quantizer's range on the histogram's x axis, or a band of healthy values on the bars' y axis.
   std::optional<std::pair<double, double>> band;
+  std::string bandLabel;     ///< What a band on the y axis is.
+  bool logarithmic = false;  ///< The bars differ by orders of magnitude.
 };
 
-/// What a trial repair did to the output that it helped most. See formatDecibels() for the special values.
+/// Where a logarithmic axis starts, so that the bars and the top of the band all show. Nothing if none is
+/// above 0.
+std::optional<double> logarithmicFloorOf(const std::vector<double>& bars,
+                                         const std::optional<std::pair<double, double>>& band);
+
+/// What a trial of a fix did to the output that it helped most. See formatDecibels() for the special values.
 struct Proof {
   double beforeDb = kUndefined;
   double afterDb = kUndefined;
@@ -85,6 +93,7 @@ struct Finding {
   std::string advice;
   std::optional<Proof> proof;
   std::optional<Picture> picture;
+  Fixes fixes;  ///< What mends it, and what its proof tried. The first is the main one.
 };
 
 }  // namespace ql

@@ -34,7 +34,7 @@ class ModelChecker {
           biasScalesOf(flow_, step, next != nullptr && flow_.dataInputs(*next).size() == 1 ? *next : step);
       if (const auto ratio = bias ? bias->mismatch() : std::nullopt) {
         add(step, FindingKind::BiasScale, fusedBiasTitle(nameOf(step)), fusedBiasEvidence(*ratio),
-            fusedBiasAdvice(), bias->picture());
+            fusedBiasAdvice(), pictureOf(*bias));
       }
       checkBiasFits(step, bias);
       checkChannels(step);
@@ -55,8 +55,10 @@ class ModelChecker {
   void add(const Step& step, FindingKind kind, std::string title, std::string evidence, std::string advice,
            std::optional<Picture> picture = {}) {
     const std::vector<ValueId>& outputs = plan_.graph().nodes[step.node].outputs;
-    if (const std::string specific = adviceFor(toolchainOf(model_), model_, kind, step.node);
-        !specific.empty())
+    Fixes fixes;
+    if (kind == FindingKind::BiasScale) fixes = {{FixKind::RequantizeBiases}};
+    if (kind == FindingKind::ChannelImbalance) fixes = {{FixKind::PerChannel}};
+    if (const std::string specific = adviceOn(fixes, model_, step.node); !specific.empty())
       advice += " " + specific;
     findings_.push_back(
         {.kind = kind,
@@ -66,7 +68,8 @@ class ModelChecker {
          .title = std::move(title),
          .evidence = std::move(evidence),
          .advice = std::move(advice),
-         .picture = std::move(picture)});
+         .picture = std::move(picture),
+         .fixes = std::move(fixes)});
   }
 
   void checkScalesAgree(StepId id) {
@@ -122,7 +125,9 @@ class ModelChecker {
                 .xLabel = tr("channel"),
                 .yLabel = tr("largest magnitude"),
                 .bars = largest,
-                .band = std::pair(0.0, scale)});
+                .band = std::pair(0.0, scale),
+                .bandLabel = tr("one step"),
+                .logarithmic = true});
   }
 
   std::optional<int> positionOf(StepId rounding) const {

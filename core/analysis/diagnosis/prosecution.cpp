@@ -56,7 +56,8 @@ class Prosecution {
     admit(false);
     tryInTurn();
     for (const Suspect* suspect : open_) {
-      if (suspect->alwaysTold) result_.findings.emplace_back(suspect->finding).severity = Severity::Warning;
+      if (suspect->alwaysTold)
+        result_.findings.emplace_back(findingOf(*suspect)).severity = Severity::Warning;
     }
     // Where no rule's fault accounts for the harm, the largest shares do.
     if (examination_.harmed() && (!result_.reached || result_.reached->answers() != Answers::Kept)) {
@@ -67,6 +68,12 @@ class Prosecution {
   }
 
  private:
+  static Finding findingOf(const Suspect& suspect) {
+    Finding finding = suspect.finding;
+    finding.fixes = suspect.fixes;
+    return finding;
+  }
+
   double weightOf(const Suspect& suspect) const {
     if (suspect.alwaysTold) return HUGE_VAL;
     double share = 0;
@@ -111,7 +118,7 @@ class Prosecution {
     }
   }
 
-  std::vector<Score> score(const Repair& base, const std::vector<Repair>& variants, std::int64_t samples) {
+  std::vector<Score> score(const Patch& base, const std::vector<Patch>& variants, std::int64_t samples) {
     return trials_.run(tr("Trying {} repairs", variants.size()), base, variants, samples);
   }
 
@@ -119,18 +126,18 @@ class Prosecution {
     return {suspect, trials_.gain(before, after), examination_.harmed()};
   }
 
-  Repair repairOf(const std::vector<const Suspect*>& suspects, const Suspect* except = nullptr) const {
-    Repair repair = result_.repaired;
+  Patch patchOf(const std::vector<const Suspect*>& suspects, const Suspect* except = nullptr) const {
+    Patch patch = result_.repaired;
     for (const Suspect* suspect : suspects) {
-      if (suspect != except) repair.add(suspect->repair);
+      if (suspect != except) patch.add(examination_.patcher.patchFor(suspect->fixes));
     }
-    return repair;
+    return patch;
   }
 
   std::vector<Tried> tryOn(const std::vector<const Suspect*>& suspects, std::int64_t samples) {
-    std::vector<Repair> variants;
+    std::vector<Patch> variants;
     variants.reserve(suspects.size());
-    for (const Suspect* suspect : suspects) variants.push_back(repairOf({suspect}));
+    for (const Suspect* suspect : suspects) variants.push_back(patchOf({suspect}));
     std::vector<Tried> tried;
     if (variants.empty()) return tried;
     const std::vector<Score> scores = score(result_.repaired, variants, samples);
@@ -187,14 +194,14 @@ class Prosecution {
     std::ranges::copy_if(open_, std::back_inserter(strong),
                          [](const Suspect* suspect) { return suspect->strong; });
     if (strong.size() < 2) return false;
-    const Repair all = repairOf(strong);
+    const Patch all = patchOf(strong);
     const std::vector<Score> screened = score(result_.repaired, {all}, screening_);
     if (triedOf(strong[0], screened[0], screened[1]).decibels() < kErrorGainDb) return false;
 
     const auto bestWithout = [&](const std::vector<const Suspect*>& suspects, std::int64_t samples) {
-      std::vector<Repair> variants;
+      std::vector<Patch> variants;
       variants.reserve(suspects.size());
-      for (const Suspect* suspect : suspects) variants.push_back(repairOf(strong, suspect));
+      for (const Suspect* suspect : suspects) variants.push_back(patchOf(strong, suspect));
       const std::vector<Score> scores = score(all, variants, samples);
       std::vector<Tried> tried;
       tried.reserve(suspects.size());
@@ -223,7 +230,7 @@ class Prosecution {
       return finding.kind == tried.suspect->finding.kind && tried.suspect->layers().contains(finding.layer);
     });
     if (absorbed == 0 || !result_.findings.empty()) return;
-    const std::vector<Score> scores = score({}, {repairOf({tried.suspect})}, samples_);
+    const std::vector<Score> scores = score({}, {patchOf({tried.suspect})}, samples_);
     tried = triedOf(tried.suspect, scores[0], scores[1]);
     gainedDb_ = 0;
   }
@@ -231,7 +238,7 @@ class Prosecution {
   void convict(Tried tried) {
     const Suspect& suspect = *tried.suspect;
     if (suspect.recurring) absorbEarlier(tried);
-    Finding finding = suspect.finding;
+    Finding finding = findingOf(suspect);
     finding.proof = proofOf(examination_, suspect.remedy, tried.gain, tried.helps());
     if (!tried.condition.empty()) finding.proof->sentence += ' ' + tried.condition;
     finding.severity = severityOf(tried);
@@ -243,7 +250,7 @@ class Prosecution {
     gainedDb_ += tried.gain.taskDb;
     result_.findings.insert(outweighs ? result_.findings.begin() : result_.findings.end(),
                             std::move(finding));
-    result_.repaired.add(suspect.repair);
+    result_.repaired.add(examination_.patcher.patchFor(suspect.fixes));
     result_.reached = tried.gain.after;
     explained_.insert(suspect.finding.layer);
     result_.explained.merge(suspect.layers());

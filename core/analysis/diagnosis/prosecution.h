@@ -7,7 +7,7 @@ namespace ql {
 /// What the trials of the suspects came to.
 struct Convictions {
   std::vector<Finding> findings;     ///< Most harmful first.
-  Repair repaired;                   ///< All their fixes.
+  Patch repaired;                    ///< With all their fixes.
   std::set<int> explained;           ///< The layers that those touch.
   std::optional<Judgement> reached;  ///< With those, if there are any.
 };

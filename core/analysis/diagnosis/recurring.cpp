@@ -23,7 +23,7 @@ Suspect together(const Examination& examination, const std::vector<Suspect>& ali
               .remedy = tr("Repairing every layer that shows this")};
   std::vector<std::string> names;
   for (const Suspect& suspect : alike) {
-    all.repair.add(suspect.repair);
+    addFixes(all.fixes, suspect.fixes);
     all.explains.insert(suspect.finding.layer);
     all.explains.insert(suspect.explains.begin(), suspect.explains.end());
     if (&suspect != alike.data() && names.size() < kOthersNamed)

@@ -116,27 +116,29 @@ void addSpread(const Examination& examination, std::vector<Setting> settings, Co
   const bool afterOthers = !convictions.repaired.empty();
   Finding finding = afterOthers ? restFinding(examination, convictions) : spreadFinding(examination);
   finding.severity = severity;
-  finding.advice = tr("Sensitivity finds the layers to keep at higher precision.");
+  finding.advice =
+      tr("No simple setting brings the answers back. Repair combines more fixes, and writes the model.");
   Trials& trials = examination.trials;
   if (afterOthers)
-    trySettings(settings, comparison, trials, convictions.repaired, samplesOfSettings(examination));
+    trySettings(settings, comparison, examination.patcher, trials, convictions.repaired,
+                samplesOfSettings(examination));
   if (!settings.empty()) {
     const Setting& best = bestOf(settings, comparison);
-    Repair repair = best.repair;
-    repair.add(convictions.repaired);
+    Patch patch = examination.patcher.patchFor(best.fixes);
+    patch.add(convictions.repaired);
     const std::vector<Score> scores = trials.run(tr("Trying settings of the whole model"),
-                                                 convictions.repaired, {repair}, samplesOfProof(trials));
+                                                 convictions.repaired, {patch}, samplesOfProof(trials));
     const Gain gain = trials.gain(scores[0], scores[1]);
     if (scores[1].ran())
       finding.proof = proofOf(examination, tr("The setting “{}”", best.result.name), gain, gain.decibels > 1);
 
-    if (gain.taskDb > 1)
+    if (gain.taskDb > 1 && gain.after.answers() != Answers::Lost) {
+      finding.fixes = best.fixes;
       finding.advice =
           tr("Quantize again with that setting, the cheapest of {} that were tried for what it gains.",
              settings.size()) +
-          costOf(best.result) +
-          adviceOnSetting(examination.toolchain, *comparison.models.quantized, best.result.key) +
-          (best.option.empty() ? "" : ' ' + best.option);
+          costOf(best.result);
+    }
   }
   convictions.findings.insert(
       severity == Severity::Error ? convictions.findings.begin() : convictions.findings.end(),

@@ -136,7 +136,8 @@ std::vector<Finding> invalidFindings(const OpenModel& model) {
          .node = node,
          .title = tr("The file is invalid at “{}”, so its runtime refuses it.", model.names.ofNode(node)),
          .evidence = join(evidence, " "),
-         .advice = advice});
+         .advice = advice,
+         .fixes = {{FixKind::Rebuild}}});
   }
   return findings;
 }

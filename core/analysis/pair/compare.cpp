@@ -31,25 +31,77 @@ void requireSomethingMeasurable(const PreparedPair& pair) {
        pair.models().reference->file->path, pair.models().quantized->file->path);
 }
 
+using Clock = std::chrono::steady_clock;
+
+void conclude(const PreparedPair& pair, Comparison& comparison, bool diagnosed, Clock::time_point start) {
+  if (!diagnosed) comparison.setAside.push_back(tr("Causes were not searched for."));
+  comparison.verdict = verdictOn(pair, comparison);
+  comparison.seconds = std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+/// Hands over the figures so far, seldom enough for that to take little of the run's time.
+class PartialComparisons {
+ public:
+  PartialComparisons(const PreparedPair& pair, const OnPartialComparison& onPartial, Clock::time_point start)
+      : pair_(pair), onPartial_(onPartial), start_(start), due_(start + kFirstWait) {}
+
+  /// `last` is of all samples, and follows any earlier one at once.
+  void offer(const std::function<Comparison()>& describe, bool last) {
+    const Clock::time_point now = Clock::now();
+    if (!onPartial_ || now < (last ? start_ + kFirstWait : due_)) return;
+    Comparison comparison = describe();
+    conclude(pair_, comparison, false, start_);
+    if (!last) {
+      comparison.inputsDescription = tr("{} of {}", comparison.samples.size(), comparison.inputsDescription);
+    }
+    // Later samples, or the search for causes, may still take that back.
+    comparison.verdict.tone = std::max(comparison.verdict.tone, Verdict::Tone::Caution);
+    onPartial_(std::make_shared<const Comparison>(std::move(comparison)));
+    due_ = Clock::now() + std::max<Clock::duration>(kLeastPause, kPausePerDescription * (Clock::now() - now));
+  }
+
+ private:
+  /// A run that is over by then would only flicker.
+  static constexpr std::chrono::milliseconds kFirstWait{200};
+  static constexpr std::chrono::seconds kLeastPause{1};
+  static constexpr int kPausePerDescription = 20;
+
+  const PreparedPair& pair_;
+  const OnPartialComparison& onPartial_;
+  Clock::time_point start_;
+  Clock::time_point due_;
+};
+
 }  // namespace
 
 std::shared_ptr<const Comparison> compareModels(const Sided<ModelPtr>& models, const Samples& samples,
-                                                const CompareOptions& options, Progress& progress) {
-  const auto start = std::chrono::steady_clock::now();
+                                                const CompareOptions& options, Progress& progress,
+                                                const OnPartialComparison& onPartial) {
+  const auto start = Clock::now();
   const Progress::Scope scope(progress);
   const TensorReportPtr tensors = reportTensors(models, options.imatrix, options.threads, progress);
   progress.begin(tr("Matching layers"));
   PreparedPair pair(models, samples, options, progress);
   // The weights of two such files are compared even where neither can run.
   if (!tensors || !models.reference->file->weightFile) requireSomethingMeasurable(pair);
-  Measurements measurements = measure(pair, progress);
-  Comparison comparison = describeLayers(pair, measurements, progress);
-  comparison.tensors = tensors;
+  const WeightResults weights = compareWeights(pair, progress);
+  const auto describe = [&](const Measurements& measurements) {
+    Comparison comparison = describeLayers(pair, measurements, weights, progress);
+    comparison.tensors = tensors;
+    return comparison;
+  };
+  PartialComparisons partials(pair, onPartial, start);
+  const OnMeasured onMeasured = [&](const std::function<Measurements()>& soFar) {
+    partials.offer([&] { return describe(soFar()); }, false);
+  };
+  const Measurements measurements = measure(pair, progress, onPartial ? onMeasured : OnMeasured());
+  Comparison comparison = describe(measurements);
   comparison.verdict.answers = answersOf(pair, comparison);
-  if (options.diagnoses) diagnose(pair, measurements, comparison, progress);
-  if (!options.diagnoses) comparison.setAside.push_back(tr("Causes were not searched for."));
-  comparison.verdict = verdictOn(pair, comparison);
-  comparison.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  if (options.diagnoses) {
+    partials.offer([&] { return comparison; }, true);
+    diagnose(pair, measurements, comparison, progress);
+  }
+  conclude(pair, comparison, options.diagnoses, start);
   return std::make_shared<const Comparison>(std::move(comparison));
 }
 

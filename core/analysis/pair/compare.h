@@ -17,6 +17,7 @@ struct CompareOptions {
 /// Matches, measures and diagnoses. `samples` are the reference's. Throws an Error when nothing
 /// could be measured, and Cancelled.
 std::shared_ptr<const Comparison> compareModels(const Sided<ModelPtr>& models, const Samples& samples,
-                                                const CompareOptions& options, Progress& progress);
+                                                const CompareOptions& options, Progress& progress,
+                                                const OnPartialComparison& onPartial = {});
 
 }  // namespace ql

@@ -3,8 +3,26 @@
 #include <algorithm>
 #include <cmath>
 #include <utility>
+#include "core/base/text.h"
 
 namespace ql {
+
+std::string nameOfQuantizer(const Comparison& comparison, int index) {
+  const OpenModel& model = *comparison.models.quantized;
+  const Quantizer& quantizer = model.quantizers[index];
+  const bool isActivation = quantizer.subject == Quantized::Activation;
+  NodeId node = quantizer.readers.empty() ? kNone : quantizer.readers.front();
+  if (isActivation)
+    node = quantizer.tensor == kNone ? kNone : model.graph().values[quantizer.tensor].producer;
+  if (const int place = node == kNone ? kNone : comparison.layerOfNode.quantized[node]; place != kNone) {
+    const LayerResult& layer = comparison.layers[place];
+    if (layer.quantizer == index) return comparison.shortNameOf(layer);
+    if (quantizer.subject == Quantized::Bias) return tr("{} (bias)", comparison.shortNameOf(layer));
+    if (layer.weights && layer.weights->quantizer == index)
+      return tr("{} (weights)", comparison.shortNameOf(layer));
+  }
+  return quantizer.tensor == kNone ? "" : model.names.ofValue(quantizer.tensor);
+}
 
 std::vector<int> worstLayers(const Comparison& comparison, std::size_t count) {
   std::vector<int> layers;

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <functional>
 #include "core/analysis/device/device_result.h"
 #include "core/analysis/diagnosis/finding.h"
 #include "core/analysis/model/open_model.h"
+#include "core/analysis/tasks/portrait.h"
 #include "core/analysis/tasks/task_result.h"
 #include "core/formats/samples/input_notice.h"
 #include "core/match/sided.h"
+#include "core/stats/error_map.h"
 
 namespace ql {
 
@@ -23,6 +26,7 @@ struct WeightResult {
 /// A tensor of the reference, the tensor of the quantized model that stands for it, and how they differ.
 struct LayerResult {
   Sided<ValueId> values;
+  std::string name;  ///< See Comparison::shortNameOf().
   /// The nodes whose work ends in this layer, in order: the operator, what was absorbed, the rounding.
   Sided<std::vector<NodeId>> nodes;
   Sided<NodeId> mainNode{kNone, kNone};  ///< The operator among those; kNone for an input.
@@ -50,6 +54,7 @@ struct LayerResult {
   int channelAxis = kNone;
   std::vector<double> channelSqnrDb;  ///< Accumulated. See formatDecibels() for the special values.
   std::vector<double> channelOwnSqnrDb;
+  ErrorMap errorMap;  ///< Accumulated, on a few samples. It is not saved.
   std::optional<WeightResult> weights;
 
   /// The device against the reference, and against what the file computes from the device's own inputs.
@@ -130,6 +135,10 @@ struct Comparison {
   bool inputsGenerated = false;
   InputNotices inputNotices;
   std::vector<SampleResult> samples;
+  /// The worst of those, worst first. They hold the user's data, and are never saved.
+  std::vector<Portrait> portraits;
+  std::map<std::int64_t, std::string>
+      classNames;  ///< Of the classes that samples have as an answer or a label.
   double seconds = 0;
 
   Verdict verdict;
@@ -154,7 +163,7 @@ struct Comparison {
 
   /// A dump stands in for the quantized model, so there is no file to describe or to try anything on.
   bool isOfDump() const { return device && device->standsAlone; }
-  /// The file's own name for a layer's tensor, and its short name.
+  /// The file's own name for a layer's tensor.
   const std::string& nameOf(const LayerResult& layer, Side side) const {
     return models[side]->graph().values[layer.values[side]].name;
   }
@@ -165,10 +174,20 @@ struct Comparison {
   const Quantizer* quantizerAt(int index) const {
     return index == kNone ? nullptr : &models.quantized->quantizers[index];
   }
-  const std::string& shortNameOf(const LayerResult& layer, Side side = Side::Reference) const {
+  /// The readable name of a layer's tensor in one model.
+  const std::string& tensorNameOf(const LayerResult& layer, Side side) const {
     return models[side]->names.ofValue(layer.values[side]);
   }
+  /// What a layer is called wherever it is shown, in both models: after the reference's operator.
+  const std::string& shortNameOf(const LayerResult& layer) const {
+    return layer.name.empty() ? tensorNameOf(layer, Side::Reference) : layer.name;
+  }
 };
+/// Gets the figures of the first samples while more are measured, on the job's thread.
+using OnPartialComparison = std::function<void(std::shared_ptr<const Comparison>)>;
+
+/// After its layer, where it has one: "conv1", "conv1 (weights)".
+std::string nameOfQuantizer(const Comparison& comparison, int quantizer);
 
 /// Up to `count` layers, by their share of the loss or, where that was not measured, by their own error.
 std::vector<int> worstLayers(const Comparison& comparison, std::size_t count);

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/analysis/pair/guessing.h"
+#include "core/analysis/pair/layer_names.h"
+#include "core/analysis/pair/portray_sample.h"
 #include "core/graph/joined_products.h"
 #include "core/match/weights.h"
 
@@ -198,6 +200,15 @@ OutputResult describeOutput(const PreparedPair& pair, const Output& output,
   return result;
 }
 
+void addClassNames(const NamesOfClasses& names, Comparison& comparison) {
+  for (Portrait& portrait : comparison.portraits) nameClasses(names, portrait);
+  for (const SampleResult& sample : comparison.samples) {
+    for (const std::int64_t number : {sample.label, sample.answer.reference, sample.answer.quantized}) {
+      if (const auto found = names.find(number); found != names.end()) comparison.classNames.insert(*found);
+    }
+  }
+}
+
 std::vector<std::string> describeSetAside(const PreparedPair& pair, const Measurements& measurements,
                                           const Comparison& comparison) {
   std::vector<std::string> sentences;
@@ -222,20 +233,34 @@ std::vector<std::string> describeSetAside(const PreparedPair& pair, const Measur
 
 }  // namespace
 
-Comparison describeLayers(const PreparedPair& pair, Measurements& measurements, Progress& progress) {
+WeightResults compareWeights(const PreparedPair& pair, Progress& progress) {
+  WeightResults weights(pair.matching().layers.size());
+  progress.begin(tr("Comparing weights"), std::ssize(weights));
+  forEachInParallel(std::ssize(weights), pair.threadsFor(std::ssize(weights)), progress,
+                    [&](int /*worker*/, std::int64_t index) {
+                      weights[index] = describeWeights(pair, pair.matching().layers[index]);
+                      progress.advance();
+                    });
+  return weights;
+}
+
+Comparison describeLayers(const PreparedPair& pair, const Measurements& measurements,
+                          const WeightResults& weights, const Progress& progress) {
   const Matching& matching = pair.matching();
   Comparison comparison{.models = pair.models(),
                         .inputsDescription = pair.samples().description(),
                         .inputsGenerated = pair.samples().generated(),
                         .inputNotices = pair.samples().notices(),
-                        .samples = std::move(measurements.samples)};
+                        .samples = measurements.samples,
+                        .portraits = measurements.portraits};
+  addClassNames(pair.samples().classNames(), comparison);
   ById<NodeId, std::string> kernelOfNode(pair.plan(Side::Quantized).graph().nodes.size());
   for (const Step& step : pair.plan(Side::Quantized).steps()) {
     if (step.form != Form::Canonical && !step.kernelName.empty()) kernelOfNode[step.node] = step.kernelName;
   }
 
   const std::int64_t count = std::ssize(matching.layers);
-  progress.begin(tr("Comparing weights"), count);
+
   comparison.layers.resize(count);
   forEachInParallel(count, pair.threadsFor(count), progress, [&](int /*worker*/, std::int64_t index) {
     const Layer& layer = matching.layers[index];
@@ -243,7 +268,7 @@ Comparison describeLayers(const PreparedPair& pair, Measurements& measurements, 
                        .reason = describe(layer.pair.by),
                        .doubtful = layer.doubtful(),
                        .quantizer = pair.quantizerOf(layer),
-                       .weights = describeWeights(pair, layer),
+                       .weights = weights[index],
                        .rescaled = static_cast<bool>(layer.factors)};
     if (const Sighting* seen = pair.anatomy(Side::Reference).sighting(result.values.reference))
       result.shape = seen->shape;
@@ -252,9 +277,10 @@ Comparison describeLayers(const PreparedPair& pair, Measurements& measurements, 
     if (!result.channelSqnrDb.empty()) result.channelAxis = measuredChannelAxis(pair, layer);
     if (result.accumulated.outcome == Outcome::NotMeasured)
       result.whyNotMeasured = whyNotMeasured(pair, layer);
+    if (index < std::ssize(measurements.errorMaps)) result.errorMap = measurements.errorMaps[index];
     comparison.layers[index] = std::move(result);
-    progress.advance();
   });
+  nameLayers(comparison);
   for (std::size_t index = 0; index < matching.outputs.size(); ++index) {
     comparison.outputs.push_back(describeOutput(pair, matching.outputs[index], measurements.outputs[index]));
   }

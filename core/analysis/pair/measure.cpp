@@ -6,6 +6,8 @@
 #include <ranges>
 #include <set>
 
+#include <chrono>
+#include "core/analysis/pair/portray_sample.h"
 #include "core/analysis/tasks/scores.h"
 #include "core/kernels/rounding/quantize.h"
 #include "core/runtime/execution.h"
@@ -16,6 +18,7 @@ namespace {
 
 constexpr std::int64_t kMostChannels = 8192;
 constexpr std::int64_t kKeptValuesPerSample = 128 << 10;
+constexpr std::int64_t kMappedSamples = 4;
 
 /// One list of scores for each row, and not a rebuilt input, as an autoencoder gives.
 bool looksLikeClassScores(const PreparedPair& pair, const Output& output) {
@@ -47,6 +50,11 @@ Measurements emptyMeasurements(const PreparedPair& pair) {
     }
     // Without their factors, values no longer lie on the grid.
     empty.layers.emplace_back(measuredChannelAxis(pair, layer), layer.factors ? std::nullopt : grid);
+    const Anatomy& reference = pair.anatomy(Side::Reference);
+    const SlotId slot = layer.taps.reference.slot;
+    empty.errorMaps.push_back(pair.measurable(layer)
+                                  ? ErrorMap(reference.sighting(slot)->shape, reference.channelAxisOf(slot))
+                                  : ErrorMap());
   }
   for (const Output& output : pair.matching().outputs) {
     empty.outputs.push_back({.classScores = pair.measurable(output) && looksLikeClassScores(pair, output)});
@@ -102,7 +110,7 @@ class SampleRun {
     kept_ = &kept;
   }
 
-  void measureLayer(const Layer& layer, LayerStatistics& statistics) {
+  void measureLayer(const Layer& layer, LayerStatistics& statistics, ErrorMap* map) {
     const Tap& tap = layer.taps.reference;
     const auto [reference, quantized] = take(layer);
     const Tensor held = own_.take(tap.slot);
@@ -111,6 +119,7 @@ class SampleRun {
     // Hidden positions count here: a layer's quantizer has to hold them too.
     const Tensor recomputed = tap.real(held);
     statistics.add(reference, recomputed, quantized, sample_);
+    if (map != nullptr) map->add(reference, quantized);
     if (text_ && text_->firstScored > 0 && reference.rank() == 3 && reference.dim(0) == 1 &&
         reference.dim(1) == text_->tokens.size())
       statistics.addScored(reference, recomputed, quantized, text_->firstScored * reference.dim(2));
@@ -139,10 +148,18 @@ class SampleRun {
 
   /// After all outputs were measured.
   void judge(Measurements& measurements) {
-    pair_.judge().add(
-        measurements.tasks, sample_, inputs_.reference,
-        [&](Side side, SlotId slot) { return outputs_[side].at(slot); }, Judge::Depth::EachToken);
+    const Judge::Held held = [&](Side side, SlotId slot) { return outputs_[side].at(slot); };
+    Judge::Tallies own;
+    pair_.judge().add(own, sample_, inputs_.reference, held, Judge::Depth::EachToken);
+    merge(measurements.tasks, own);
     measurements.hiddenPositions += hidden_.count();
+    std::vector<Portrait>& worst = measurements.portraits;
+    if (pair_.samples().generated() || own.empty() ||
+        (worst.size() == kMostPortraits && pair_.judge().harmOf(own) <= worst.back().harm))
+      return;
+    portrayInputs(pair_, inputs_.reference,
+                  worst.emplace_back(pair_.judge().portray(own, sample_, inputs_.reference, held)));
+    keepWorst(worst);
   }
 
   bool referenceIsFinite() const { return referenceIsFinite_; }
@@ -200,8 +217,12 @@ class SampleRun {
 void merge(Measurements& total, const Measurements& part) {
   merge(total.tasks, part.tasks);
   total.hiddenPositions += part.hiddenPositions;
-  for (std::size_t index = 0; index < total.layers.size(); ++index)
+  for (std::size_t index = 0; index < total.layers.size(); ++index) {
     total.layers[index].merge(part.layers[index]);
+    total.errorMaps[index].merge(part.errorMaps[index]);
+  }
+  total.portraits.insert(total.portraits.end(), part.portraits.begin(), part.portraits.end());
+  keepWorst(total.portraits);
   for (std::size_t index = 0; index < total.outputs.size(); ++index) {
     OutputStatistics& output = total.outputs[index];
     const OutputStatistics& more = part.outputs[index];
@@ -216,26 +237,29 @@ void merge(Measurements& total, const Measurements& part) {
 /// One walk over the samples that are not left out.
 class Pass {
  public:
-  Pass(const PreparedPair& pair, Progress& progress)
+  Pass(const PreparedPair& pair, Progress& progress, const OnMeasured& onMeasured)
       : pair_(pair),
         progress_(progress),
         programs_{programFor(pair, Side::Reference, true), programFor(pair, Side::Quantized, true)},
         ownProgram_(programFor(pair, Side::Reference, false)),
         keptSlots_(slotsToKeep(pair)),
+        mapped_(pair.someSamples(kMappedSamples)),
         parts_(pair.threadsFor(pair.samples().size()), emptyMeasurements(pair)),
         samples_(pair.samples().size()) {
     for (const std::int64_t sample : pair.someSamples(kTrialSamples)) kept_[sample];
-    const std::int64_t layers = std::ssize(pair.matching().layers);
-    progress.begin(tr("Measuring {} layers on {} samples", layers, pair.sampleCount()),
-                   pair.sampleCount() * (layers + 1));
-    forEachInParallel(std::ssize(samples_), static_cast<int>(parts_.size()), progress,
-                      [&](int worker, std::int64_t sample) {
-                        samples_[sample] = {.name = pair.samples().nameOf(sample),
-                                            .label = pair.samples().labelOf(sample).value_or(-1)};
-                        if (!pair.leftOut().contains(sample))
-                          inContext(tr("sample {}", samples_[sample].name),
-                                    [&] { run(sample, parts_[worker]); });
-                      });
+    progress.begin(tr("Measuring samples"), pair.sampleCount(), std::ssize(pair.matching().layers) + 1);
+    // Rounds are multiples of the threads, so each sample goes to the same thread however long they are.
+    constexpr std::chrono::milliseconds kShortestRound{250};
+    for (std::int64_t done = 0, round = onMeasured ? std::ssize(parts_) : std::ssize(samples_);
+         done < std::ssize(samples_);) {
+      const auto start = std::chrono::steady_clock::now();
+      const std::int64_t first =
+          std::exchange(done, std::min<std::int64_t>(done + round, std::ssize(samples_)));
+      runAll(first, done);
+      if (std::chrono::steady_clock::now() - start < kShortestRound) round *= 2;
+      if (onMeasured && done < std::ssize(samples_) && uncomputed.empty())
+        onMeasured([&] { return ofFirst(done); });
+    }
   }
 
   Measurements finish() {
@@ -252,6 +276,28 @@ class Pass {
   std::string failure;  ///< Of the reference, on the first such sample.
 
  private:
+  void runAll(std::int64_t first, std::int64_t end) {
+    forEachInParallel(
+        end - first, static_cast<int>(parts_.size()), progress_, [&](int worker, std::int64_t item) {
+          const std::int64_t sample = first + item;
+          samples_[sample] = {.name = pair_.samples().nameOf(sample),
+                              .label = pair_.samples().labelOf(sample).value_or(-1)};
+          if (!pair_.leftOut().contains(sample))
+            inContext(tr("sample {}", samples_[sample].name), [&] { run(sample, parts_[worker]); });
+        });
+  }
+
+  Measurements ofFirst(std::int64_t count) const {
+    Measurements total = parts_[0];
+    for (const Measurements& part : std::span(parts_).subspan(1)) merge(total, part);
+    total.samples.assign(samples_.begin(), samples_.begin() + count);
+    for (const auto* list : {&pair_.leftOut(), &unread}) {
+      for (auto left = list->begin(); left != list->lower_bound(count); ++left)
+        total.samples[left->first].whyLeftOut = left->second;
+    }
+    return total;
+  }
+
   void note(std::map<std::int64_t, std::string>& list, std::int64_t sample, const std::string& why,
             bool fails = false) {
     const std::scoped_lock lock(mutex_);
@@ -271,7 +317,7 @@ class Pass {
     try {
       SampleRun run(pair_, programs_, ownProgram_, sample, inputs);
       if (kept_.contains(sample)) run.keep(keptSlots_, kept_.at(sample));
-      measureAll(run, part, samples_[sample]);
+      measureAll(run, part, samples_[sample], std::ranges::count(mapped_, sample) > 0);
       if (!run.referenceIsFinite()) note(uncomputed, sample, tr("the reference gives NaN or infinity"));
     } catch (const Error& error) {
       // A failure of the quantized model alone is no fault of the sample.
@@ -280,11 +326,12 @@ class Pass {
     }
   }
 
-  void measureAll(SampleRun& run, Measurements& part, SampleResult& result) {
+  void measureAll(SampleRun& run, Measurements& part, SampleResult& result, bool mapsErrors) {
     const Matching& matching = pair_.matching();
     for (std::size_t index = 0; index < matching.layers.size(); ++index) {
       if (pair_.measurable(matching.layers[index]))
-        run.measureLayer(matching.layers[index], part.layers[index]);
+        run.measureLayer(matching.layers[index], part.layers[index],
+                         mapsErrors ? &part.errorMaps[index] : nullptr);
       progress_.advance();
     }
     const int main = pair_.judge().outputs().empty() ? 0 : pair_.judge().outputs().front();
@@ -312,6 +359,7 @@ class Pass {
   Sided<Program> programs_;
   Program ownProgram_;
   Sided<std::set<SlotId>> keptSlots_;
+  Ints mapped_;
   std::vector<Measurements> parts_;
   std::vector<SampleResult> samples_;
   std::map<std::int64_t, KeptTensors> kept_;
@@ -327,8 +375,8 @@ int measuredChannelAxis(const PreparedPair& pair, const TapPair& taps) {
                                                                                                     : axis;
 }
 
-Measurements measure(PreparedPair& pair, Progress& progress) {
-  Pass first(pair, progress);
+Measurements measure(PreparedPair& pair, Progress& progress, const OnMeasured& onMeasured) {
+  Pass first(pair, progress, onMeasured);
   pair.leaveOut(first.unread);
   // Where no sample is any better, the fault is not the samples'.
   if (std::ssize(first.uncomputed) == pair.sampleCount() && !first.failure.empty())
@@ -336,7 +384,7 @@ Measurements measure(PreparedPair& pair, Progress& progress) {
   if (first.uncomputed.empty() || std::ssize(first.uncomputed) == pair.sampleCount()) return first.finish();
   // The sums hold parts of those samples.
   pair.leaveOut(first.uncomputed);
-  return Pass(pair, progress).finish();
+  return Pass(pair, progress, onMeasured).finish();
 }
 
 }  // namespace ql

@@ -26,6 +26,8 @@ struct Measurements {
       layers;  ///< One for each layer of the matching; empty where it is not measurable.
   std::vector<OutputStatistics> outputs;  ///< Likewise.
   std::vector<SampleResult> samples;
+  std::vector<Portrait> portraits;
+  std::vector<ErrorMap> errorMaps;  ///< One for each layer, or none.
   Judge::Tallies tasks;
   std::int64_t hiddenPositions = 0;
   std::map<std::int64_t, KeptTensors> kept;  ///< By sample, for those that trials run on.
@@ -35,9 +37,12 @@ struct Measurements {
 /// use.
 int measuredChannelAxis(const PreparedPair& pair, const TapPair& taps);
 
+/// Called now and then, with a way to get what was measured on the first samples.
+using OnMeasured = std::function<void(const std::function<Measurements()>& soFar)>;
+
 /// Runs the reference, the quantized model, and the reference again on the quantized model's layers,
 /// in lock step. Memory does not grow with the number of samples. Leaves out of `pair` those that cannot be
 /// read, or that the reference cannot compute.
-Measurements measure(PreparedPair& pair, Progress& progress);
+Measurements measure(PreparedPair& pair, Progress& progress, const OnMeasured& onMeasured = {});
 
 }  // namespace ql

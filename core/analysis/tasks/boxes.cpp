@@ -80,6 +80,32 @@ class BoxesTask : public Task {
     return result;
   }
 
+  /// The corners are still as the model gives them.
+  void portray(const TaskSample& sample, const TaskTally& /*tally*/, Portrait& portrait) const override {
+    constexpr std::size_t kMostShown = 40;
+    const std::vector<Box> candidates = layout_.candidatesIn(sample.outputs.reference);
+    const std::vector<Box> found = detectionsIn(layout_.candidatesIn(sample.outputs.quantized), kStillFound);
+    const auto show = [&](Side side, const Box& box, bool alone) {
+      if (box.picture != 0 || portrait.boxes[side].size() == kMostShown) return;
+      const auto& [left, top, right, bottom] = box.corners;
+      portrait.boxes[side].push_back(
+          {.corners = {left, top, right, bottom}, .label = box.label, .score = box.score, .alone = alone});
+    };
+    std::vector<bool> taken(found.size());
+    for (const Box& box : detectionsIn(candidates, kConfident)) {
+      const auto [partner, overlap] = nearestTo(box, found, taken);
+      if (overlap >= kLooseOverlap) taken[partner] = true;
+      show(Side::Reference, box, overlap < kLooseOverlap);
+    }
+    const std::vector<Box> faint = detectionsIn(candidates, kStillFound);
+    for (std::size_t index = 0; index < found.size(); ++index) {
+      if (taken[index] || found[index].score >= kConfident)
+        show(Side::Quantized, found[index],
+             !taken[index] && nearestTo(found[index], faint, {}).second < kLooseOverlap);
+    }
+    portrait.cornersAsGiven = !layout_.centred;
+  }
+
  private:
   enum : std::uint8_t { kWanted, kTight, kLoose, kNew, kCompared, kMiss };
 

@@ -77,7 +77,35 @@ class ClassesTask : public Task {
     return result;
   }
 
+  void portray(const TaskSample& sample, const TaskTally& /*tally*/, Portrait& portrait) const override {
+    const auto reference = sample.outputs.reference[0].values<float>();
+    const auto quantized = sample.outputs.quantized[0].values<float>();
+    const std::int64_t rows = std::ssize(reference) / classes_;
+    std::pair<bool, double> worst{false, -1};
+    for (std::int64_t row = 0; row < rows; ++row) {
+      ScoreComparison scores;
+      if (givesClass_) {
+        scores.top = {std::llround(reference[row]), std::llround(quantized[row])};
+      } else {
+        scores.compare(reading_, reference.subspan(row * classes_, classes_),
+                       quantized.subspan(row * classes_, classes_));
+      }
+      if (std::pair(!scores.agrees(), scores.kl) <= worst) continue;
+      worst = {!scores.agrees(), scores.kl};
+      portrait.row = row;
+      portrait.scores = givesClass_ ? certain(scores.top) : scores.likeliest();
+      for (Portrait::Score& score : portrait.scores)
+        score.isLabel = sample.labels.size() == rows && score.number == sample.labels[row];
+    }
+  }
+
  private:
+  static std::vector<Portrait::Score> certain(Sided<std::int64_t> top) {
+    if (top.reference == top.quantized) return {{.number = top.reference, .probability = {1, 1}}};
+    return {{.number = top.reference, .probability = {1, 0}},
+            {.number = top.quantized, .probability = {0, 1}}};
+  }
+
   enum : std::uint8_t {
     kRows,
     kJudged,

@@ -152,38 +152,77 @@ bool Judge::isJudgedAs(int output, TaskKind kind) const {
   });
 }
 
-void Judge::add(Tallies& tallies, std::int64_t sample, const Tensors& inputs,
-                const std::function<Tensor(Side, SlotId)>& held, Depth depth) const {
-  tallies.resize(tasks_.size());
+std::optional<TaskSample> Judge::sampleFor(std::size_t index, std::int64_t sample, const Tensors& inputs,
+                                           const Held& held) const {
+  const auto& [kind, task] = tasks_[index];
   const HiddenPositions hidden(pair_.plan(Side::Reference).graph(), inputs);
-  TaskSample given{.index = sample,
-                   .labels = pair_.labelsOf(sample),
-                   .text = pair_.samples().textOf(sample),
-                   .eachToken = depth == Depth::EachToken};
+  TaskSample given{.index = sample, .labels = pair_.labelsOf(sample), .text = pair_.samples().textOf(sample)};
   if (tokenInput_ != kNone) given.tokens = hidden.dropFromTokens(inputs[tokenInput_]);
-  for (std::size_t index = 0; index < tasks_.size(); ++index) {
-    const Task& task = *tasks_[index].second;
-    given.outputs = {};
-    for (const int number : task.outputs) {
-      const Output& output = pair_.matching().outputs[number];
-      const Tensor reference = output.taps.reference.real(held(Side::Reference, output.taps.reference.slot));
-      Tensor quantized = held(Side::Quantized, output.taps.quantized.slot);
-      if (quantized.size() == reference.size()) {
-        quantized = output.aligned(quantized, reference.shape());
-      } else if (task.takesAnySize()) {
-        quantized = output.taps.quantized.real(quantized);
-      } else {
-        break;
-      }
-      const bool byRow = tasks_[index].first == TaskKind::Classes && reference.rank() <= 2;
-      const auto judged = [&](const Tensor& all) {
-        return byRow ? pair_.withoutFiller(hidden.dropFrom(all), sample) : hidden.dropFrom(all);
-      };
-      given.outputs.reference.push_back(judged(reference));
-      given.outputs.quantized.push_back(judged(quantized));
+  for (const int number : task->outputs) {
+    const Output& output = pair_.matching().outputs[number];
+    const Tensor reference = output.taps.reference.real(held(Side::Reference, output.taps.reference.slot));
+    Tensor quantized = held(Side::Quantized, output.taps.quantized.slot);
+    if (quantized.size() == reference.size()) {
+      quantized = output.aligned(quantized, reference.shape());
+    } else if (task->takesAnySize()) {
+      quantized = output.taps.quantized.real(quantized);
+    } else {
+      return std::nullopt;
     }
-    if (given.outputs.reference.size() == task.outputs.size()) task.add(tallies[index], given);
+    const bool byRow = kind == TaskKind::Classes && reference.rank() <= 2;
+    const auto judged = [&](const Tensor& all) {
+      return byRow ? pair_.withoutFiller(hidden.dropFrom(all), sample) : hidden.dropFrom(all);
+    };
+    given.outputs.reference.push_back(judged(reference));
+    given.outputs.quantized.push_back(judged(quantized));
   }
+  return given;
+}
+
+void Judge::add(Tallies& tallies, std::int64_t sample, const Tensors& inputs, const Held& held,
+                Depth depth) const {
+  tallies.resize(tasks_.size());
+  for (std::size_t index = 0; index < tasks_.size(); ++index) {
+    std::optional<TaskSample> given = sampleFor(index, sample, inputs, held);
+    if (!given) continue;
+    given->eachToken = depth == Depth::EachToken;
+    tasks_[index].second->add(tallies[index], *given);
+  }
+}
+
+double Judge::harmOf(std::size_t index, const Tallies& tallies) const {
+  const auto& [kind, task] = tasks_[index];
+  const TaskResult result = task->conclude(tallies[index]);
+  const double smooth = std::clamp(
+      std::fmax(result.figures.contains("kl") ? result.figure("kl") : result.loss, 0), 0.0, kMostLoss);
+  const bool countsAnswers = kind == TaskKind::Classes || kind == TaskKind::Boxes;
+  const double changed = countsAnswers ? std::fmax(result.figure("count") * (1 - result.agreement), 0) : 0;
+  return smooth + kMostLoss * changed;
+}
+
+double Judge::harmOf(const Tallies& tallies) const {
+  double harm = 0;
+  for (std::size_t index = 0; index < tasks_.size(); ++index) harm += harmOf(index, tallies);
+  return harm;
+}
+
+Portrait Judge::portray(const Tallies& tallies, std::int64_t sample, const Tensors& inputs,
+                        const Held& held) const {
+  Portrait portrait{.sample = sample, .harm = harmOf(tallies)};
+  std::pair<double, std::size_t> worst{-1, 0};
+  for (std::size_t index = 0; index < tasks_.size(); ++index) {
+    if (const double harm = harmOf(index, tallies); harm > worst.first) worst = {harm, index};
+  }
+  const std::optional<TaskSample> given =
+      tasks_.empty() ? std::nullopt : sampleFor(worst.second, sample, inputs, held);
+  if (!given) return portrait;
+  const auto& [kind, task] = tasks_[worst.second];
+  const TaskResult result = task->conclude(tallies[worst.second]);
+  portrait.task = kind;
+  portrait.answers = result.answers;
+  portrait.sentence = result.sentence;
+  task->portray(*given, tallies[worst.second], portrait);
+  return portrait;
 }
 
 Judgement Judge::conclude(const Tallies& tallies) const {

@@ -15,6 +15,7 @@ class Judge {
   Judge(const PreparedPair& pair, const Tensors& first, std::optional<TaskKind> wanted);
 
   using Tallies = std::vector<TaskTally>;
+  using Held = std::function<Tensor(Side, SlotId)>;
 
   /// Among the matching's outputs: those that add() needs.
   const std::vector<int>& outputs() const { return outputs_; }
@@ -25,12 +26,22 @@ class Judge {
   /// Trials need no account of a text's single tokens.
   enum class Depth : std::uint8_t { Figures, EachToken };
   /// `held` gives what a model holds at a tap, and `inputs` are the reference's.
-  void add(Tallies& tallies, std::int64_t sample, const Tensors& inputs,
-           const std::function<Tensor(Side, SlotId)>& held, Depth depth = Depth::Figures) const;
+  void add(Tallies& tallies, std::int64_t sample, const Tensors& inputs, const Held& held,
+           Depth depth = Depth::Figures) const;
   Judgement conclude(const Tallies& tallies) const;
+
+  /// From one sample's tallies. It orders samples: a changed answer comes before any that only moved.
+  double harmOf(const Tallies& tallies) const;
+  /// Both models' results for the task that this sample harms most. Those of its inputs are left to fill in.
+  Portrait portray(const Tallies& tallies, std::int64_t sample, const Tensors& inputs,
+                   const Held& held) const;
 
  private:
   void recognise(TaskClues clues, std::optional<TaskKind> wanted);
+  /// Nothing where the two models' outputs cannot be held against each other.
+  std::optional<TaskSample> sampleFor(std::size_t task, std::int64_t sample, const Tensors& inputs,
+                                      const Held& held) const;
+  double harmOf(std::size_t task, const Tallies& tallies) const;
 
   const PreparedPair& pair_;
   std::vector<std::pair<TaskKind, std::shared_ptr<const Task>>> tasks_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace ql {
 namespace {
@@ -65,6 +66,31 @@ void ScoreComparison::compare(const ScoreReading& reading, std::span<const float
                             : kNearTieNats * std::min(1.0, std::sqrt(signal / count));
   const auto tied = [&](float value) { return logs.reference[top.reference] - value < margin; };
   nearTie = tied(logs.reference[top.quantized]) && std::ranges::count_if(logs.reference, tied) > 1;
+}
+
+std::vector<Portrait::Score> ScoreComparison::likeliest() const {
+  constexpr std::size_t kShown = 5;
+  Sided<Ints> ranked;
+  for (const Side side : kSides) {
+    if (top[side] < 0 || std::isnan(logs[side][top[side]])) continue;
+    Ints& order = ranked[side] = Ints(logs[side].size());
+    std::iota(order.begin(), order.end(), 0);
+    const auto end = order.begin() + static_cast<std::ptrdiff_t>(std::min(kShown, order.size()));
+    std::ranges::partial_sort(order, end, {},
+                              [&](std::int64_t index) { return std::pair(-logs[side][index], index); });
+  }
+  std::vector<Portrait::Score> scores;
+  for (std::size_t rank = 0; rank < kShown; ++rank) {
+    for (const Side side : kSides) {
+      if (rank >= ranked[side].size() || scores.size() == kShown) continue;
+      const std::int64_t number = ranked[side][rank];
+      if (std::ranges::count(scores, number, &Portrait::Score::number) == 0)
+        scores.push_back(
+            {.number = number,
+             .probability = {std::exp(logs.reference[number]), std::exp(logs.quantized[number])}});
+    }
+  }
+  return scores;
 }
 
 double standardError(double sum, double squares, double count) {

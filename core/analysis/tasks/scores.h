@@ -30,6 +30,8 @@ struct ScoreComparison {
   void compare(const ScoreReading& reading, std::span<const float> reference,
                std::span<const float> quantized);
   bool agrees() const { return top.reference == top.quantized; }
+  /// Each model's likeliest few, the reference's first, without names.
+  std::vector<Portrait::Score> likeliest() const;
 };
 
 /// -1 when a score is not a number, so that a broken answer agrees with none.

@@ -106,6 +106,28 @@ class SegmentsTask : public Task {
     return result;
   }
 
+  void portray(const TaskSample& sample, const TaskTally& tally, Portrait& portrait) const override {
+    Shape sides = sample.outputs.reference[0].shape();
+    if (mask_.axis != kNone) sides.erase(sides.begin() + mask_.axis);
+    std::erase(sides, 1);
+    if (sides.size() < 2) return Task::portray(sample, tally, portrait);
+    const std::int64_t height = sides[sides.size() - 2];
+    const std::int64_t width = sides.back();
+    const std::int64_t step = (std::max(height, width) - 1) / kLongestPortraitSide + 1;
+    const Shape shown{(height - 1) / step + 1, (width - 1) / step + 1};
+    for (const Side side : kSides) portrait.masks[side] = Tensor::zeros(DType::Int32, shown);
+    std::int64_t pixel = 0;
+    forEachPixel({sample.outputs.reference[0], sample.outputs.quantized[0]}, [&](Sided<std::int64_t> top,
+                                                                                 const auto& /*scores*/) {
+      const std::int64_t row = pixel / width;
+      const std::int64_t column = pixel++ % width;
+      if (row >= height || row % step != 0 || column % step != 0) return;
+      for (const Side side : kSides)
+        portrait.masks[side].mutableValues<std::int32_t>()[row / step * shown[1] + column / step] =
+            static_cast<std::int32_t>(top[side]);
+    });
+  }
+
  private:
   enum : std::uint8_t { kPictures, kPixels, kFirstClass };
   enum : std::uint8_t { kInReference, kInQuantized, kInBoth, kSoftError };

@@ -61,6 +61,32 @@ void TaskTally::merge(const TaskTally& other) {
   vectors.insert(other.vectors.begin(), other.vectors.end());
 }
 
+void Task::portray(const TaskSample& sample, const TaskTally& /*tally*/, Portrait& portrait) const {
+  constexpr std::int64_t kPoints = 256;
+  const auto reference = sample.outputs.reference[0].values<float>();
+  const auto quantized = sample.outputs.quantized[0].values<float>();
+  // Of a longer output, the stretch with the largest error.
+  std::pair<double, std::int64_t> worst{-1, 0};
+  for (std::int64_t start = 0; start == 0 || start + kPoints <= std::ssize(reference); start += kPoints) {
+    double squares = 0;
+    for (std::int64_t index = start; index < std::min<std::int64_t>(start + kPoints, std::ssize(reference));
+         ++index)
+      squares += std::pow(quantized[index] - reference[index], 2);
+    if (std::isnan(squares)) squares = HUGE_VAL;
+    if (squares > worst.first) worst = {squares, start};
+  }
+  for (const Side side : kSides) {
+    const auto rest = sample.outputs[side][0].values<float>().subspan(worst.second);
+    portrait.curves[side].assign(rest.begin(),
+                                 rest.begin() + std::min<std::int64_t>(kPoints, std::ssize(rest)));
+  }
+}
+
+std::string nameOfClass(const std::map<std::int64_t, std::string>& names, std::int64_t number) {
+  const auto found = names.find(number);
+  return found == names.end() ? tr("class {}", number) : found->second;
+}
+
 bool OutputClue::madeBy(std::initializer_list<std::string_view> kinds) const {
   return std::ranges::count(kinds, maker) > 0;
 }

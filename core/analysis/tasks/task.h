@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "core/analysis/tasks/portrait.h"
 #include "core/analysis/tasks/task_result.h"
 #include "core/analysis/tasks/text_scores.h"
 #include "core/formats/text/text_options.h"
@@ -43,6 +44,8 @@ class Task {
   /// All but what the members below tell.
   virtual TaskResult conclude(const TaskTally& tally) const = 0;
   virtual bool takesAnySize() const { return false; }
+  /// Fills in both models' results; by default, as curves. `tally` is of that sample alone.
+  virtual void portray(const TaskSample& sample, const TaskTally& tally, Portrait& portrait) const;
 
   std::vector<int> outputs;  ///< Among the reference's.
   std::string reason;

@@ -5,6 +5,7 @@
 #include "core/analysis/tasks/scores.h"
 #include "core/analysis/tasks/window_account.h"
 #include "core/base/text.h"
+#include "core/formats/text/tokenizer.h"
 
 namespace ql {
 namespace {
@@ -45,6 +46,10 @@ class TokensTask : public Task {
       tally[kAgreed] += scores.agrees() ? 1 : 0;
       tally[kKl] += scores.kl;
       tally[kKlSquares] += scores.kl * scores.kl;
+      if (scores.kl >= tally[kWorstKl]) {
+        tally[kWorstKl] = scores.kl;
+        tally[kWorstPosition] = static_cast<double>(position);
+      }
       tally.spread.add(static_cast<float>(std::log(scores.kl + kLeastKl)), 1);
       if (!hasNext || (position + 1) % logits.dim(-2) == 0) continue;
       const auto next = static_cast<std::int64_t>(sample.tokens.at(position + 1));
@@ -82,6 +87,24 @@ class TokensTask : public Task {
     return result;
   }
 
+  void portray(const TaskSample& sample, const TaskTally& tally, Portrait& portrait) const override {
+    constexpr std::int64_t kTokensShown = 24;
+    if (tally.at(kPositions) == 0) return;
+    const std::int64_t words = sample.outputs.reference[0].dim(-1);
+    const auto position = static_cast<std::int64_t>(tally.at(kWorstPosition));
+    ScoreComparison scores;
+    scores.compare(reading_, sample.outputs.reference[0].values<float>().subspan(position * words, words),
+                   sample.outputs.quantized[0].values<float>().subspan(position * words, words));
+    portrait.scores = scores.likeliest();
+    const bool ofText = sample.text && position < std::ssize(sample.text->tokens);
+    for (Portrait::Score& score : portrait.scores)
+      score.name =
+          ofText ? tr("“{}”", sample.text->tokenizer->bytesOf(score.number)) : tr("token {}", score.number);
+    for (std::int64_t index = std::max<std::int64_t>(0, position + 1 - kTokensShown);
+         ofText && index <= position; ++index)
+      portrait.text += sample.text->tokenizer->bytesOf(sample.text->tokens[index]);
+  }
+
  private:
   enum : std::uint8_t {
     kPositions,
@@ -91,7 +114,10 @@ class TokensTask : public Task {
     kPredicted,
     kReferenceSurprise,
     kExtraSurprise,
-    kExtraSquares
+    kExtraSquares,
+    // These two mean something in one sample's tally only.
+    kWorstKl,
+    kWorstPosition
   };
   /// The tail is counted on a log scale, which needs an end.
   static constexpr double kLeastKl = 1e-9;

@@ -77,8 +77,8 @@ std::vector<ActivationRounding> findActivationRoundings(const PreparedPair& pair
   return roundings;
 }
 
-Repair reround(const PreparedPair& pair, const ActivationRounding& rounding,
-               std::optional<Quantization> quantization, Tensor gain) {
+Patch reround(const PreparedPair& pair, const ActivationRounding& rounding,
+              std::optional<Quantization> quantization, Tensor gain) {
   const Layer& layer = pair.matching().layers[rounding.layer];
   const auto change = std::make_shared<const Change>(
       Change{.rounding = Rerounding{rounding.roundsLayer ? layer.absorbedClamp : Bounds(),

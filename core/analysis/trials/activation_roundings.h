@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/trials/repair.h"
+#include "core/analysis/trials/patch.h"
 #include "core/stats/range_choice.h"
 
 namespace ql {
@@ -24,8 +24,8 @@ struct ActivationRounding {
 std::vector<ActivationRounding> findActivationRoundings(const PreparedPair& pair);
 
 /// Rounds otherwise or, without a quantization, not at all. What the quantizer absorbed is still done.
-Repair reround(const PreparedPair& pair, const ActivationRounding& rounding,
-               std::optional<Quantization> quantization, Tensor gain = {});
+Patch reround(const PreparedPair& pair, const ActivationRounding& rounding,
+              std::optional<Quantization> quantization, Tensor gain = {});
 
 /// A quantization of the same kind (bits, symmetry, power of two) that suits the values.
 Quantization refit(const Quantizer& quantizer, const Histogram& values);

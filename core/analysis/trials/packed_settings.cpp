@@ -6,7 +6,6 @@
 #include "core/analysis/model/blocks.h"
 #include "core/graph/weight_file.h"
 #include "core/tensor/ggml_encoding.h"
-#include "core/tensor/packed_rows.h"
 
 namespace ql {
 namespace {
@@ -22,14 +21,14 @@ std::string kindOfSite(const RoundingSite& site, const Comparison& comparison) {
 /// One kind of tensor at Q8_0.
 struct RaisedKind {
   std::string kind;
-  Repair repair;
+  std::vector<int> layers;
   double share = 0;
   std::int64_t extraBytes = 0;
 
   double gainPerByte() const { return share / static_cast<double>(extraBytes); }
 };
 
-RaisedKind raisedKind(const PreparedPair& pair, const Comparison& comparison, const RoundingSites& sites,
+RaisedKind raisedKind(const Comparison& comparison, const RoundingSites& sites,
                       const std::vector<int>& members) {
   const GgmlType& wide = *ggmlTypeNamed("Q8_0");
   const std::vector<StoredWeight>& stored = comparison.models.quantized->file->weightFile->weights;
@@ -42,9 +41,7 @@ RaisedKind raisedKind(const PreparedPair& pair, const Comparison& comparison, co
     if (weight == stored.end() || weight->shape.back() % wide.blockValues != 0 || !weight->grid ||
         weight->grid->bits() >= wide.bits)
       continue;
-    const Layer& layer = pair.matching().layers[sites[index].layer];
-    const WeightPair weights = *pair.weightsOf(layer);
-    raised.repair.add(withWeights(pair, layer, weights, roundedAs(wide, weights.values.reference)));
+    raised.layers.push_back(sites[index].layer);
     raised.share += result.weightShare;
     // The output may read the tokens' table too.
     if (counted.insert(weight->name).second)
@@ -54,25 +51,17 @@ RaisedKind raisedKind(const PreparedPair& pair, const Comparison& comparison, co
   return raised;
 }
 
-std::string llamaQuantizeOptionFor(const std::string& kind) {
-  if (kind == "token_embd") return "--token-embedding-type q8_0";
-  return kind == "output" ? "--output-tensor-type q8_0" : fmt::format("--tensor-type {}=q8_0", kind);
-}
-
-Setting settingOfKinds(std::span<const RaisedKind> kinds, bool all, Format format) {
+Setting settingOfKinds(std::span<const RaisedKind> kinds, bool all, const Comparison& comparison) {
   Setting setting;
   std::vector<std::string> names;
-  std::vector<std::string> options;
+
   for (const RaisedKind& kind : kinds) {
-    setting.repair.add(kind.repair);
+    addFixes(setting.fixes, {fixAt(comparison, FixKind::WiderWeights, kind.layers)});
     setting.result.extraBytes += kind.extraBytes;
     names.push_back(kind.kind);
-    options.push_back(llamaQuantizeOptionFor(kind.kind));
   }
   setting.result.key = all ? "8-bit-weights" : "8-bit:" + join(names, ",");
   setting.result.name = all ? tr("8-bit weights") : tr("8 bits for {}", join(names, ", "));
-  if (format == Format::Gguf)
-    setting.option = tr("With llama-quantize, ask for {}.", all ? "Q8_0" : join(options, " "));
   return setting;
 }
 
@@ -93,12 +82,11 @@ std::vector<std::vector<int>> sitesByKind(const RoundingSites& sites, const Comp
   return groups;
 }
 
-std::vector<Setting> packedSettingsFor(const PreparedPair& pair, const Comparison& comparison,
-                                       const RoundingSites& sites) {
+std::vector<Setting> packedSettingsFor(const Comparison& comparison, const RoundingSites& sites) {
   std::vector<RaisedKind> kinds;
   for (const std::vector<int>& members : sitesByKind(sites, comparison)) {
-    RaisedKind raised = raisedKind(pair, comparison, sites, members);
-    if (!raised.repair.empty()) kinds.push_back(std::move(raised));
+    RaisedKind raised = raisedKind(comparison, sites, members);
+    if (!raised.layers.empty()) kinds.push_back(std::move(raised));
   }
   // Each setting costs a run of a large model, and nobody needs one where the answers are kept.
   if (kinds.empty() || comparison.verdict.answers == Answers::Kept) return {};
@@ -108,8 +96,7 @@ std::vector<Setting> packedSettingsFor(const PreparedPair& pair, const Compariso
     left -= kinds[enough++].share;
   std::vector<Setting> settings;
   for (const std::size_t count : std::set<std::size_t>{1, std::max<std::size_t>(enough, 1), kinds.size()}) {
-    settings.push_back(settingOfKinds(std::span(kinds).first(count), count == kinds.size(),
-                                      comparison.models.quantized->file->format));
+    settings.push_back(settingOfKinds(std::span(kinds).first(count), count == kinds.size(), comparison));
   }
   return settings;
 }

@@ -12,7 +12,6 @@ bool keepsWeightsPacked(const Comparison& comparison);
 std::vector<std::vector<int>> sitesByKind(const RoundingSites& sites, const Comparison& comparison);
 
 /// Eight bits for ever more kinds of tensor, those with the largest share for their size first.
-std::vector<Setting> packedSettingsFor(const PreparedPair& pair, const Comparison& comparison,
-                                       const RoundingSites& sites);
+std::vector<Setting> packedSettingsFor(const Comparison& comparison, const RoundingSites& sites);
 
 }  // namespace ql

@@ -91,14 +91,13 @@ class SiteFinder {
   }
 
   /// Where both models spell a layer alike, the reference's own tensors serve, and nothing is copied.
-  std::optional<Change> sameOperands(const Layer& layer, std::int64_t channels) const {
+  std::optional<Change> sameOperands(const Layer& layer, const Sided<LinearPart>& linear) const {
     Sided<const Step*> heads;
-    Sided<LinearPart> linear;
     Sided<std::ptrdiff_t> stages;
     for (const Side side : kSides) {
       const Group& group = pair_.groupOf(layer, side);
       heads[side] = pair_.anatomy(side).headOf(group);
-      linear[side] = linearPartOf(pair_.anatomy(side), group, channels);
+
       stages[side] =
           std::ranges::find(group.stages, linear[side].lastStep, &Stage::step) - group.stages.begin();
     }
@@ -140,13 +139,14 @@ class SiteFinder {
                       .quantizer = result->quantizer,
                       .extraBytes = elementCount(result->shape) * (32 - bits) / 8};
     covered_.insert(head);
-    if (auto change = sameOperands(layer, result->shape[0])) {
+    const Sided<LinearPart> linear = linearPartsOf(pair_, layer, result->shape[0]);
+    if (auto change = sameOperands(layer, linear)) {
       site.removal.change(head, *std::move(change));
     } else {
-      const WeightPair weights = *pair_.weightsOf(layer);
-      site.removal = withReferenceWeightsAndBias(pair_, layer, weights);
+      site.removal = withReferenceWeights(pair_, layer);
+      site.removal.add(withReferenceBias(pair_, layer, linear));
       for (const Stage& stage : group.stages) {
-        if (stage.step <= weights.linear.quantized.lastStep) covered_.insert(stage.step);
+        if (stage.step <= linear.quantized.lastStep) covered_.insert(stage.step);
       }
     }
     sites_.push_back(std::move(site));
@@ -220,7 +220,7 @@ class SiteFinder {
   }
 
   void addHalfSteps() {
-    const auto change = std::make_shared<const Change>(Change{.precision = Precision::Float32});
+    const auto change = std::make_shared<const Change>(Change{.inFloat32 = true});
     ById<SlotId, bool> half(plan_.slotCount());
     const auto isHalf = [&](SlotId slot, bool unseen) {
       const Sighting* seen = model_.sighting(slot);
@@ -281,6 +281,7 @@ RoundingSites::RoundingSites(const PreparedPair& pair, const Comparison& compari
   for (int index = 0; index < sites_.size(); ++index) {
     withoutAny_.add(sites_[index].removal);
     for (const auto& [step, change] : sites_[index].removal.steps) sitesOfStep_.emplace(step, index);
+    sitesOfLayer_.emplace(sites_[index].layer, index);
   }
 }
 
@@ -289,6 +290,13 @@ std::vector<int> RoundingSites::where(const std::function<bool(const RoundingSit
   for (int index = 0; index < sites_.size(); ++index) {
     if (holds(sites_[index])) found.push_back(index);
   }
+  return found;
+}
+
+std::vector<int> RoundingSites::inLayer(int layer) const {
+  std::vector<int> found;
+  for (auto [site, end] = sitesOfLayer_.equal_range(layer); site != end; ++site)
+    found.push_back(site->second);
   return found;
 }
 
@@ -305,26 +313,26 @@ std::vector<int> RoundingSites::withTied(const std::vector<int>& sites) const {
   });
 }
 
-Repair RoundingSites::without(const std::vector<int>& sites) const {
-  Repair repair;
-  for (const int index : sites) repair.add(sites_[index].removal);
-  return repair;
+Patch RoundingSites::without(const std::vector<int>& sites) const {
+  Patch patch;
+  for (const int index : sites) patch.add(sites_[index].removal);
+  return patch;
 }
 
-Repair RoundingSites::withOnly(const std::vector<int>& sites) const {
+Patch RoundingSites::withOnly(const std::vector<int>& sites) const {
   const std::set<int> kept(sites.begin(), sites.end());
-  Repair repair = withoutAny_;
+  Patch patch = withoutAny_;
   for (const int index : sites) {
-    for (const auto& [input, change] : sites_[index].removal.inputs) repair.inputs.erase(input);
+    for (const auto& [input, change] : sites_[index].removal.inputs) patch.inputs.erase(input);
     for (const auto& [step, change] : sites_[index].removal.steps) {
-      repair.steps.erase(step);
+      patch.steps.erase(step);
       for (auto [other, end] = sitesOfStep_.equal_range(step); other != end; ++other) {
         if (!kept.contains(other->second))
-          repair.add({.steps = {{step, sites_[other->second].removal.steps.at(step)}}});
+          patch.add({.steps = {{step, sites_[other->second].removal.steps.at(step)}}});
       }
     }
   }
-  return repair;
+  return patch;
 }
 
 }  // namespace ql

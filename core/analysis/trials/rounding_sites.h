@@ -20,7 +20,7 @@ struct RoundingSite {
   StepId step;        ///< The step that rounds, or the first that reads what was rounded. kNone at an input.
   int quantizer = kNone;
   int activation = kNone;  ///< Among RoundingSites::activations().
-  Repair removal;
+  Patch removal;
   std::int64_t extraBytes = 0;  ///< What it would add to the file as float32.
   /// Of a constant that is one number.
   Sided<double> number{kUndefined, kUndefined};
@@ -43,19 +43,21 @@ class RoundingSites {
   const std::vector<ActivationRounding>& activations() const { return activations_; }
 
   std::vector<int> where(const std::function<bool(const RoundingSite&)>& holds) const;
+  std::vector<int> inLayer(int layer) const;
   /// With those that share their scale, which a quantizer can only change together.
   std::vector<int> withTied(const std::vector<int>& sites) const;
 
-  Repair without(const std::vector<int>& sites) const;
-  const Repair& withoutAny() const { return withoutAny_; }
+  Patch without(const std::vector<int>& sites) const;
+  const Patch& withoutAny() const { return withoutAny_; }
   /// It shares with withoutAny() all that it can, so that a trial starts at the first of `sites`.
-  Repair withOnly(const std::vector<int>& sites) const;
+  Patch withOnly(const std::vector<int>& sites) const;
 
  private:
   std::vector<ActivationRounding> activations_;
   std::vector<RoundingSite> sites_;
-  Repair withoutAny_;
+  Patch withoutAny_;
   std::multimap<StepId, int> sitesOfStep_;
+  std::multimap<int, int> sitesOfLayer_;
 };
 
 }  // namespace ql

@@ -5,9 +5,7 @@
 #include <ranges>
 
 #include "core/analysis/trials/packed_settings.h"
-#include "core/analysis/trials/weight_rounding.h"
 #include "core/analysis/trials/work.h"
-#include "core/kernels/rounding/quantize.h"
 
 namespace ql {
 namespace {
@@ -24,8 +22,11 @@ constexpr std::int64_t kMostWeightsCopied = std::int64_t{1} << 28;
 
 class SettingMaker {
  public:
-  SettingMaker(const PreparedPair& pair, const Comparison& comparison, const RoundingSites& sites)
-      : pair_(pair), comparison_(comparison), sites_(sites), model_(pair.anatomy(Side::Quantized)) {
+  SettingMaker(const PreparedPair& pair, const Comparison& comparison, Patcher& patcher)
+      : comparison_(comparison),
+        patcher_(patcher),
+        sites_(patcher.sites()),
+        model_(pair.anatomy(Side::Quantized)) {
     for (const StepId id : model_.flow().steps()) {
       if (const double products = productsOf(model_, id); products > 0)
         allProducts_ += products_[id] = products;
@@ -37,10 +38,10 @@ class SettingMaker {
     const Setting eightBits = otherWeights("8-bit-weights", tr("8-bit weights"), 8);
     const Setting wide = wideActivations();
     const Setting inputsOnly = productsInputsOnly();
-    const Setting& weights = eightBits.repair.empty() ? perChannel : eightBits;
+    const Setting& weights = eightBits.fixes.empty() ? perChannel : eightBits;
     std::vector<Setting> settings{
         perChannel, eightBits, wide, inputsOnly, floatTail(), both(weights, wide), both(weights, inputsOnly)};
-    std::erase_if(settings, [](const Setting& setting) { return setting.repair.empty(); });
+    std::erase_if(settings, [](const Setting& setting) { return setting.fixes.empty(); });
     return settings;
   }
 
@@ -57,75 +58,40 @@ class SettingMaker {
           isFloat(gridOf(site).grid.codeType) || comparison_.quantizerAt(site.quantizer)->packed())
         return false;
       const bool isTable = !model_.plan().step(site.step).meaning.channelAxis;
-      return bits > 0 ? gridOf(site).grid.bits() < bits || usesFewBits(site)
-                      : gridOf(site).perTensor() && !isTable;
+      const bool usesFewBits = patcher_.usesFewBits(*comparison_.quantizerAt(site.quantizer));
+      return bits > 0 ? gridOf(site).grid.bits() < bits || usesFewBits
+                      : gridOf(site).perTensor() && !isTable && !usesFewBits;
     });
     std::int64_t copied = 0;
-    for (const int index : chosen)
-      copied += elementCount(comparison_.layers[sites_[index].layer].weights->shape);
-    for (const int index : copied <= kMostWeightsCopied ? chosen : std::vector<int>()) {
-      throwIfCancelled();
-      const RoundingSite& site = sites_[index];
-      const Layer& layer = pair_.matching().layers[site.layer];
-      const WeightPair weights = *pair_.weightsOf(layer);
-      const Tensor& values = weights.values.reference;
-      Quantizer like = *comparison_.quantizerAt(site.quantizer);
-      setting.result.extraBytes += bits > 0
-                                       ? values.size() * std::max(0, bits - like.quantization.grid.bits()) / 8
-                                       : 4 * (values.dim(0) - 1);
-      if (bits > 0) like.quantization = {Grid::ofBits(bits, true), Tensor::scalar(1.0F)};
-      if (bits == 0 && usesFewBits(site)) continue;
-      setting.repair.add(withWeights(pair_, layer, weights, roundedToFit(values, like, true)));
-      setting.repair.add(withReferenceBias(pair_, layer, weights));
+    std::vector<int> layers;
+    for (const int index : chosen) {
+      const Shape& shape = comparison_.layers[layers.emplace_back(sites_[index].layer)].weights->shape;
+      copied += elementCount(shape);
+      setting.result.extraBytes +=
+          bits > 0 ? elementCount(shape) * std::max(0, bits - gridOf(sites_[index]).grid.bits()) / 8
+                   : 4 * (shape[0] - 1);
     }
+    if (!layers.empty() && copied <= kMostWeightsCopied)
+      setting.fixes = {fixAt(comparison_, bits > 0 ? FixKind::WiderWeights : FixKind::PerChannel, layers)};
     return setting;
-  }
-
-  /// Tools keep narrower codes in bytes.
-  bool usesFewBits(const RoundingSite& site) const {
-    const Quantization& given = gridOf(site);
-    if (!given.scale || given.grid.bits() != 8) return false;
-    const SlotId codes = comparison_.quantizerAt(site.quantizer)->slot;
-    const Tensor stored = constantOrAbsent(model_.plan(), codes);
-    if (!stored || !isInteger(stored.type())) return false;
-    return visitStorage(stored.type(), [&]<class T>(T) {
-      const auto [lowest, highest] = std::ranges::minmax(stored.values<T>());
-      return static_cast<double>(highest) - static_cast<double>(lowest) < 32;
-    });
   }
 
   Setting wideActivations() const {
     Setting setting{{.key = "16-bit-activations", .name = tr("16-bit activations"), .productsWidened = 1}};
-    for (const RoundingSite& site : sites_.all()) {
-      if (site.isStored() || site.quantizer == kNone || gridOf(site).grid.bits() >= 16) continue;
-      if (site.activation == kNone || !sites_.activations()[site.activation].hasPlainRange()) {
-        setting.repair.add(site.removal);
-        continue;
-      }
-      const ActivationRounding& rounding = sites_.activations()[site.activation];
-      const Range range = rounding.range();
-      setting.repair.add(reround(pair_, rounding,
-                                 quantizationForRange(Grid::ofBits(16, true), Tensor::scalar(range.lowest),
-                                                      Tensor::scalar(range.highest), false)));
-    }
+    const auto isNarrow = [&](const RoundingSite& site) {
+      return !site.isStored() && site.quantizer != kNone && gridOf(site).grid.bits() < 16;
+    };
+    if (std::ranges::any_of(sites_.all(), isNarrow)) setting.fixes = {{FixKind::WiderTensors}};
     return setting;
   }
 
   Setting productsInputsOnly() const {
-    std::set<StepId> read;
-    for (const auto& [id, products] : products_) {
-      const Step& step = model_.plan().step(id);
-      if (model_.flow().weightsOf(step) != kNone) read.insert(model_.flow().roundingBehind(step.inputs[0]));
-    }
-    const auto others = sites_.where([&](const RoundingSite& site) {
-      return site.subject == Subject::Constant ||
-             (site.subject == Subject::Activation && site.step != kNone && !read.contains(site.step));
-    });
+    const std::vector<int> others = patcher_.roundingsAwayFromProducts();
     Setting setting{{.key = "products-only", .name = tr("Rounding only what products with weights read")}};
     const bool anyActivation =
         std::ranges::any_of(others, [&](int index) { return !sites_[index].isStored(); });
-    if (!anyActivation || read.empty()) return setting;
-    setting.repair = sites_.without(others);
+    if (!anyActivation) return setting;
+    setting.fixes = {{FixKind::ProductsOnly}};
     for (const int index : others) setting.result.extraBytes += sites_[index].extraBytes;
     // A runtime computes a convolution whose result is not rounded in float, and a product of two activations
     // too.
@@ -154,24 +120,24 @@ class SettingMaker {
              !feedsProduct[model_.plan().step(site.step).outputs[0]];
     });
     Setting setting{{.key = "float-tail", .name = tr("Leaving all after the last products in float")},
-                    sites_.without(tail)};
+                    patcher_.fixesRemoving(tail)};
     for (const int index : tail) setting.result.extraBytes += sites_[index].extraBytes;
     return setting;
   }
 
   static Setting both(const Setting& first, const Setting& second) {
-    if (first.repair.empty() || second.repair.empty()) return {};
+    if (first.fixes.empty() || second.fixes.empty()) return {};
     Setting setting{{.key = first.result.key + '+' + second.result.key,
                      .name = tr("{} + {}", first.result.name, second.result.name),
                      .extraBytes = first.result.extraBytes + second.result.extraBytes,
                      .productsWidened = second.result.productsWidened},
-                    second.repair};
-    setting.repair.add(first.repair);
+                    second.fixes};
+    addFixes(setting.fixes, first.fixes);
     return setting;
   }
 
-  const PreparedPair& pair_;
   const Comparison& comparison_;
+  Patcher& patcher_;
   const RoundingSites& sites_;
   const Anatomy& model_;
   std::map<StepId, double> products_;
@@ -187,17 +153,16 @@ double Setting::cost(const Comparison& comparison) const {
          kWideProductCost * result.productsWidened;
 }
 
-std::vector<Setting> settingsFor(const PreparedPair& pair, const Comparison& comparison,
-                                 const RoundingSites& sites) {
-  if (keepsWeightsPacked(comparison)) return packedSettingsFor(pair, comparison, sites);
-  return SettingMaker(pair, comparison, sites).make();
+std::vector<Setting> settingsFor(const PreparedPair& pair, const Comparison& comparison, Patcher& patcher) {
+  if (keepsWeightsPacked(comparison)) return packedSettingsFor(comparison, patcher.sites());
+  return SettingMaker(pair, comparison, patcher).make();
 }
 
-void trySettings(std::vector<Setting>& settings, const Comparison& comparison, Trials& trials,
-                 const Repair& base, std::int64_t samples) {
+void trySettings(std::vector<Setting>& settings, const Comparison& comparison, Patcher& patcher,
+                 Trials& trials, const Patch& base, std::int64_t samples) {
   if (settings.empty()) return;
-  std::vector<Repair> variants;
-  for (const Setting& setting : settings) variants.emplace_back(setting.repair).add(base);
+  std::vector<Patch> variants;
+  for (const Setting& setting : settings) variants.emplace_back(patcher.patchFor(setting.fixes)).add(base);
   const std::vector<Score> scores =
       trials.run(tr("Trying settings of the whole model"), base, variants, samples);
   for (std::size_t index = 0; index < settings.size(); ++index) {

@@ -93,7 +93,7 @@ class ShareSearch {
   }
 
   bool measure(std::vector<SiteGroup>& groups) {
-    std::vector<Repair> variants;
+    std::vector<Patch> variants;
     variants.reserve(groups.size());
     for (const SiteGroup& group : groups) variants.push_back(sites_.withOnly(group.sites));
     const std::vector<Score> scores =

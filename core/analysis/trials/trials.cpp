@@ -192,9 +192,9 @@ std::map<SlotId, Tensor> Trials::referenceTensors(std::int64_t sample, const Ten
   return held;
 }
 
-void Trials::observe(const Repair& repair, const Slots& wanted, std::int64_t samples,
+void Trials::observe(const Patch& patch, const Slots& wanted, std::int64_t samples,
                      const std::function<void(const std::map<SlotId, Tensor>&)>& visit) {
-  const Version version(pair_, repair, nullptr, wanted);
+  const Version version(pair_, patch, nullptr, wanted);
   try {
     for (const std::int64_t sample : pair_.someSamples(samples)) visit(version.run(pair_.read(sample), {}));
   } catch (const Error& error) {
@@ -203,8 +203,8 @@ void Trials::observe(const Repair& repair, const Slots& wanted, std::int64_t sam
   runsSpent_ += static_cast<double>(samples);
 }
 
-std::vector<Score> Trials::run(const std::string& stage, const Repair& base,
-                               const std::vector<Repair>& variants, std::int64_t samples, int watched) {
+std::vector<Score> Trials::run(const std::string& stage, const Patch& base,
+                               const std::vector<Patch>& variants, std::int64_t samples, int watched) {
   const Layer* watchedLayer = watched == kNone ? nullptr : &pair_.matching().layers[watched];
   Slots wanted = judgedSlots(Side::Quantized);
   Score empty;
@@ -216,7 +216,7 @@ std::vector<Score> Trials::run(const std::string& stage, const Repair& base,
   versions.reserve(variants.size());
   Slots shared = wanted;
   double work = workOfRun_;
-  for (const Repair& variant : variants) {
+  for (const Patch& variant : variants) {
     const Slots& start = versions.emplace_back(pair_, variant, &base, wanted).startingSlots();
     shared.insert(shared.end(), start.begin(), start.end());
     work += versions.back().work(workOfStep_);

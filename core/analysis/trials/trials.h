@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/analysis/pair/measure.h"
-#include "core/analysis/trials/repair.h"
+#include "core/analysis/trials/patch.h"
 
 namespace ql {
 
@@ -50,13 +50,13 @@ class Trials {
 
   /// Scores `base`, then each variant, on so many samples. A variant runs only from where it
   /// differs from the base. For `watched`, the layer's own error is taken too.
-  std::vector<Score> run(const std::string& stage, const Repair& base, const std::vector<Repair>& variants,
+  std::vector<Score> run(const std::string& stage, const Patch& base, const std::vector<Patch>& variants,
                          std::int64_t samples, int watched = kNone);
 
   Gain gain(const Score& before, const Score& after) const;
   std::int64_t mostSamples() const { return std::min(kTrialSamples, pair_.sampleCount()); }
-  /// Runs `repair` on so many samples, and hands over the wanted tensors of each in turn.
-  void observe(const Repair& repair, const Slots& wanted, std::int64_t samples,
+  /// Runs `patch` on so many samples, and hands over the wanted tensors of each in turn.
+  void observe(const Patch& patch, const Slots& wanted, std::int64_t samples,
                const std::function<void(const std::map<SlotId, Tensor>&)>& visit);
 
   /// In whole runs of the model on one sample.

@@ -60,38 +60,38 @@ Tensor Recomputation::compute(const Tensors& referenceInputs,
   return layer_.taps.reference.real(execution.take(layer_.taps.reference.slot));
 }
 
-Version::Version(const PreparedPair& pair, const Repair& repair, const Repair* base, Slots wanted)
+Version::Version(const PreparedPair& pair, const Patch& patch, const Patch* base, Slots wanted)
     : pair_(pair),
-      repair_(repair),
+      patch_(patch),
       wanted_(std::move(wanted)),
       changed_(pair.plan(Side::Quantized).slotCount()) {
   Slots taken = wanted_;
-  for (const int layer : repair.recomputed) {
+  for (const int layer : patch.recomputed) {
     const Slots& upstream = recomputations_.try_emplace(layer, pair, layer).first->second.upstreamSlots();
     taken.insert(taken.end(), upstream.begin(), upstream.end());
   }
-  Edits edits = editsFor(pair, repair);
+
   if (base != nullptr) {
-    markChanges(*base, edits);
+    markChanges(*base);
     std::ranges::copy_if(taken, std::back_inserter(startingSlots_),
                          [&](SlotId slot) { return !changed_[slot]; });
   }
-  program_.emplace(pair.plan(Side::Quantized), Form::Canonical, taken, std::move(edits));
+  program_.emplace(pair.plan(Side::Quantized), Form::Canonical, taken, editsFor(pair, patch));
 }
 
-void Version::markChanges(const Repair& base, const Edits& edits) {
+void Version::markChanges(const Patch& base) {
   const Anatomy& model = pair_.anatomy(Side::Quantized);
   const Plan& plan = model.plan();
   for (const SlotId input : plan.graph().inputs)
-    changed_[input] = differsAt(base.inputs, repair_.inputs, input);
-  for (const auto& layers : {base.recomputed, repair_.recomputed}) {
+    changed_[input] = differsAt(base.inputs, patch_.inputs, input);
+  for (const auto& layers : {base.recomputed, patch_.recomputed}) {
     for (const int layer : layers) changed_[pair_.matching().layers[layer].taps.quantized.slot] = true;
   }
   const auto isChanged = [&](SlotId slot) { return slot != kNone && changed_[slot]; };
   for (const StepId id : model.flow().steps()) {
     const Step& step = plan.step(id);
-    const Slots& inputs = edits.inputs.contains(id) ? edits.inputs.at(id) : step.inputs;
-    if (!differsAt(base.steps, repair_.steps, id) && std::ranges::none_of(inputs, isChanged) &&
+    const Slots& inputs = step.inputs;
+    if (!differsAt(base.steps, patch_.steps, id) && std::ranges::none_of(inputs, isChanged) &&
         std::ranges::none_of(step.outputs, isChanged))
       continue;
     for (const SlotId input : inputs) {
@@ -118,7 +118,7 @@ std::map<SlotId, Tensor> Version::run(const Tensors& sample, const std::map<Slot
   const std::vector<ValueId>& inputs = model.plan().graph().inputs;
   Execution execution(*program_);
   execution.feedInputs(pair_.adapter().inputsFor(Side::Quantized, sample));
-  for (const auto& [slot, change] : repair_.inputs) {
+  for (const auto& [slot, change] : patch_.inputs) {
     const Tensor real = pair_.adapter().unroundedInput(
         Side::Quantized, std::ranges::find(inputs, slot) - inputs.begin(), sample);
     const auto codes = change->rounding ? model.flow().codesIn(slot) : std::nullopt;

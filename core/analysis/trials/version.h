@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/trials/repair.h"
+#include "core/analysis/trials/patch.h"
 
 namespace ql {
 
@@ -22,11 +22,11 @@ class Recomputation {
   Program program_;
 };
 
-/// The quantized model under one repair, ready to run.
+/// The quantized model under one patch, ready to run.
 class Version {
  public:
-  /// With a `base`, only what differs from that is computed. The pair and the repair must outlive this.
-  Version(const PreparedPair& pair, const Repair& repair, const Repair* base, Slots wanted);
+  /// With a `base`, only what differs from that is computed. The pair and the patch must outlive this.
+  Version(const PreparedPair& pair, const Patch& patch, const Patch* base, Slots wanted);
 
   /// The slots that the base's run must supply.
   const Slots& startingSlots() const { return startingSlots_; }
@@ -38,10 +38,10 @@ class Version {
   std::map<SlotId, Tensor> run(const Tensors& sample, const std::map<SlotId, Tensor>& known) const;
 
  private:
-  void markChanges(const Repair& base, const Edits& edits);
+  void markChanges(const Patch& base);
 
   const PreparedPair& pair_;
-  const Repair& repair_;
+  const Patch& patch_;
   Slots wanted_;
   std::map<int, Recomputation> recomputations_;
   ById<SlotId, bool> changed_;

@@ -1,8 +1,10 @@
 #include "core/analysis/trials/weight_rounding.h"
 
+#include "core/base/error.h"
 #include "core/kernels/arithmetic/reduce.h"
 #include "core/kernels/moving/movement.h"
 #include "core/kernels/rounding/quantize.h"
+#include "core/stats/error_sums.h"
 
 namespace ql {
 

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "core/analysis/diagnosis/examination.h"
+#include "core/match/quantizers.h"
+#include "core/match/weights.h"
+#include "core/stats/histogram.h"
 
 namespace ql {
 

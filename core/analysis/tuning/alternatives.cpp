@@ -1,21 +1,24 @@
 #include <algorithm>
-#include <array>
 
+#include <cmath>
+#include <set>
 #include "core/analysis/tuning/what_if.h"
 #include "core/base/error.h"
 
 namespace ql {
 namespace {
 
-int layerOf(const Comparison& comparison, int quantizer) {
+bool canBeTriedIn(const Comparison& comparison, const LayerResult& layer, int quantizer) {
   const Quantizer& chosen = comparison.models.quantized->quantizers.at(quantizer);
+  if (layer.own.outcome == Outcome::NotMeasured) return false;
+  if (chosen.subject == Quantized::Weight) return layer.weights && layer.weights->quantizer == quantizer;
+  return chosen.subject == Quantized::Activation && layer.quantizer == quantizer &&
+         (chosen.step != kNone || layer.mainNode.quantized == kNone);
+}
+
+int layerOf(const Comparison& comparison, int quantizer) {
   for (int index = 0; index < comparison.layers.size(); ++index) {
-    const LayerResult& layer = comparison.layers[index];
-    if (layer.own.outcome == Outcome::NotMeasured) continue;
-    if (chosen.subject == Quantized::Weight && layer.weights && layer.weights->quantizer == quantizer)
-      return index;
-    const bool changeable = chosen.step != kNone || layer.mainNode.quantized == kNone;
-    if (chosen.subject == Quantized::Activation && layer.quantizer == quantizer && changeable) return index;
+    if (canBeTriedIn(comparison, comparison.layers[index], quantizer)) return index;
   }
   return kNone;
 }
@@ -45,17 +48,21 @@ std::vector<Alternative> usualAlternatives(const WhatIfChoices& choices) {
 
 }  // namespace
 
-std::string Alternative::label() const {
-  constexpr std::array kMethods{trLater("min-max"), trLater("least squares"), trLater("KL divergence")};
-  std::vector<std::string> parts{tr("{} bits", bits), symmetric ? tr("symmetric") : tr("asymmetric")};
-  if (perChannel) parts.push_back(tr("per channel"));
-  if (powerOfTwo) parts.push_back(tr("power of two"));
-  if (range)
-    parts.push_back(*range == RangeMethod::Percentile ? tr("percentile {:g}", percentile)
-                                                      : tr(kMethods.at(static_cast<int>(*range))));
-  if (multiplierBits < 32) parts.push_back(tr("{}-bit multiplier", multiplierBits));
-  if (sharedGridBits > 0) parts.push_back(tr("{}-bit shared grid", sharedGridBits));
-  return join(parts, ", ");
+std::vector<std::pair<int, double>> rankedQuantizers(const Comparison& comparison) {
+  std::vector<std::pair<int, double>> ranked;
+  for (const LayerResult& layer : comparison.layers) {
+    const auto add = [&](int quantizer, double share) {
+      if (quantizer != kNone && canBeTriedIn(comparison, layer, quantizer))
+        ranked.emplace_back(quantizer, share);
+    };
+    add(layer.quantizer, std::max(layer.share - std::fmax(layer.weightShare, 0), 0.0));
+    if (layer.weights) add(layer.weights->quantizer, layer.weightShare);
+  }
+  std::set<int> seen;
+  std::erase_if(ranked, [&](const auto& entry) { return !seen.insert(entry.first).second; });
+  std::ranges::stable_sort(ranked, std::greater(),
+                           [](const auto& entry) { return std::fmax(entry.second, 0); });
+  return ranked;
 }
 
 int findQuantizer(const Comparison& comparison, const std::string& name) {
@@ -68,8 +75,9 @@ int findQuantizer(const Comparison& comparison, const std::string& name) {
   }
   for (const LayerResult& layer : comparison.layers) {
     for (const Side side : kSides) {
-      const bool named =
-          name == comparison.nameOf(layer, side) || name == comparison.shortNameOf(layer, side);
+      const bool named = name == comparison.nameOf(layer, side) ||
+                         name == comparison.tensorNameOf(layer, side) ||
+                         name == comparison.shortNameOf(layer);
       if (named && layer.quantizer != kNone) return layer.quantizer;
       if (layer.weights && layer.weights->quantizer != kNone && name == layer.weights->names[side])
         return layer.weights->quantizer;

@@ -5,7 +5,7 @@
 #include <ranges>
 
 #include "core/analysis/trials/trials.h"
-#include "core/analysis/tuning/float_repairs.h"
+#include "core/analysis/tuning/float_layers.h"
 #include "core/base/error.h"
 
 namespace ql {
@@ -49,12 +49,12 @@ class SensitivityRun {
  public:
   SensitivityRun(const PreparedPair& pair, const Comparison& comparison, Progress& progress,
                  const std::function<void(SensitivityPtr)>& onPartial)
-      : comparison_(comparison), onPartial_(onPartial), repairs_(pair, comparison), trials_(pair, progress) {
+      : comparison_(comparison), onPartial_(onPartial), layers_(pair, comparison), trials_(pair, progress) {
     result_.samples = trials_.mostSamples();
   }
 
   void measure() {
-    const std::vector<int> layers = repairs_.quantizedLayers();
+    const std::vector<int> layers = layers_.quantizedLayers();
     require(!layers.empty(), "no measured layer of this model is quantized");
     for (const int index : layers)
       result_.layers.push_back(
@@ -68,14 +68,14 @@ class SensitivityRun {
     for (std::size_t start = 0; start < entries.size(); start += kBatch) {
       const auto batch = std::span(entries).subspan(start, std::min(kBatch, entries.size() - start));
       const std::string stage = tr("Trying each layer in float, and alone: {} of {}", start, entries.size());
-      std::vector<Repair> inFloat;
-      std::vector<Repair> alone;
+      std::vector<Patch> inFloat;
+      std::vector<Patch> alone;
       for (const SensitivityEntry* entry : batch) {
-        inFloat.push_back(repairs_.inFloat(entry->layers));
-        alone.push_back(repairs_.allInFloatBut(entry->layers));
+        inFloat.push_back(layers_.inFloat(entry->layers));
+        alone.push_back(layers_.allInFloatBut(entry->layers));
       }
       const std::vector<Score> floatScores = run(stage, {}, inFloat);
-      const std::vector<Score> aloneScores = run(stage, repairs_.allInFloat(), alone);
+      const std::vector<Score> aloneScores = run(stage, layers_.allInFloat(), alone);
       result_.baselineDb = floatScores[0].worstDb();
       for (std::size_t index = 0; index < batch.size(); ++index) {
         batch[index]->inFloatDb = floatScores[index + 1].worstDb();
@@ -84,7 +84,7 @@ class SensitivityRun {
         batch[index]->share =
             std::max(0.0, aloneScores[index + 1].judgement.loss() - aloneScores[0].judgement.loss());
         if (start + index < result_.layers.size()) totalLoss += batch[index]->share;
-        batch[index]->extraBytes = repairs_.extraBytes(batch[index]->layers);
+        batch[index]->extraBytes = layers_.extraBytes(batch[index]->layers);
       }
       publish();
     }
@@ -113,12 +113,12 @@ class SensitivityRun {
     const auto reached = [&] { return meets(reached_, plan); };
     while (!reached() && taken < units.size()) {
       const std::size_t first = taken;
-      std::vector<Repair> steps;
+      std::vector<Patch> steps;
       for (std::size_t count = first + 1; count <= std::min(first + kBatch, units.size()); ++count)
-        steps.push_back(repairs_.asAdvised(layersOf(std::span(units).first(count))));
+        steps.push_back(layers_.asAdvised(layersOf(std::span(units).first(count))));
 
       const std::vector<Score> scores =
-          run(stage, repairs_.asAdvised(layersOf(std::span(units).first(first))), steps);
+          run(stage, layers_.asAdvised(layersOf(std::span(units).first(first))), steps);
       for (; !reached() && taken < first + steps.size(); ++taken) {
         reached_ = scores[taken - first + 1];
         plan.curve.push_back({units[taken].name, bytesWith(layersOf(std::span(units).first(taken + 1))),
@@ -131,7 +131,7 @@ class SensitivityRun {
     plan.sqnrDb = reached_.worstDb();
     plan.layers = layersOf(units);
     plan.bytes = bytesWith(plan.layers);
-    plan.overrides = repairs_.overridesFor(plan.layers);
+    plan.overrides = layers_.overridesFor(plan.layers);
     plan.sentence = sentenceOn(plan);
     result_.plan = std::move(plan);
   }
@@ -139,7 +139,7 @@ class SensitivityRun {
   SensitivityPtr snapshot() const { return std::make_shared<const Sensitivity>(result_); }
 
  private:
-  std::vector<Score> run(const std::string& stage, const Repair& base, const std::vector<Repair>& variants) {
+  std::vector<Score> run(const std::string& stage, const Patch& base, const std::vector<Patch>& variants) {
     std::vector<Score> scores = trials_.run(stage, base, variants, result_.samples);
     if (!trials_.failure().empty()) throw Error(trials_.failure());
     return scores;
@@ -164,7 +164,7 @@ class SensitivityRun {
   }
 
   std::int64_t bytesWith(const std::vector<int>& layers) const {
-    return comparison_.models.quantized->file->fileBytes + repairs_.extraBytes(layers);
+    return comparison_.models.quantized->file->fileBytes + layers_.extraBytes(layers);
   }
 
   static std::vector<int> layersOf(std::span<const SensitivityEntry> units) {
@@ -183,7 +183,7 @@ class SensitivityRun {
     std::set<int> covered;
     for (SensitivityEntry& entry : sorted) {
       if (covered.contains(entry.layers[0])) continue;
-      entry.layers = repairs_.tiedTo(entry.layers[0]);
+      entry.layers = layers_.tiedTo(entry.layers[0]);
       covered.insert(entry.layers.begin(), entry.layers.end());
       units.push_back(std::move(entry));
     }
@@ -193,14 +193,14 @@ class SensitivityRun {
   /// Drops, one at a time, the layer whose absence costs least, for as long as the target holds.
   void prune(std::vector<SensitivityEntry>& units, const PrecisionPlan& plan) {
     while (units.size() > 1) {
-      std::vector<Repair> without;
+      std::vector<Patch> without;
       for (std::size_t index = 0; index < units.size(); ++index) {
         std::vector<SensitivityEntry> rest = units;
         rest.erase(rest.begin() + static_cast<std::ptrdiff_t>(index));
-        without.push_back(repairs_.asAdvised(layersOf(rest)));
+        without.push_back(layers_.asAdvised(layersOf(rest)));
       }
       const std::vector<Score> scores =
-          run(tr("Checking that each layer is needed"), repairs_.asAdvised(layersOf(units)), without);
+          run(tr("Checking that each layer is needed"), layers_.asAdvised(layersOf(units)), without);
       const auto best =
           std::ranges::max_element(scores.begin() + 1, scores.end(), {}, [&](const Score& score) {
             return std::isnan(plan.targetDb) ? -score.judgement.loss() : score.worstDb();
@@ -239,7 +239,7 @@ class SensitivityRun {
 
   const Comparison& comparison_;
   const std::function<void(SensitivityPtr)>& onPartial_;
-  FloatRepairs repairs_;
+  FloatLayers layers_;
   Trials trials_;
   Sensitivity result_;
   Score reached_;  ///< By the plan so far.

@@ -5,26 +5,6 @@
 
 namespace ql {
 
-/// Another way to round one tensor.
-struct Alternative {
-  int bits = 8;
-  bool symmetric = false;
-  bool powerOfTwo = false;
-  bool perChannel = false;
-  /// How the range is chosen from the values. Without one, the present range stays.
-  std::optional<RangeMethod> range;
-  double percentile = 99.9;
-  /// For the result of a convolution or matrix product: the bits of the multiplier that takes its sums to
-  /// this scale.
-  int multiplierBits = 32;
-  /// For the result of an Add: the bits of the grid that its operands are moved to first; 0 for none.
-  int sharedGridBits = 0;
-
-  /// "8 bits, symmetric, per channel, least squares".
-  std::string label() const;
-  bool operator==(const Alternative&) const = default;
-};
-
 /// What can be tried on one quantizer.
 struct WhatIfChoices {
   int layer = kNone;  ///< kNone when nothing can: it is a bias, or belongs to no measured layer.
@@ -39,13 +19,18 @@ struct WhatIfChoices {
 /// `quantizer` counts in the quantized model's quantizers.
 WhatIfChoices whatIfChoices(const Comparison& comparison, int quantizer);
 
+/// Those that schemes can be tried on, by their share of the loss, largest first. Shares may be NaN.
+std::vector<std::pair<int, double>> rankedQuantizers(const Comparison& comparison);
+
 /// By the name of its own tensor, of its layer's in either model, or of its weights. Throws if none has it.
 int findQuantizer(const Comparison& comparison, const std::string& name);
 
 struct AlternativeResult {
   Alternative alternative;
   std::string label;
-  Range range;       ///< The widest, where there are several.
+  Range range;  ///< The widest, where there are several.
+  Fix fix;      ///< That was tried. Not set for the present scheme.
+  std::string advice;
   ErrorFigures own;  ///< Of the layer.
   Histogram errors;  ///< The layer's own.
   Histogram values;  ///< Of the rounded tensor: the layer's, or its weights.

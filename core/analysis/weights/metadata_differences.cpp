@@ -16,9 +16,9 @@ bool startsWithAny(const std::string& key, std::initializer_list<std::string_vie
 
 /// Any quantizer or splitter changes these.
 bool isExpectedToDiffer(const std::string& key) {
-  return startsWithAny(
-      key, {"general.file_type", "general.quantization_version", "split.", "external data",
-            "quantization_config.", "compression_config.", "_name_or_path", "transformers_version"});
+  return startsWithAny(key,
+                       {"general.file_type", "general.quantization_version", "split.", "quantization_config.",
+                        "compression_config.", "_name_or_path", "transformers_version"});
 }
 
 bool changesTokens(const std::string& key) {

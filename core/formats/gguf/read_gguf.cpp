@@ -159,14 +159,13 @@ Model readGgufModel(const Path& path) {
           "this is an importance matrix, not a model. Give it with --imatrix");
   Model model;
   for (const auto& [key, entry] : header.entries()) model.metadata[key] = describeEntry(entry);
-  model.metadata.erase("external data");  // The file's own word for it is not to be trusted.
 
   WeightFile file{.architecture = header.text("general.architecture")};
   if (const GgufRecipe* recipe = recipeOfFileType(header.whole("general.file_type", -1)))
     file.recipe = recipe->name;
   for (std::size_t index = 0; index < parts.files.size(); ++index) {
     model.fileBytes += parts.files[index].fileBytes();
-    if (parts.paths[index] != path) model.metadata["external data"] += fileNameOf(parts.paths[index]) + '\n';
+    if (parts.paths[index] != path) model.companionFiles.push_back(fileNameOf(parts.paths[index]));
     for (const GgufFile::TensorInfo& tensor : parts.files[index].tensors())
       file.weights.push_back(weightOf(tensor));
     require(file.weights.size() <= limits::kNodes, "the model is past the limit of {} nodes", limits::kNodes);

@@ -16,7 +16,6 @@ ModelProto ConvertVersion(const ModelProto& model, int version);  // NOLINT(read
 namespace ql {
 namespace {
 
-constexpr const char* kExternalData = "external data";
 /// Runtimes read shapes and scales before they open external data.
 constexpr std::size_t kLargestInlineTensor = 1024;
 constexpr std::size_t kExternalAlignment = 64;
@@ -164,14 +163,12 @@ ModelFiles encodeOnnxModel(const DerivedModel& derived, const Path& path) {
   std::int64_t bytes = 0;
   for (const Value& value : derived.model->graph->values)
     bytes += packedByteSize(value.constant.type(), value.constant.size());
-  const bool isExternal = derived.like->metadata.contains(kExternalData) || bytes > kLargestInlineModel;
+  const bool isExternal = !derived.like->companionFiles.empty() || bytes > kLargestInlineModel;
   GraphWriter writer(isExternal ? fileNameOf(externalDataPathOf(path)) : "");
   onnx::ModelProto proto = writer.write(*derived.model);
   proto.set_producer_name("QuantLens");
   proto.set_producer_version(std::string(productVersion()));
-  for (const auto& [key, value] : derived.like->metadata) {
-    if (key != kExternalData) setEntry(*proto.add_metadata_props(), key, value);
-  }
+  for (const auto& [key, value] : derived.like->metadata) setEntry(*proto.add_metadata_props(), key, value);
   copyFunctions(*derived.source, proto);
   ModelFiles files;
   if (!writer.data().empty()) files.emplace_back(externalDataPathOf(path), std::move(writer.data()));

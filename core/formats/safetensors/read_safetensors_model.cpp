@@ -80,7 +80,7 @@ class FolderReader {
   Model read() {
     Model model;
     addFlattened(config_, "", model.metadata);
-    model.metadata.erase("external data");  // The file's own word for it is not to be trusted.
+
     if (model.metadata.contains("transformers_version"))
       model.producer = "transformers " + model.metadata.at("transformers_version");
     const std::vector<Path> files = safetensorsFilesIn(folder_);

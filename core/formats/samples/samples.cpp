@@ -19,7 +19,7 @@ std::shared_ptr<const Samples> openSamples(const InputOptions& options, const Mo
     return generateSamples(options, model);
   }
   if (holdsSavedInputs(options.path))
-    return withLabels({.samples = openSavedInputs(options, model)}, {}, options, *model.graph);
+    return withLabels({.samples = openSavedInputs(options, model)}, {}, options, model);
   if (options.text) return openTextSamples(options, model);
   SampleFiles files = inContext(options.path, [&] { return findSampleFiles(options.path, options.labels); });
   require(!files.names.empty(),
@@ -35,7 +35,7 @@ std::shared_ptr<const Samples> openSamples(const InputOptions& options, const Mo
     opened = withInputsFilled(files, model,
                               [&](const Model& fed) { return openArraySamples(files, options, fed); });
   }
-  return withLabels(std::move(opened), files, options, *model.graph);
+  return withLabels(std::move(opened), files, options, model);
 }
 
 std::string nameOfRows(const std::vector<SampleRow>& rows) {

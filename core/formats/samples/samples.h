@@ -40,6 +40,9 @@ struct LeftOutFile {
   std::int64_t position = 0;  ///< Among all the files.
 };
 
+/// What a model's classes are called, by their numbers. It may lack some.
+using NamesOfClasses = std::map<std::int64_t, std::string>;
+
 /// Inputs for one graph, read one sample at a time. Any thread may call.
 class Samples {
  public:
@@ -64,6 +67,7 @@ class Samples {
     return rowsPerSample() == 1 ? rowsOf(index).front().label : std::nullopt;
   }
 
+  virtual NamesOfClasses classNames() const { return {}; }
   /// They tell of leftOut() too.
   virtual InputNotices notices() const { return {}; }
   virtual std::vector<LeftOutFile> leftOut() const { return {}; }

@@ -20,6 +20,7 @@ class SampleRange : public Samples {
   std::string nameOf(std::int64_t index) const override { return all_->nameOf(first_ + index); }
   std::int64_t rowsPerSample() const override { return all_->rowsPerSample(); }
   std::vector<SampleRow> rowsOf(std::int64_t index) const override { return all_->rowsOf(first_ + index); }
+  NamesOfClasses classNames() const override { return all_->classNames(); }
   InputNotices notices() const override { return all_->notices(); }
   std::vector<LeftOutFile> leftOut() const override { return all_->leftOut(); }
   std::optional<ImagePreparation> imagePreparation() const override { return all_->imagePreparation(); }

@@ -29,6 +29,28 @@ void lowerConvTranspose(NodeLowering& n) {
       tr("float convolution (oneDNN)"));
 }
 
+/// The stored table that a Transpose makes these weights from, as in a decoder with tied embeddings; or
+/// kNone.
+ValueId tableTransposedTo(const Graph& graph, ValueId weights) {
+  if (graph.values[weights].producer == kNone) return kNone;
+  const Node& node = graph.nodes[graph.values[weights].producer];
+  if (node.op != "Transpose" || !node.domain.empty() || node.inputs.size() != 1 || node.inputs[0] == kNone)
+    return kNone;
+  const auto order = node.attributes.find("perm");
+  const Ints* given = order == node.attributes.end() ? nullptr : std::get_if<Ints>(&order->second);
+  const bool swaps =
+      node.attributes.empty() || (node.attributes.size() == 1 && given != nullptr && *given == Ints{1, 0});
+  return swaps && graph.values[node.inputs[0]].constant.rank() == 2 ? node.inputs[0] : kNone;
+}
+
+void lowerMatMul(NodeLowering& n) {
+  const SlotId weights = n.input(1);
+  // Reading it by rows gives the same product without a copy of the largest tensor.
+  const ValueId table = tableTransposedTo(n.graph(), n.node().inputs[1]);
+  emitMatMul(n, {.transposeRight = table != kNone}, n.input(0), table == kNone ? weights : SlotId(table),
+             kNone, n.output());
+}
+
 void emitGemm(NodeLowering& n, SlotId out) {
   const MatMulOptions options{n.flag("transA"), n.flag("transB"), n.real("alpha", 1), n.real("beta", 1)};
   const SlotId bias = n.optionalInput(2);
@@ -167,7 +189,7 @@ Operators layerOperators() {
       {"Conv", 1, [](N& n) { emitConv(n, n.output()); }},
       {"ConvTranspose", 1, lowerConvTranspose},
       {"Gemm", 7, [](N& n) { emitGemm(n, n.output()); }},
-      {"MatMul", 1, [](N& n) { emitMatMul(n, {}, n.input(0), n.input(1), kNone, n.output()); }},
+      {"MatMul", 1, lowerMatMul},
       {"MaxPool", 1, lowerMaxPool},
       {"AveragePool", 1, [](N& n) { emitAveragePool(n, Layout::ChannelsFirst, n.input(), n.output()); }},
       {"LpPool", 2, lowerLpPool},

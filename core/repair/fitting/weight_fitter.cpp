@@ -45,7 +45,12 @@ WeightFitter::Question WeightFitter::questionFor(int index, const Recipe& recipe
   const Product& product = graph_.products()[index];
   const WeightRecipe& weights = recipe.weights[index];
   const bool hasMoments = calibration_.moments[index][0].rows() > 0 && weights.bits > 0;
-  Question question{weights.bits, weights.storedBits, weights.perChannel, recipe.feedsBack && hasMoments,
+  Question question{weights.bits,
+                    weights.storedBits,
+                    weights.blockSize,
+                    weights.symmetric,
+                    weights.perChannel,
+                    recipe.feedsBack && hasMoments,
                     hasMoments ? basis : Basis::All};
   if (recipe.tensors[product.result].isRoundedForAll()) question.ofRows = tensors[product.result].factors;
   if (product.operands.empty()) return question;

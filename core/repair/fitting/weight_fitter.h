@@ -21,6 +21,8 @@ class WeightFitter {
   struct Question {
     int bits = 0;
     int storedBits = 0;
+    std::int64_t blockSize = 0;
+    bool symmetric = true;
     bool perChannel = false;
     bool feedsBack = false;
     Basis basis = Basis::All;

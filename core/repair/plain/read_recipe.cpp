@@ -4,6 +4,7 @@
 #include <bit>
 
 #include <set>
+#include "core/analysis/fixes/places.h"
 #include "core/base/error.h"
 #include "core/match/interfaces.h"
 
@@ -44,6 +45,14 @@ void roundOperands(const Product& product, Recipe& recipe) {
     if (recipe.tensors[operand].bits == 0)
       recipe.tensors[operand] = {.bits = recipe.style.bits, .forProductsOnly = true};
   }
+}
+
+/// The layer that a node of the float graph is part of, or kNone.
+int layerOfNodeIn(const FloatGraph& graph, const Comparison& comparison, const Node& node) {
+  const Graph& reference = comparison.models.reference->graph();
+  const ValueId result = reference.findValue(graph.graph().values[node.outputs.front()].name);
+  const NodeId own = result == kNone ? kNone : reference.values[result].producer;
+  return own == kNone ? kNone : comparison.layerOfNode.reference[own];
 }
 
 class RecipeReader {
@@ -135,7 +144,7 @@ class RecipeReader {
     return style;
   }
 
-  ValueId inFloatGraph(ValueId ofReference) const {
+  ValueId valueFor(ValueId ofReference) const {
     return graph_.graph().findValue(comparison_.models.reference->graph().values[ofReference].name);
   }
 
@@ -145,7 +154,7 @@ class RecipeReader {
     const InputAdapter adapter({&reference, &quantized});
     const auto portFor = [&](ValueId ofReference, ValueId own) {
       const Value& value = quantized_.graph().values[own];
-      return Port{inFloatGraph(ofReference), value.name, value.type};
+      return Port{valueFor(ofReference), value.name, value.type};
     };
     if (adapter.pairs().size() != graph_.graph().inputs.size())
       refuse("it has fewer inputs than the reference");
@@ -169,12 +178,8 @@ class RecipeReader {
     }
   }
 
-  /// The layer that a node of the float graph is part of, or null.
   const LayerResult* layerOf(const Node& node) const {
-    const Graph& reference = comparison_.models.reference->graph();
-    const ValueId result = reference.findValue(graph_.graph().values[node.outputs.front()].name);
-    const NodeId own = result == kNone ? kNone : reference.values[result].producer;
-    const int layer = own == kNone ? kNone : comparison_.layerOfNode.reference[own];
+    const int layer = layerOfNodeIn(graph_, comparison_, node);
     return layer == kNone ? nullptr : &comparison_.layers[layer];
   }
 
@@ -195,7 +200,7 @@ class RecipeReader {
   void readActivations() {
     for (const LayerResult& layer : comparison_.layers) {
       const Quantizer* quantizer = comparison_.quantizerAt(layer.quantizer);
-      const ValueId id = inFloatGraph(layer.values.reference);
+      const ValueId id = valueFor(layer.values.reference);
       if (quantizer == nullptr || id == kNone || !graph_[id].isActivation || quantizer->doesNothing() ||
           isFloat(quantizer->quantization.grid.codeType))
         continue;
@@ -215,12 +220,24 @@ class RecipeReader {
     spreadAcrossMoves(graph_, recipe_);
   }
 
+  bool hasWideRange(const Quantizer& ofWeights) const {
+    return std::ranges::any_of(comparison_.findings, [&](const Finding& finding) {
+      if (finding.layer == kNone ||
+          std::ranges::count(finding.fixes, FixKind::FitWeightScales, &Fix::kind) == 0)
+        return false;
+      const auto& weights = comparison_.layers[finding.layer].weights;
+      return weights && comparison_.quantizerAt(weights->quantizer) == &ofWeights;
+    });
+  }
+
   /// Tools keep narrower codes in bytes.
   int bitsUsedBy(const Quantizer& quantizer) const {
     const int bits = quantizer.quantization.grid.bits();
     const Tensor codes = constantOrAbsent(*quantized_.plan, quantizer.slot);
     // The extremes of a few codes say little, and those of a range that is too wide are a fault.
-    if (bits != 8 || codes.type() != DType::Int8 || !codes || !quantizer.symmetric()) return bits;
+    if (bits != 8 || codes.type() != DType::Int8 || !codes || !quantizer.symmetric() ||
+        hasWideRange(quantizer))
+      return bits;
     const auto [lowest, highest] = std::ranges::minmax(codes.values<std::int8_t>());
     const auto largest = static_cast<unsigned>(std::max(-lowest - 1, +highest));
     const bool fillsGrid = std::has_single_bit(largest + 1) || largest == 64;
@@ -273,6 +290,26 @@ class RecipeReader {
 Recipe recipeOf(const FloatGraph& graph, const Comparison& comparison) {
   return inContext(comparison.models.quantized->file->path,
                    [&] { return RecipeReader(graph, comparison).read(); });
+}
+
+Fix inFloatGraph(Fix fix, const FloatGraph& graph, const Comparison& comparison) {
+  if (fix.tensors.empty() && fix.kind < FixKind::TensorScheme) return fix;
+  const std::vector<int> layers = FixPlaces(comparison).layersOf(fix);
+  const Graph& plain = graph.graph();
+  std::set<ValueId> places;
+  for (const int layer : layers)
+    places.insert(plain.findValue(comparison.nameOf(comparison.layers[layer], Side::Reference)));
+  const std::set<int> chosen(layers.begin(), layers.end());
+  for (const Node& node : plain.nodes) {
+    if (node.outputs.front() != kNone && chosen.contains(layerOfNodeIn(graph, comparison, node)))
+      places.insert(node.outputs.front());
+  }
+  places.erase(kNone);
+  require(!places.empty(), "the fix {} names no layer of {}", nameOf(fix.kind),
+          comparison.models.reference->file->path);
+  fix.tensors.clear();
+  for (const ValueId id : places) fix.tensors.push_back(plain.values[id].name);
+  return fix;
 }
 
 Recipe plainRecipe(const FloatGraph& graph) {

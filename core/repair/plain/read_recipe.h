@@ -12,4 +12,7 @@ Recipe recipeOf(const FloatGraph& graph, const Comparison& comparison);
 /// Eight bits throughout, as a converter would: for a float model alone.
 Recipe plainRecipe(const FloatGraph& graph);
 
+/// The fix, with the results of all nodes of its layers as its places.
+Fix inFloatGraph(Fix fix, const FloatGraph& graph, const Comparison& comparison);
+
 }  // namespace ql::repair

@@ -47,6 +47,8 @@ Cost costOf(const FloatGraph& graph, const Recipe& recipe) {
     if (style.spelling >= Spelling::WeightOnly) isNarrow = bits < 32;
     if (graph.isTfLite() && style.hasStaticRanges()) isNarrow = runsOnCodes(graph, recipe, product.node);
     if (product.hasWeights()) cost.weightBytes += graph.weightsOf(product).size() * bits / 8;
+    if (const std::int64_t block = recipe.weights[index].blockSize; block > 0)
+      cost.weightBytes += graph.weightsOf(product).size() / block * 4;
 
     const TensorRecipe& result = recipe.tensors[product.result];
     const bool needsRoundedResult = style.hasStaticRanges() && product.kind == Product::Kind::Convolution;

@@ -7,7 +7,11 @@ namespace {
 
 constexpr std::int64_t kOpsetOfChannelScales = 13;
 
-bool givePerChannelScales(const FloatGraph& graph, Recipe& recipe) {
+bool isAmong(const Fix& fix, const FloatGraph& graph, ValueId id) {
+  return fix.tensors.empty() || std::ranges::count(fix.tensors, graph.graph().values[id].name) > 0;
+}
+
+bool givePerChannelScales(const Fix& fix, const FloatGraph& graph, Recipe& recipe) {
   const auto& opsets = graph.model().file->opsets;
   if (!graph.isTfLite() && opsets.at("") < kOpsetOfChannelScales) return false;
   bool changed = false;
@@ -16,7 +20,8 @@ bool givePerChannelScales(const FloatGraph& graph, Recipe& recipe) {
     WeightRecipe& weights = recipe.weights[index];
     const bool hasChannels =
         product.kind == Product::Kind::Table ? !graph.isTfLite() : product.resultAxis != kNone;
-    if (weights.bits > 0 && weights.bits <= 8 && hasChannels && !weights.perChannel)
+    if (weights.bits > 0 && weights.bits <= 8 && hasChannels && !weights.perChannel &&
+        isAmong(fix, graph, graph.nodeOf(product).outputs[0]))
       changed = weights.perChannel = true;
   }
   return changed;
@@ -44,19 +49,47 @@ bool roundOnlyAroundProducts(const FloatGraph& graph, Recipe& recipe) {
   return changed;
 }
 
-void applyAt(FixKind kind, ValueId id, const FloatGraph& graph, Recipe& recipe) {
-  TensorRecipe& tensor = recipe.tensors[id];
+void applyToTensor(const Fix& fix, TensorRecipe& tensor) {
+  if (fix.kind == FixKind::FloatTensors) tensor = {};
+  if (fix.kind == FixKind::WiderTensors) tensor.bits = 16;
+  if (fix.kind != FixKind::TensorScheme) return;
+  tensor.bits = fix.scheme->bits;
+  tensor.keptRange = {fix.range->first, fix.range->second};
+}
+
+void applyToWeights(const Fix& fix, const FloatGraph& graph, const Style& style, WeightRecipe& weights) {
+  if (fix.kind == FixKind::FloatNodes) weights = {};
+  if (weights.bits == 0 || weights.bits > 8) return;
+  if (fix.kind == FixKind::WiderWeights) weights.bits = weights.storedBits = 8;
+  if (fix.kind == FixKind::SmallerBlocks) weights.blockSize = smallerBlocksOf(weights);
+  if (fix.kind != FixKind::WeightScheme) return;
+  weights.bits = fix.scheme->bits;
+  if (weights.bits > weights.storedBits) weights.storedBits = 8;
+  weights.perChannel = fix.scheme->perChannel &&
+                       (graph.isTfLite() || graph.model().file->opsets.at("") >= kOpsetOfChannelScales);
+  // Integer kernels take no zero point for their weights.
+  weights.symmetric = fix.scheme->symmetric || graph.isTfLite() || style.spelling != Spelling::WeightOnly;
+}
+
+void applyAt(const Fix& fix, ValueId id, const FloatGraph& graph, Recipe& recipe) {
+  if (recipe.tensors[id].bits > 0 && isFreeToChange(graph, recipe, id))
+    applyToTensor(fix, recipe.tensors[id]);
   const NodeId node = graph.graph().values[id].producer;
-  const int product = node == kNone ? kNone : graph.productAt(node);
-  if (kind == FixKind::FloatTensors) tensor = {};
-  if (kind == FixKind::WiderTensors && tensor.bits > 0) tensor.bits = 16;
-  if (kind == FixKind::WiderWeights) recipe.weights[product].bits = recipe.weights[product].storedBits = 8;
-  if (kind != FixKind::FloatNodes) return;
-  recipe.inHalf[node] = false;
-  if (product != kNone) recipe.weights[product] = {};
+  if (node == kNone) return;
+  if (fix.kind == FixKind::FloatNodes) recipe.inHalf[node] = false;
+  if (const int product = graph.productAt(node); product != kNone)
+    applyToWeights(fix, graph, recipe.style, recipe.weights[product]);
 }
 
 }  // namespace
+
+std::int64_t smallerBlocksOf(const WeightRecipe& weights) {
+  constexpr std::int64_t kUsualBlock = 32;
+  // MatMulNBits takes none smaller.
+  constexpr std::int64_t kSmallestBlock = 16;
+  if (weights.bits >= 7 || weights.blockSize <= kSmallestBlock) return weights.blockSize;
+  return weights.blockSize > kUsualBlock ? kUsualBlock : kSmallestBlock;
+}
 
 bool isFreeToChange(const FloatGraph& graph, const Recipe& recipe, ValueId id) {
   return !codesAtPort(graph, recipe.style, id);
@@ -73,8 +106,12 @@ bool apply(const Fix& fix, const FloatGraph& graph, Recipe& recipe) {
       recipe.weights, [](const WeightRecipe& weights) { return weights.bits > 0 && weights.bits <= 8; });
   switch (fix.kind) {
     case FixKind::NewRanges: {
-      const bool changes = anyTensor([&](ValueId id) { return recipe.tensors[id].keptRange.has_value(); });
-      for (TensorRecipe& tensor : recipe.tensors) tensor.keptRange.reset();
+      bool changes = false;
+      for (const ValueId id : recipe.tensors.ids()) {
+        if (!recipe.tensors[id].keptRange || !isAmong(fix, graph, id)) continue;
+        recipe.tensors[id].keptRange.reset();
+        changes = changes || recipe.tensors[id].bits > 0;
+      }
       return changes;
     }
     case FixKind::CutRanges:
@@ -84,7 +121,7 @@ bool apply(const Fix& fix, const FloatGraph& graph, Recipe& recipe) {
                                           facts.felt.highest < facts.bounds.highest;
                                  });
     case FixKind::PerChannel:
-      return givePerChannelScales(graph, recipe);
+      return givePerChannelScales(fix, graph, recipe);
     case FixKind::ProductsOnly:
       return roundOnlyAroundProducts(graph, recipe);
     case FixKind::Balance:
@@ -94,9 +131,8 @@ bool apply(const Fix& fix, const FloatGraph& graph, Recipe& recipe) {
     case FixKind::BiasCorrection:
       return recipe.correctsBiases = hasWeightCodes;
     default:
-      if (fix.kind < FixKind::WiderWeights) return false;
-      for (const std::string& name : fix.tensors)
-        applyAt(fix.kind, graph.graph().findValue(name), graph, recipe);
+      if (fix.kind < FixKind::TensorScheme) return false;
+      for (const std::string& name : fix.tensors) applyAt(fix, graph.graph().findValue(name), graph, recipe);
       return !fix.tensors.empty();
   }
 }

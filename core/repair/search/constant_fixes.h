@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/analysis/fixes/fix.h"
 #include "core/repair/fitting/bench.h"
-#include "core/repair/fix.h"
 
 /// Fixes of the float graph itself. Each replaces `model` only as far as its answers stay the same, and gives
 /// the names of the constants that it changed.

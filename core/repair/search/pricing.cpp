@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <cmath>
 #include "core/repair/search/apply_fix.h"
 
 namespace ql::repair {
@@ -51,6 +52,37 @@ std::optional<Fix> offerFor(const Site& site, const FloatGraph& graph, const Rec
   return fix;
 }
 
+struct Offer {
+  std::size_t site;
+  Fix fix;
+  double removes = 1;  ///< The part of the site's loss.
+};
+
+std::optional<Offer> smallerBlocksFor(std::size_t index, const Site& site, const FloatGraph& graph,
+                                      const Recipe& recipe) {
+  if (site.subject != Site::Subject::Weights) return std::nullopt;
+  const Value& result = graph.graph().values[site.values[0]];
+  const WeightRecipe& weights = recipe.weights[graph.productAt(result.producer)];
+  const std::int64_t smaller = smallerBlocksOf(weights);
+  if (smaller == weights.blockSize) return std::nullopt;
+  // A block's largest weight sets its step, and the square of that grows with the logarithm of its size.
+  return Offer{
+      index, {FixKind::SmallerBlocks, {result.name}}, 1 - std::log(smaller) / std::log(weights.blockSize)};
+}
+
+std::vector<Offer> offersFor(const std::vector<Site>& sites, const FloatGraph& graph, const Recipe& recipe,
+                             const std::set<FixKind>& allowed) {
+  std::vector<Offer> offers;
+  for (std::size_t index = 0; index < std::min(sites.size(), kMostOffers); ++index) {
+    if (sites[index].loss <= 0) continue;
+    if (auto fix = offerFor(sites[index], graph, recipe, allowed)) offers.push_back({index, *std::move(fix)});
+    if (auto blocks = smallerBlocksFor(index, sites[index], graph, recipe);
+        blocks && allowed.contains(FixKind::SmallerBlocks))
+      offers.push_back(*std::move(blocks));
+  }
+  return offers;
+}
+
 }  // namespace
 
 double harmOf(double lossDb) {
@@ -87,36 +119,41 @@ std::vector<Fix> buy(std::vector<Site>& sites, const FloatGraph& graph, Recipe r
     return fits ? prices.regretOf(decibelsOfLoss(rest + level * left), cost, bytes) : HUGE_VAL;
   };
 
-  std::map<std::size_t, Fix> offers;
-  for (std::size_t index = 0; index < std::min(sites.size(), kMostOffers); ++index) {
-    if (const auto fix = offerFor(sites[index], graph, recipe, allowed); fix && sites[index].loss > 0)
-      offers[index] = *fix;
-  }
+  std::vector<Offer> offers = offersFor(sites, graph, recipe, allowed);
+  std::vector<double> losses(sites.size());
+  std::ranges::transform(sites, losses.begin(), &Site::loss);
   // A large loss hides the gain of the next, so all are taken in turn and the best point on the way counts.
-  std::vector<std::pair<std::size_t, Fix>> taken;
+  std::vector<Offer> taken;
   std::size_t bestCount = 0;
   double bestRegret = regretOf(total, recipe);
   while (!offers.empty()) {
     const double present = regretOf(total, recipe);
     std::pair<double, std::size_t> best{0, 0};
-    for (const auto& [index, fix] : offers) {
+    for (std::size_t index = 0; index < offers.size(); ++index) {
       Recipe changed = recipe;
-      apply(fix, graph, changed);
+      apply(offers[index].fix, graph, changed);
       const double price = above(regretOf(total, changed), present) + kPriceOfChange;
-      best = std::max(best, {sites[index].loss / price, index});
+      best = std::max(best, {losses[offers[index].site] * offers[index].removes / price, index});
     }
     if (best.first <= 0) break;
-    taken.emplace_back(best.second, offers.extract(best.second).mapped());
-    apply(taken.back().second, graph, recipe);
-    total = above(total, sites[best.second].loss);
+    const Offer& offer = taken.emplace_back(std::move(offers[best.second]));
+    offers.erase(offers.begin() + static_cast<std::ptrdiff_t>(best.second));
+    apply(offer.fix, graph, recipe);
+    total = above(total, losses[offer.site] * offer.removes);
+    losses[offer.site] *= 1 - offer.removes;
     const double regret = regretOf(total, recipe) + kPriceOfChange * static_cast<double>(taken.size());
     if (regret < bestRegret) std::tie(bestRegret, bestCount) = std::pair(regret, taken.size());
   }
 
   std::vector<Fix> bought;
-  for (auto& [index, fix] : std::span(taken).first(bestCount)) {
-    bought.push_back(std::move(fix));
-    sites[index].values.clear();
+  for (const Offer& offer : std::span(taken).first(bestCount)) {
+    // Eight bits make smaller blocks needless.
+    std::erase_if(bought, [&](const Fix& fix) {
+      return fix.kind == FixKind::SmallerBlocks && fix.tensors == offer.fix.tensors;
+    });
+    bought.push_back(offer.fix);
+    sites[offer.site].loss *= 1 - offer.removes;
+    if (offer.removes == 1) sites[offer.site].values.clear();
   }
   std::erase_if(sites, [](const Site& site) { return site.values.empty(); });
   return bought;

@@ -18,8 +18,8 @@ struct Prices {
   double regretOf(double lossDb, const Cost& cost, std::int64_t bytes) const;
 };
 
-/// The fixes, one for each site, that are worth their price. `now` is the trial of `recipe`. Sites that are
-/// bought leave the list.
+/// The fixes that are worth their price. `now` is the trial of `recipe`. Sites that are
+/// bought off leave the list.
 std::vector<Fix> buy(std::vector<Site>& sites, const FloatGraph& graph, Recipe recipe, const Trial& now,
                      const Prices& prices, const std::set<FixKind>& allowed);
 

@@ -7,8 +7,6 @@
 namespace ql::repair {
 namespace {
 
-using Fixes = std::vector<Fix>;
-
 /// Fixes for the whole model, which cost next to nothing, and the dB that each must be worth to stay. The
 /// file's own ranges may have seen the held-out samples, so new ones may lose a little against them. Two of
 /// them add float nodes.
@@ -52,6 +50,11 @@ class Search {
       before = fixes_.size();
       dropWorthless();
     }
+    return account();
+  }
+
+  std::vector<Entry> take(Fixes fixes) {
+    fixes_ = std::move(fixes);
     return account();
   }
 
@@ -100,8 +103,8 @@ class Search {
   }
 
   void dropWorthless() {
-    for (const FixKind kind :
-         {FixKind::WiderWeights, FixKind::WiderTensors, FixKind::FloatTensors, FixKind::FloatNodes})
+    for (const FixKind kind : {FixKind::SmallerBlocks, FixKind::WiderWeights, FixKind::WiderTensors,
+                               FixKind::FloatTensors, FixKind::FloatNodes})
       dropIf(kind, [](const Trial& with, const Trial& lacking) {
         return lacking.lossDb() - with.lossDb() < kLeastGainDb;
       });
@@ -173,6 +176,11 @@ class Search {
 std::vector<Entry> searchFixes(Workshop& workshop, const std::set<FixKind>& allowed, std::int64_t mostBytes,
                                const std::function<bool()>& stopped) {
   return Search(workshop, allowed, mostBytes, stopped).run();
+}
+
+std::vector<Entry> accountFor(Workshop& workshop, Fixes fixes, const std::function<bool()>& stopped) {
+  std::ranges::stable_sort(fixes, {}, &Fix::kind);
+  return Search(workshop, {}, 0, stopped).take(std::move(fixes));
 }
 
 }  // namespace ql::repair

@@ -10,4 +10,7 @@ namespace ql::repair {
 std::vector<Entry> searchFixes(Workshop& workshop, const std::set<FixKind>& allowed, std::int64_t mostBytes,
                                const std::function<bool()>& stopped);
 
+/// The same list for fixes that were chosen already.
+std::vector<Entry> accountFor(Workshop& workshop, Fixes fixes, const std::function<bool()>& stopped);
+
 }  // namespace ql::repair

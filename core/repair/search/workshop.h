@@ -1,9 +1,9 @@
 #pragma once
 
 #include "core/analysis/coverage/target.h"
+#include "core/analysis/fixes/fix.h"
 #include "core/formats/write_model.h"
 #include "core/repair/fitting/weight_fitter.h"
-#include "core/repair/fix.h"
 
 namespace ql::repair {
 

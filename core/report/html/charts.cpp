@@ -135,10 +135,15 @@ std::string markupOf(const BarChart& chart) {
   }
   if (least > most) return {};
   const bool banded = chart.band && std::isfinite(chart.band->second - chart.band->first);
-  const double bottom = std::min({0.0, least, banded ? chart.band->first : 0});
-  const double top = std::max({bottom + 1e-30, 0.0, most, banded ? chart.band->second : 0});
+  const double highest = std::max({0.0, most, banded ? chart.band->second : 0});
+  const std::optional<double> floor =
+      chart.logarithmic ? logarithmicFloorOf(chart.bars, chart.band) : std::nullopt;
+  const auto scaled = [&](double value) { return floor ? std::log(std::max(value, *floor)) : value; };
+  const double bottom = floor ? scaled(0) : std::min({0.0, least, banded ? chart.band->first : 0});
+  const double top = std::max(bottom + 1e-30, scaled(highest));
   const auto heightOf = [&](double value) {
-    const double share = (std::clamp(std::isnan(value) ? 0 : value, bottom, top) - bottom) / (top - bottom);
+    const double share =
+        (std::clamp(scaled(std::isnan(value) ? 0 : value), bottom, top) - bottom) / (top - bottom);
     return static_cast<int>(std::ceil(share * (kHeight - 2)));
   };
 
@@ -156,8 +161,10 @@ std::string markupOf(const BarChart& chart) {
   }
   plot += fmt::format(R"(<path d="{}"/>)", outlineOf(heights, heightOf(0)));
   return figureOf(chart.title, heights.size(), plot,
-                  fmt::format("{} 0–{}", chart.xLabel, chart.bars.size() - 1), "",
-                  tr("{}: {:.3g} to {:.3g}", chart.yLabel, least, most));
+                  fmt::format("{} 0–{}", chart.xLabel, chart.bars.size() - 1),
+                  banded && !chart.bandLabel.empty() ? tr("green: {}", chart.bandLabel) : "",
+                  floor ? tr("{}: {:.3g} to {:.3g}, log scale", chart.yLabel, least, most)
+                        : tr("{}: {:.3g} to {:.3g}", chart.yLabel, least, most));
 }
 
 std::string sqnrChartOf(const Comparison& comparison) {
@@ -184,13 +191,13 @@ std::string sqnrChartOf(const Comparison& comparison) {
     grid += fmt::format("M0 {}H{}", 200 * tick / steps, kSqnrChartWidth);
   }
   return fmt::format(
-      R"(<figure class="along"><figcaption>{} <b class="accumulated">{}</b> <b class="own">{}</b></figcaption>)"
+      R"(<figure class="along"><figcaption>{} <b class="own">{}</b> <b class="accumulated">{}</b></figcaption>)"
       R"(<div><span>{}</span><svg viewBox="0 0 {} 200" preserveAspectRatio="none" data-layers="{}">)"
       R"(<path class="grid" d="{}"/>)"
       R"svg(<rect width="0" height="200" transform="scale({:.5g} 1)"/>)svg"
       R"(<path class="accumulated" d="{}"/><path class="own" d="{}"/></svg></div></figure>)",
-      escapeForHtml(tr("SQNR along the network; higher is better")), escapeForHtml(tr("accumulated")),
-      escapeForHtml(tr("own")), ticks, kSqnrChartWidth, comparison.layers.size(), grid,
+      escapeForHtml(tr("SQNR along the network; higher is better")), escapeForHtml(tr("own")),
+      escapeForHtml(tr("accumulated")), ticks, kSqnrChartWidth, comparison.layers.size(), grid,
       kSqnrChartWidth / comparison.layers.size(),
       sqnrLineOf(comparison, &LayerResult::accumulated, lowest, highest, true),
       sqnrLineOf(comparison, &LayerResult::own, lowest, highest, false));

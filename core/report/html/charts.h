@@ -27,6 +27,8 @@ struct BarChart {
   std::string yLabel;
   std::size_t mostBars = 256;  ///< Beyond this, neighbours share a bar.
   bool lowIsBad = false;       ///< A shared bar then shows its lowest value, and otherwise its highest.
+  std::string bandLabel;
+  bool logarithmic = false;
 };
 std::string markupOf(const BarChart& chart);
 

@@ -34,8 +34,11 @@ std::string paneOf(SvgGraphs& graphs, const ModelPtr& model, const std::string& 
     overlays.push_back(makeOverlay(drawing, ColorMode::Precision, measured));
   }
   const Scene scene = layOut(std::make_shared<Drawing>(std::move(drawing)), {.mostShown = kMostShown});
+  const Path& other =
+      (measured.comparison != nullptr ? measured.comparison->models[opposite(measured.side)] : model)
+          ->file->path;
   return fillTemplate("pane.html", {{"role", role},
-                                    {"file", fileNameOf(model->file->path)},
+                                    {"file", nameApartFrom(model->file->path, other)},
                                     {"zoomIn", tr("Zoom in")},
                                     {"zoomOut", tr("Zoom out")},
                                     {"fit", tr("Fit the width")},

@@ -50,8 +50,8 @@ std::string detailsOf(const Comparison& comparison, const Table& table, int inde
   return fillTemplate("layer.html",
                       {{"index", std::to_string(index)},
                        {"name", comparison.shortNameOf(layer)},
-                       {"figures", tr("{} {} · accumulated {} · own {}", layer.op, formatShape(layer.shape),
-                                      layer.accumulated.text(), layer.own.text())},
+                       {"figures", tr("{} {} · own {} · accumulated {}", layer.op, formatShape(layer.shape),
+                                      layer.own.text(), layer.accumulated.text())},
                        {"facts", markupOf(factsOf(comparison, table.columns, index))},
                        {"charts", chartsOf(comparison, index)}});
 }
@@ -63,8 +63,8 @@ void writeLayersSection(HtmlSection& section, const Results& results) {
   const Comparison& comparison = *results.comparison;
   section.open("layers", tr("Layers"));
   section.paragraph(
-      tr("Accumulated error is that of each model running on its own. Own error is what a layer adds, its "
-         "weights' rounding included. Choose a layer to see its histograms."));
+      tr("Own error is what a layer adds, its weights' rounding included. Accumulated error is that of each "
+         "model running on its own. Choose a layer to see its histograms."));
   section.markup(sqnrChartOf(comparison));
 
   const Table table = rankedLayerTable(results.comparison);

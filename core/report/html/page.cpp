@@ -16,6 +16,7 @@ constexpr SectionWriter kSections[] = {
     writeReopenedSection,     //
     writeRepairSection,       //
     writeVerdictSection,      //
+    writeSamplesSection,      //
     writeDeviceSection,       //
     writeBaselineSection,     //
     writeModelSection,        //
@@ -40,7 +41,8 @@ std::string subjectOf(const Results& results) {
     return fileNameOf(results.checkpoint->source);
   if (!results.comparison) return results.model ? fileNameOf(results.model->file->path) : tr("Report");
   const auto& [reference, quantized] = results.comparison->models;
-  return tr("{} against {}", fileNameOf(quantized->file->path), fileNameOf(reference->file->path));
+  return tr("{} against {}", nameApartFrom(quantized->file->path, reference->file->path),
+            nameApartFrom(reference->file->path, quantized->file->path));
 }
 
 }  // namespace

@@ -56,6 +56,7 @@ void addVerdictAndFindings(HtmlSection& section, const Comparison& comparison, b
 // Each returns without opening its section when the results have nothing for it.
 void writeReopenedSection(HtmlSection& section, const Results& results);
 void writeVerdictSection(HtmlSection& section, const Results& results);
+void writeSamplesSection(HtmlSection& section, const Results& results);
 void writeRepairSection(HtmlSection& section, const Results& results);
 void writeDeviceSection(HtmlSection& section, const Results& results);
 void writeBaselineSection(HtmlSection& section, const Results& results);

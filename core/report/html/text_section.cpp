@@ -19,6 +19,7 @@ void writeTextSection(HtmlSection& section, const Results& results) {
   const TextScoresPtr scores = textScoresOf(*results.comparison);
   if (!scores) return;
   section.titledTable(positionTable(scores));
+  if (results.request.hidesSamples) return;
   section.titledTable(worstTokenTable(scores, kWorstTokens));
   section.paragraph(shadingCaption());
   for (const auto& [sample, window] : scores->windows)

@@ -11,7 +11,7 @@ void writeSensitivitySection(HtmlSection& section, const Results& results) {
     section.table(curveTable(results.sensitivity));
     if (!plan->layers.empty()) section.code(overridesJson(*plan));
   }
-  section.titledTable(sensitivityTable(results.sensitivity));
+  section.titledTable(rankedSensitivityTable(results.sensitivity));
 }
 
 void writeWhatIfSection(HtmlSection& section, const Results& results) {

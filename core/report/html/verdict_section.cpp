@@ -13,7 +13,13 @@ constexpr std::size_t kWorstLayers = 5;
 
 std::string pictureOf(const Picture& picture) {
   if (picture.histogram.counts.empty())
-    return markupOf(BarChart{picture.title, picture.bars, picture.band, picture.xLabel, picture.yLabel});
+    return markupOf(BarChart{.title = picture.title,
+                             .bars = picture.bars,
+                             .band = picture.band,
+                             .xLabel = picture.xLabel,
+                             .yLabel = picture.yLabel,
+                             .bandLabel = picture.bandLabel,
+                             .logarithmic = picture.logarithmic});
   return markupOf(HistogramChart{.title = picture.title,
                                  .histogram = &picture.histogram,
                                  .band = picture.band,

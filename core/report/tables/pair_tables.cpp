@@ -50,8 +50,11 @@ void addErrorColumns(TableOf<Item>& table, ErrorFigures Item::* error, Detail of
              [=](I item) { return ifMeasured(item, formatAttribute((item.*error).largest.index)); });
 }
 
-Cell classCell(std::int64_t number) {
-  return number < 0 ? Cell() : Cell(number).shownAs(std::to_string(number));
+Cell classCell(const Comparison& comparison, std::int64_t number) {
+  if (number < 0) return {};
+  const auto named = comparison.classNames.find(number);
+  if (named == comparison.classNames.end()) return Cell(number).shownAs(std::to_string(number));
+  return Cell(number).shownAs(named->second).withHover(tr("class {}", number));
 }
 
 Cell answerCell(const SampleResult& sample) {
@@ -114,7 +117,7 @@ Table layerTable(const ComparisonPtr& comparison) {
   table.columns.push_back(
       {"", "#", Count, Usual, [](int item) { return Cell(item + 1).withTone(Tone::Plain); }});
   table.add("name", tr("Layer"), Name, Brief,
-            [all](L l) { return nameCell(*all->models.reference, l.values.reference); });
+            [all](L l) { return Cell(all->shortNameOf(l)).withHover(all->nameOf(l, Side::Reference)); });
   table.data("reference", [all](L l) { return all->nameOf(l, Side::Reference); });
   table.add("op", tr("Operator"), Text, Brief, [](L l) { return l.op; });
   // Without its model a layer has no quantizer, and would pass for float.
@@ -161,7 +164,7 @@ Table layerTable(const ComparisonPtr& comparison) {
   table.add("kernel", tr("Kernel"), Text, Full, [](L l) { return l.kernel; });
   table.add("quantized", tr("Partner"), Name, Full, [all](L l) {
     const std::string& name = all->nameOf(l, Side::Quantized);
-    return Cell(name).shownAs(all->shortNameOf(l, Side::Quantized)).withHover(name);
+    return Cell(name).shownAs(all->tensorNameOf(l, Side::Quantized)).withHover(name);
   });
   table.data("doubtful", [](L l) { return l.doubtful; });
   table.add("match", tr("Match"), Text, Full, [](L l) { return l.reason; });
@@ -191,16 +194,17 @@ Table outputTable(const ComparisonPtr& comparison) {
 
 Table sampleTable(const ComparisonPtr& comparison) {
   using S = const SampleResult&;
+  const Comparison* all = comparison.get();
   TableOf table(tr("Samples"), comparison->samples, comparison);
   table.add("name", tr("Sample"), Name, Brief, [](S s) { return s.name; });
   table.add(
       "sqnr_db", tr("Output SQNR"), Sqnr, Brief, [](S s) { return s.sqnrDb; },
       tr("Of the first output, on this sample alone"));
-  table.add("label", tr("Label"), Count, Usual, [](S s) { return classCell(s.label); });
+  table.add("label", tr("Label"), Count, Usual, [all](S s) { return classCell(*all, s.label); });
   for (const Side side : kSides) {
     table.add(
         fmt::format("{}_class", keyOf(side)), titleOf(side), Count, Brief,
-        [side](S s) { return classCell(s.answer[side]); }, tr("The class with the highest score"));
+        [all, side](S s) { return classCell(*all, s.answer[side]); }, tr("The class with the highest score"));
   }
   table.add("", tr("Answer"), Text, Usual, answerCell);
   table.add("why_left_out", tr("Why left out"), Name, Usual, [](S s) { return s.whyLeftOut; });
@@ -209,6 +213,23 @@ Table sampleTable(const ComparisonPtr& comparison) {
     return std::isnan(sqnrDb) ? std::pair(1, 0.0) : std::pair(0, sqnrDb);
   });
   return table;
+}
+
+Table withLayerNames(Table table, std::function<std::string(int)> nameOf) {
+  const auto column = std::ranges::find(table.columns, "name", &Column::key);
+  if (column == table.columns.end()) return table;
+  column->cell = [own = column->cell, nameOf = std::move(nameOf)](int item) {
+    std::string name = nameOf(item);
+    return name.empty() ? own(item) : own(item).shownAs(std::move(name));
+  };
+  return table;
+}
+
+std::string layerNameOf(const Comparison& comparison, NodeId node) {
+  const int layer =
+      comparison.layerOfNode.quantized.has(node) ? comparison.layerOfNode.quantized[node] : kNone;
+  const bool isOperator = layer != kNone && comparison.layers[layer].mainNode.quantized == node;
+  return isOperator ? comparison.shortNameOf(comparison.layers[layer]) : "";
 }
 
 Table findingTable(const std::vector<Finding>& findings) {

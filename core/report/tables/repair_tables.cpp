@@ -1,24 +1,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/analysis/fixes/places.h"
 #include "core/repair/repair.h"
 #include "core/report/tables/tables.h"
 
 namespace ql {
 namespace {
-
-constexpr std::size_t kPlacesNamed = 3;
-
-std::string placesOf(const OpenModel& reference, const repair::Fix& fix) {
-  std::vector<std::string> names;
-  for (const std::string& tensor : std::span(fix.tensors).first(std::min(fix.tensors.size(), kPlacesNamed))) {
-    const ValueId id = reference.graph().findValue(tensor);
-    names.push_back(id == kNone ? tensor : reference.names.ofValue(id));
-  }
-  const std::string listed = join(names, ", ");
-  return fix.tensors.size() > names.size() ? tr("{} and {} more", listed, fix.tensors.size() - names.size())
-                                           : listed;
-}
 
 const TaskResult* worstTaskOf(const Judgement& judgement) {
   return judgement.tasks.empty() ? nullptr : &judgement.tasks.front();
@@ -38,10 +26,9 @@ Table fixTable(const RepairPtr& outcome) {
         .withHover(nameOf(e.fix.kind));
   });
   const bool ofSingleTensors = std::ranges::any_of(outcome->fixes, [](E e) { return !e.types.empty(); });
-  table.add("tensors", tr("Where"), Name, ofSingleTensors ? Brief : Usual,
-            [reference = outcome->before->models.reference](E e) {
-              return Cell(e.fix.tensors).shownAs(placesOf(*reference, e.fix));
-            });
+  table.add("tensors", tr("Where"), Name, ofSingleTensors ? Brief : Usual, [before = outcome->before](E e) {
+    return Cell(e.fix.tensors).shownAs(placesOf(e.fix, *before));
+  });
   table.add(
       "gain_db", tr("Gain"), Decibels, Brief, [=](E e) { return isPriced(e) ? Cell(e.gainDb) : Cell(); },
       tr("By how much the task's loss would grow without this fix, on the samples that were set aside."));

@@ -84,7 +84,7 @@ class FileList {
 
   void addModel(const std::string& role, const OpenModel& model) {
     add(role, model.file->path);
-    for (const std::string& name : externalDataOf(*model.file))
+    for (const std::string& name : model.file->companionFiles)
       add(tr("External data"), folderOf(model.file->path) + '/' + name);
   }
 

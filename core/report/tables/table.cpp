@@ -76,7 +76,7 @@ Cell Column::shown(int item) const {
   if (std::isnan(*found.order) && !found.tone) found.tone = Tone::Plain;
   if (unit == Unit::Loss && *found.order >= kSmallestBar) found.bars = {{*found.order, Tone::Warning}};
   if (unit == Unit::Sqnr && *found.order < HUGE_VAL)
-    found.bars = {{std::clamp((kBestScaleDb - *found.order) / (kBestScaleDb - kWorstScaleDb), 0.02, 1.0)}};
+    found.bars = {{std::clamp((*found.order - kWorstScaleDb) / (kBestScaleDb - kWorstScaleDb), 0.06, 1.0)}};
   return found;
 }
 

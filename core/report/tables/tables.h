@@ -41,6 +41,11 @@ Table layerTable(const ComparisonPtr& comparison);
 Table outputTable(const ComparisonPtr& comparison);
 /// Worst first.
 Table sampleTable(const ComparisonPtr& comparison);
+/// A table of the quantized model's nodes or quantizers, with the names of their layers shown in its "name"
+/// column. `nameOf` gives nothing for an item that keeps its own.
+Table withLayerNames(Table table, std::function<std::string(int item)> nameOf);
+/// That of the layer whose operator the quantized model's node is; or nothing.
+std::string layerNameOf(const Comparison& comparison, NodeId node);
 Table findingTable(const std::vector<Finding>& findings);
 Table unmatchedTable(const ComparisonPtr& comparison);
 Table refusalTable(const Sided<ModelPtr>& models, const Sided<std::vector<Refusal>>& refusals);
@@ -77,6 +82,8 @@ const char* tieOf(const Quantizer& quantizer);
 // tuning_tables.cpp
 /// The layers, then the groups.
 Table sensitivityTable(const std::shared_ptr<const Sensitivity>& sensitivity);
+/// The same, each worst first.
+Table rankedSensitivityTable(const std::shared_ptr<const Sensitivity>& sensitivity);
 /// The steps of its plan.
 Table curveTable(const std::shared_ptr<const Sensitivity>& sensitivity);
 /// The present scheme, then those that were tried.

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <cmath>
 #include "core/analysis/tuning/sensitivity.h"
 #include "core/report/tables/tables.h"
 
@@ -43,6 +44,17 @@ Table sensitivityTable(const SensitivityPtr& sensitivity) {
   return table;
 }
 
+Table rankedSensitivityTable(const SensitivityPtr& sensitivity) {
+  Table table = sensitivityTable(sensitivity);
+  // Groups follow the layers, since a group outweighs each of its own.
+  std::ranges::stable_sort(table.items, {}, [&](int item) {
+    const SensitivityEntry& entry = sensitivity->entry(item);
+    return std::tuple(item >= sensitivity->layers.size(), -std::fmax(entry.share, 0),
+                      std::fmin(entry.aloneDb, HUGE_VAL));
+  });
+  return table;
+}
+
 Table curveTable(const SensitivityPtr& sensitivity) {
   using enum Unit;
   using P = const PrecisionPlan::Point&;
@@ -78,12 +90,15 @@ Table whatIfTable(const std::shared_ptr<const WhatIf>& whatIf) {
       tr("The best has the least own error at no more bits than now."));
   table.data("lowest", [](A a) { return a->range.lowest; });
   table.data("highest", [](A a) { return a->range.highest; });
+
   table.add("", tr("Range"), Number, Brief, [](A a) {
     return Cell(a->range.width())
         .shownAs(tr("{} to {}", formatNumber(a->range.lowest), formatNumber(a->range.highest)));
   });
   table.add("own_sqnr_db", tr("Own SQNR"), Sqnr, Brief, [](A a) { return a->own; });
   table.add("sqnr_db", tr("Output SQNR"), Sqnr, Brief, [](A a) { return a->outputDb; });
+  table.data("advice", [](A a) { return a->advice; });
+  table.data("fix", [=](A a) { return a == present ? "" : spellFix(a->fix); });
   return table;
 }
 

@@ -68,7 +68,7 @@ SavedComparison recordComparison(const Comparison& comparison, SensitivityPtr se
   for (const Side side : kSides) {
     const Model& model = *comparison.models[side]->file;
     saved.models[side] = record(model.path, SourceKind::Model);
-    for (const std::string& name : externalDataOf(model))
+    for (const std::string& name : model.companionFiles)
       saved.models[side].external.push_back(
           {name, contentOf(folderOf(model.path) + '/' + name, SourceKind::File)});
     saved.variables[side] = record(variablesOf(model), SourceKind::Checkpoint);

@@ -61,6 +61,8 @@ void spellPicture(const Archive& io, Picture& picture) {
   spellHistogram(io["histogram"], picture.histogram);
   io["bars"].numbers(picture.bars);
   io["band"].optional(picture.band, spellSpan);
+  io.textIfAny("band_label", picture.bandLabel);
+  if (io["logarithmic"].present(true)) io["logarithmic"].flag(picture.logarithmic);
 }
 
 void spellProof(const Archive& io, Proof& proof) {
@@ -129,7 +131,9 @@ class ComparisonSpeller {
   void layer(const Archive& io, LayerResult& layer, LayerQuantizers& keys) const {
     if (io.stores()) placeInOutline(io["outline"], layer, keys);
     names(io, layer.values);
-    if (!io.stores()) io["name"].tell(comparison_.shortNameOf(layer));
+    std::string name = io.reading() ? "" : comparison_.shortNameOf(layer);
+    io.textIfAny("name", name);
+    if (io.reading()) layer.name = name;
     io["op"].text(layer.op);
     io["kernel"].text(layer.kernel);
     spellShape(io["shape"], layer.shape);
@@ -234,6 +238,8 @@ void spellFinding(const Archive& io, Finding& finding, std::size_t layers, std::
   io["evidence"].text(finding.evidence);
   io["advice"].text(finding.advice);
   io["trial"].optional(finding.proof, spellProof);
+  if (io["fixes"].present(true))
+    io["fixes"].list(finding.fixes, [](const Archive& item, Fix& fix) { spellFix(item, fix); });
   if (!io.stores()) return;
   io["layer"].indexOrNone(finding.layer, layers);
   io["node"].indexOrNone(finding.node, nodes);
@@ -264,6 +270,15 @@ void spellComparison(const Archive& root, Comparison& comparison, std::vector<La
       item["warns"].flag(notice.warns);
     });
   }
+  std::vector<std::pair<std::int64_t, std::string>> classes(comparison.classNames.begin(),
+                                                            comparison.classNames.end());
+  if (inputs["classes"].present(true)) {
+    inputs["classes"].list(classes, [](const Archive& item, auto& named) {
+      item["class"].whole(named.first);
+      item["name"].text(named.second);
+    });
+  }
+  if (root.reading()) comparison.classNames = {classes.begin(), classes.end()};
   inputs["samples"].tell(comparison.samples.size());
   root["seconds"].number(comparison.seconds);
   root["outputs"].list(comparison.outputs, std::bind_front(&ComparisonSpeller::output, &speller));

@@ -21,6 +21,7 @@ void spellAnswers(const Archive& io, Answers& answers);
 /// The tasks, what was set aside or failed, and the shares.
 void spellJudgement(const Archive& root, Comparison& comparison, std::size_t layers);
 
+void spellFix(const Archive& io, Fix& fix);
 /// `layers` and `nodes` bound what a stored finding may point at.
 void spellFinding(const Archive& io, Finding& finding, std::size_t layers, std::size_t nodes);
 

@@ -91,6 +91,20 @@ TEST(Scopes, ComeFromNamesAndSkipWhatGroupsNothing) {
   EXPECT_EQ(drawing.scopes[2].cardCount, 4);
 }
 
+TEST(Scopes, LikeBlocksInARowShareOne) {
+  Sketch sketch;
+  std::string last = "x";
+  for (int node = 0; node < 6 * 3; ++node) {
+    const std::string name = fmt::format("/layers.{}/step{}", node / 3, node % 3);
+    sketch.node("Sin", name, {last}, {name + "_out"});
+    last = name + "_out";
+  }
+  const Drawing drawing = drawModel(sketch.open(), Spelling::Folded);
+  ASSERT_EQ(drawing.scopes.size(), 7);
+  EXPECT_EQ(drawing.scopes[0].name, "layers.0 … layers.5 (×6)");
+  EXPECT_EQ(std::ranges::count(drawing.scopes, 0, &Scope::parent), 6);
+}
+
 TEST(Scopes, ComeFromPyTorchsModules) {
   Sketch sketch;
   sketch.node("Sin", "node_1", {"x"}, {"a"})

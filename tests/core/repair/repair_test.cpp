@@ -6,13 +6,12 @@
 #include "core/repair/plain/folding.h"
 #include "core/repair/plain/read_recipe.h"
 #include "core/repair/search/workshop.h"
+#include "core/request/request.h"
 #include "tests/support/fault_scene.h"
 #include "tests/support/support.h"
 
 namespace ql::test {
 namespace {
-
-using repair::FixKind;
 
 Tensors resultsOf(const ModelPtr& model, const Tensors& inputs) {
   const std::string& name = model->graph().values[model->graph().outputs.back()].name;
@@ -77,6 +76,55 @@ TEST_F(Repairs, APlantedFaultIsMendedOnUnseenInputs) {
   }
 }
 
+TEST_F(Repairs, AFindingsOwnFixGivesWhatItsProofPromised) {
+  const std::vector<void (FaultScene::*)()> faults{
+      &FaultScene::narrowRange,    &FaultScene::widenRange,   &FaultScene::widenWeightRange,
+      &FaultScene::inflateChannel, &FaultScene::overflowBias, &FaultScene::turnAxis,
+      &FaultScene::loseActivation, &FaultScene::roundAnAngle, &FaultScene::joinUnequalPartsMidway};
+  for (int row = 0; row < faults.size(); ++row) {
+    FaultScene scene(kArchitectures.at(row % kArchitectures.size()), 1, row);
+    (scene.*faults[row])();
+    const Sided<ModelPtr> models{scene.openReference(), scene.spoiled};
+    Progress progress;
+    const Finding finding =
+        compareModels(models, SamplesInMemory(scene.inputs), {.threads = 1}, progress)->findings.at(0);
+    ASSERT_TRUE(finding.proof && !finding.fixes.empty()) << row;
+    Fixes throughText;
+    for (const Fix& fix : finding.fixes) throughText.push_back(parseFix(spellFix(fix)));
+    EXPECT_TRUE(throughText == finding.fixes) << row;
+    const auto outcome = mend(models, scene.inputs, {.only = finding.fixes});
+    ASSERT_FALSE(outcome->foundNothing()) << finding.title;
+    // A written range has headroom, which costs a little.
+    EXPECT_GT(decibelsOf(*outcome, scene.inputs), finding.proof->afterDb - 3) << row;
+    EXPECT_FALSE(has(*outcome, FixKind::ErrorFeedback)) << "nothing is searched for";
+  }
+}
+
+TEST_F(Repairs, SmallerBlocksRoundWeightsMoreFinely) {
+  std::mt19937 random(5);
+  Network network{.input = {1, 256}};
+  network.weighted(random, "Dense", "x", {256, 32});
+  const ModelPtr reference = network.open("float.onnx");
+  const Tensors inputs = randomInputs(random, network.input, 24);
+  const SamplesInMemory samples(inputs);
+  Progress progress;
+  const repair::Bench bench(reference, samples, {.threads = 1}, progress);
+  const repair::FloatGraph graph(repair::folded(*reference), samples.read(0));
+  repair::Recipe recipe = repair::plainRecipe(graph);
+  recipe.style.spelling = repair::Spelling::WeightOnly;
+  recipe.style.packedProducts = true;
+  recipe.tensors.assign(recipe.tensors.size(), {});
+  recipe.weights.at(0) = {.bits = 4, .storedBits = 4, .perChannel = true, .blockSize = 256};
+  repair::Workshop workshop(graph, recipe, bench, {.source = reference->file, .like = reference->file},
+                            nullptr);
+  const std::string product = graph.graph().values[graph.nodeOf(graph.products()[0]).outputs[0]].name;
+  const repair::Trial before = workshop.trial({});
+  const repair::Trial after = workshop.trial({{FixKind::SmallerBlocks, {product}}});
+  EXPECT_LT(after.judgement.loss(), 0.8 * before.judgement.loss());
+  // Seven more scales of four bytes for each of 32 columns.
+  EXPECT_NEAR(after.bytes - before.bytes, 7 * 4 * 32, 200);
+}
+
 TEST_F(Repairs, AWrittenFileGivesTheFiguresOfItsTrial) {
   using enum repair::Spelling;
   std::mt19937 random(7);
@@ -110,7 +158,7 @@ TEST_F(Repairs, AWrittenFileGivesTheFiguresOfItsTrial) {
                                      .blockSize = 16};
           }
         }
-        std::vector<repair::Fix> fixes;
+        std::vector<Fix> fixes;
         for (const FixKind kind : {FixKind::CutRanges, FixKind::ProductsOnly, FixKind::Balance,
                                    FixKind::ErrorFeedback, FixKind::BiasCorrection}) {
           if (random() % 3 > 0) fixes.push_back({kind});
@@ -184,7 +232,7 @@ TEST_F(Repairs, NothingWorseIsWrittenAndBoundsAreKept) {
   EXPECT_EQ(bytesOf(*mend(models, inputs, {.run = {.threads = 2}})), bytesOf(*best));
 
   repair::Options rebuildOnly;
-  for (const std::string& name : repair::fixNames()) rebuildOnly.without.insert(*repair::fixNamed(name));
+  for (const FixKind kind : searchedFixes()) rebuildOnly.without.insert(kind);
   const auto again = mend({models.reference, onDisk("best.onnx", bytesOf(*best))}, inputs, rebuildOnly);
   EXPECT_TRUE(again->foundNothing());
   EXPECT_EQ(bytesOf(*again), bytesOf(*best));

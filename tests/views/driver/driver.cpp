@@ -58,6 +58,7 @@ void Driver::open() {
 
 void Driver::restart() {
   window_->close();
+  click("Close without saving");
   destroyWindow();
   open();
 }

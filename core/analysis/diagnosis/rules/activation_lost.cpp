@@ -39,6 +39,7 @@ void examineLostActivations(Examination& examination) {
             tr("Keep the activation as a node, or give the tensor a range that ends where the activation "
                "does.")),
         .dependsOnData = false,
+        .fixes = {examination.fixAt(FixKind::RestoreActivations, {index})},
         .remedy = tr("Putting the activation back")};
     const Range allowed{std::isfinite(bounds.lowest) ? bounds.lowest : values.lowest,
                         std::isfinite(bounds.highest) ? bounds.highest : values.highest};
@@ -47,12 +48,7 @@ void examineLostActivations(Examination& examination) {
     const StepId last =
         examination.pair.groupOf(layer, Side::Quantized).stages[layer.lastStage.quantized].step;
     if (last == kNone) continue;
-    // The range was calibrated on what escaped.
-    if (rounded && layer.factors) suspect.repair = reround(examination.pair, *rounding, std::nullopt);
     suspect.covers = {index};
-    suspect.repair.change(
-        last, {.afterwards = [clamp = Rerounding{bounds, layer.order.empty() ? layer.factors : Tensor()}](
-                                 const Tensor& x) { return clamp.apply(x); }});
     examination.suspects.push_back(std::move(suspect));
   }
 }

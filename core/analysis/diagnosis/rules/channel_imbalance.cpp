@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "core/analysis/diagnosis/rules/rules.h"
-#include "core/analysis/trials/weight_rounding.h"
 
 namespace ql {
 namespace {
@@ -30,8 +29,6 @@ void examineBalanceOf(Examination& examination, const WeightEvidence& evidence) 
   const double faulty = std::max(kLeastFaultyRatio, faultyRatio(given.grid) * kWeightsHaveLessSlack);
   if (ratio < faulty / 2) return;
 
-  const WeightPair weights = examination.weightsOf(evidence);
-  const Tensor& reference = weights.values.reference;
   const double small = live.back() / median >= ratio ? median : faint;
   const double step = std::abs(given.scale.item());
   Suspect suspect{
@@ -42,23 +39,22 @@ void examineBalanceOf(Examination& examination, const WeightEvidence& evidence) 
           tr("The largest channel reaches {:.4g}, which is {:.0f} times the {:.4g} of the small ones. At a "
              "step of {:.4g}, those keep about {:.0f} levels.",
              live.back(), live.back() / small, small, step, 1 + 2 * std::floor(small / step + 0.5)),
-          weights.folded
+          examination.comparison.layers[evidence.layer].weights->folded
               ? tr("Quantize these weights per channel. A batch norm was folded into them: look for channels "
                    "with a variance near zero.")
               : tr("Quantize these weights per channel, or equalize the channels first.")),
       .strong = ratio >= faulty,
       .dependsOnData = false,
       .ofWeights = true,
-      .repair = withWeights(examination.pair, examination.layer(evidence.layer), weights,
-                            roundedToFit(reference, *evidence.quantizer, true)),
+      .fixes = {examination.fixAt(FixKind::PerChannel, {evidence.layer})},
       .remedy = tr("One scale for each channel")};
-  // The bias was rounded with the same coarse scale.
-  suspect.repair.add(withReferenceBias(examination.pair, examination.layer(evidence.layer), weights));
   suspect.finding.picture = Picture{.title = tr("Each channel's largest weight, and one step of the scale"),
                                     .xLabel = tr("channel"),
                                     .yLabel = tr("largest magnitude"),
                                     .bars = largest,
-                                    .band = std::pair(0.0, step)};
+                                    .band = std::pair(0.0, step),
+                                    .bandLabel = tr("one step"),
+                                    .logarithmic = true};
   examination.suspects.push_back(std::move(suspect));
 }
 

@@ -13,10 +13,9 @@ constexpr double kComputesOtherwiseDb = 20;
 
 /// Calibration may have seen what the changed graph computes, so later ranges are no faults of their own.
 void addWithRangesToSuit(Examination& examination, Suspect suspect) {
-  const Repair ranges = examination.refitRanges(
-      [&](const ActivationRounding& rounding) { return rounding.layer >= suspect.finding.layer; });
-  if (!ranges.empty() && !examination.comparison.inputsGenerated) {
-    suspect.repair.add(ranges);
+  suspect.fixes = {examination.fixAt(FixKind::RestoreNodes, {suspect.finding.layer})};
+  if (const Fixes ranges = examination.rangesToSuit(suspect.finding.layer); !ranges.empty()) {
+    addFixes(suspect.fixes, ranges);
     suspect.remedy = tr("{}, with ranges to suit,", suspect.remedy);
   }
   examination.suspects.push_back(std::move(suspect));
@@ -34,20 +33,10 @@ void examineOperands(Examination& examination, int index, const std::map<int, in
     wanted.push_back(partners.contains(input) ? partners.at(input) : kNone);
   if (wanted == quantized.inputs || !std::ranges::is_permutation(wanted, quantized.inputs)) return;
 
-  const Anatomy& model = examination.pair.anatomy(Side::Quantized);
-  const Step& head = *model.headOf(quantized);
-  std::vector<int> positions;
-  for (int input = 0; input < head.inputs.size(); ++input) {
-    if (model.flow().carriesData(head.inputs[input])) positions.push_back(input);
-  }
-  if (positions.size() != wanted.size()) return;
-  Change change;
   std::vector<std::string> order;
-  for (std::size_t place = 0; place < wanted.size(); ++place) {
-    change.sources[positions[place]] =
-        head.inputs[positions[std::ranges::find(quantized.inputs, wanted[place]) - quantized.inputs.begin()]];
-    order.push_back(std::to_string(std::ranges::find(wanted, quantized.inputs[place]) - wanted.begin() + 1));
-  }
+  order.reserve(wanted.size());
+  for (const int input : quantized.inputs)
+    order.push_back(std::to_string(std::ranges::find(wanted, input) - wanted.begin() + 1));
   Suspect suspect{
       .finding = examination.findingAt(
           index, FindingKind::GraphDiffers,
@@ -56,9 +45,9 @@ void examineOperands(Examination& examination, int index, const std::map<int, in
              join(order, ", ")),
           tr("Convert the model again, or swap the node's inputs. No setting of the quantizer mends this.")),
       .dependsOnData = false,
-      .remedy = tr("The reference's order"),
+      .remedy = tr("Computing this layer as the reference does"),
       .covers = {index}};
-  suspect.repair.change(quantized.stages[0].step, std::move(change));
+
   addWithRangesToSuit(examination, std::move(suspect));
 }
 
@@ -81,7 +70,7 @@ void examineOperator(Examination& examination, int index) {
               kinds.reference, kinds.quantized, examination.comparison.layers[index].own.text()),
            tr("Turn off the conversion that replaces it, or fine-tune the model with the new operator.")),
        .dependsOnData = false,
-       .repair = {.recomputed = {index}},
+
        .remedy = tr("Computing this layer as the reference does"),
        .covers = {index}});
 }

@@ -123,17 +123,20 @@ void examineHugeConstants(Examination& examination) {
 
   Suspect suspect{.alwaysTold = true, .remedy = tr("Leaving the tensors that hold it in float")};
   suspect.roundings = sites.withTied(set);
+  std::vector<int> biases;
   for (const int index : suspect.roundings) {
     if (sites[index].layer != kNone) suspect.explains.insert(sites[index].layer);
     if (sites[index].quantizer != kNone)
-      suspect.repair.add(
-          examination.withBiasesOfReaders(*examination.comparison.quantizerAt(sites[index].quantizer)));
+      std::ranges::copy(
+          examination.patcher.biasesScaledBy(*examination.comparison.quantizerAt(sites[index].quantizer)),
+          std::back_inserter(biases));
   }
   std::ranges::copy(sites.where([&](const RoundingSite& site) {
     return site.subject == RoundingSite::Subject::Constant && taint.steps.contains(site.step);
   }),
                     std::back_inserter(suspect.roundings));
-  suspect.repair.add(sites.without(suspect.roundings));
+  suspect.fixes = examination.patcher.fixesRemoving(suspect.roundings);
+  if (!biases.empty()) suspect.fixes.push_back(examination.fixAt(FixKind::RestoreBiases, biases));
   if (suspect.explains.empty()) return;
   int layer = examination.pair.matching().layerOfSlot.quantized[model.plan().step(taint.join).outputs[0]];
   if (layer == kNone) layer = *suspect.explains.begin();

@@ -32,14 +32,11 @@ bool isOfPixels(const Examination& examination, const ActivationRounding& roundi
 
 Suspect refittingAll(const Examination& examination, Finding finding, const ActivationRounding& first) {
   Suspect suspect{.finding = std::move(finding),
-                  .remedy = tr("Fitting all ranges to these inputs"),
+
                   .covers = {first.layer}};
   suspect.finding.picture = valuesAgainst(examination.valuesOf(first.layer), first.range(),
                                           tr("The reference's values and the range"));
-  suspect.repair = examination.refitRanges([&](const ActivationRounding& rounding) {
-    suspect.explains.insert(rounding.layer);
-    return true;
-  });
+  refitAllRanges(examination, suspect);
   return suspect;
 }
 

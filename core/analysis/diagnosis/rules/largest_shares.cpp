@@ -149,9 +149,9 @@ Suspect suspectOf(const Examination& examination, const std::vector<int>& chosen
   const std::vector<int> all = examination.sites.withTied(chosen);
   Suspect suspect{.strong = false,
                   .byShare = true,
-                  .repair = examination.sites.without(all),
-                  .remedy = all.size() == 1 ? tr("Leaving this rounding out")
-                                            : tr("Leaving these {} roundings out", all.size())};
+                  .fixes = examination.patcher.fixesRemoving(all),
+                  .remedy = all.size() == 1 ? tr("Leaving this in float")
+                                            : tr("Leaving these {} places in float", all.size())};
   for (const int index : all) suspect.explains.insert(examination.sites[index].layer);
   return suspect;
 }
@@ -188,6 +188,7 @@ void suspectOutliers(Examination& examination, const std::vector<int>& chosen, c
           : tr("Give this tensor 16 bits or leave it in float, or even out its channels before quantizing."));
   suspect.finding.picture = valuesAgainst(first.all, {-first.median(), first.median()},
                                           tr("The values before rounding, and the smaller half of them"));
+  suspect.finding.picture->bandLabel = tr("the smaller half");
   examination.suspects.push_back(std::move(suspect));
 }
 

@@ -96,12 +96,14 @@ void examineMixedRanges(Examination& examination) {
                                       .xLabel = parts.concatenated ? tr("part") : tr("channel"),
                                       .yLabel = tr("largest magnitude"),
                                       .bars = parts.sizes,
-                                      .band = std::pair(0.0, step)};
+                                      .band = std::pair(0.0, step),
+                                      .bandLabel = tr("one step"),
+                                      .logarithmic = true};
     for (const ActivationRounding& other : examination.roundings) {
-      if (other.tie != rounding.tie) continue;
-      suspect.repair.add(reround(examination.pair, other, std::nullopt));
-      suspect.explains.insert(other.layer);
+      if (other.tie == rounding.tie) suspect.explains.insert(other.layer);
     }
+    suspect.fixes = {
+        examination.fixAt(FixKind::FloatTensors, {suspect.explains.begin(), suspect.explains.end()})};
     // A small part that was given the whole's scale looks like a wide range, but this is its cause.
     const bool wholeFits = !RangeFit(examination, rounding).isWide();
     if (suspect.strong) suspect.covers = suspect.explains;

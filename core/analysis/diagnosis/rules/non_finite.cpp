@@ -33,22 +33,30 @@ bool examineUnderflow(Examination& examination, int first) {
                       tr("Raise the epsilon to what its type can hold, such as 1e-4 for float16, or keep "
                          "this norm in float32.")),
                   .alwaysTold = true,
+                  .fixes = {{FixKind::RaiseEpsilon}},
                   .remedy = tr("An epsilon of 1e-4")};
-  for (const int index : vanished) {
-    Change change = *sites[index].removal.steps.at(sites[index].step);
-    const Tensor& original = change.operands.begin()->second;
-    const Tensor held =
-        constantOrAbsent(examination.pair.plan(Side::Quantized), examination.pair.plan(Side::Quantized)
-                                                                     .step(sites[index].step)
-                                                                     .inputs[change.operands.begin()->first]);
-    change.operands.begin()->second =
-        Tensor::filled(held.type(), original.shape(), std::copysign(1e-4, sites[index].number.reference));
-    suspect.repair.change(sites[index].step, std::move(change));
-  }
   for (int later = site.layer; later < examination.comparison.layers.size(); ++later)
     suspect.explains.insert(later);
   examination.suspects.push_back(std::move(suspect));
   return true;
+}
+
+/// Those of `first`, of each layer whose values pass `largest`, and of the layers that read any of them.
+std::vector<int> roundingsThatOverflow(const Examination& examination, int first, double largest) {
+  const std::vector<Group>& groups = examination.pair.anatomy(Side::Reference).groups();
+  std::set<int> affected;
+  for (int index = 0; index < examination.comparison.layers.size(); ++index) {
+    const Histogram& values = examination.valuesOf(index);
+    if (index != first &&
+        !(examination.measured(index) && std::max(-values.lowest, values.highest) > largest))
+      continue;
+    const int group = examination.layer(index).pair.groups.reference;
+    affected.insert(group);
+    affected.insert(groups[group].consumers.begin(), groups[group].consumers.end());
+  }
+  return examination.sites.where([&](const RoundingSite& site) {
+    return site.layer != kNone && affected.contains(examination.layer(site.layer).pair.groups.reference);
+  });
 }
 
 }  // namespace
@@ -95,14 +103,11 @@ void examineNonFinite(Examination& examination) {
                           tr("The reference's values and the range of float16"))
           : valuesAgainst(values, {values.lowest, values.highest}, tr("The reference's values"));
   if (isNarrowFloat(type)) {
-    // Plain float32 would also take away the rounding, and so gain on any half-precision model.
-    const auto change = std::make_shared<const Change>(Change{.precision = Precision::NoOverflow});
-    for (const StepId step : model.flow().steps()) {
-      if (!model.flow().dataInputs(model.plan().step(step)).empty()) suspect.repair.steps[step] = change;
-    }
-    suspect.remedy = tr("Computing with the range of float32");
+    suspect.fixes =
+        examination.patcher.fixesRemoving(roundingsThatOverflow(examination, index, infoOf(type).highest));
+    suspect.remedy = tr("Keeping the nodes with such values in float32");
   } else {
-    suspect.repair.recomputed = {index};
+    suspect.fixes = {examination.fixAt(FixKind::RestoreNodes, {index})};
     suspect.remedy = tr("Computing this layer as the reference does");
   }
   for (int later = index; later < layers.size(); ++later) suspect.explains.insert(later);

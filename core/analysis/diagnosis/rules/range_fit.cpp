@@ -58,4 +58,13 @@ bool canJudgeRange(const Examination& examination, const ActivationRounding& rou
          values.lowest < values.highest;
 }
 
+void refitAllRanges(const Examination& examination, Suspect& suspect) {
+  suspect.remedy = tr("Fitting all ranges to these inputs");
+  suspect.fixes = {{FixKind::NewRanges}};
+  for (const ActivationRounding& rounding : examination.roundings) {
+    if (rounding.hasPlainRange() && examination.measured(rounding.layer))
+      suspect.explains.insert(rounding.layer);
+  }
+}
+
 }  // namespace ql

@@ -30,4 +30,7 @@ struct RangeFit {
 /// False for a rounding that has no plain range, or none of the reference's values to hold it against.
 bool canJudgeRange(const Examination& examination, const ActivationRounding& rounding);
 
+/// Gives a suspect the fix of fitting every range to the inputs.
+void refitAllRanges(const Examination& examination, Suspect& suspect);
+
 }  // namespace ql

@@ -75,11 +75,14 @@ void examineRanges(Examination& examination) {
       continue;
     suspect.finding.picture = valuesAgainst(examination.valuesOf(rounding.layer), fit.range,
                                             tr("The reference's values and the range"));
-    suspect.repair = examination.refitRanges([&](const ActivationRounding& other) {
-      const bool tied = other.tie == rounding.tie && (other.layer >= rounding.layer || !fit.isWide());
-      if (tied) suspect.explains.insert(other.layer);
-      return tied;
-    });
+    std::vector<int> tied{rounding.layer};
+    for (const ActivationRounding& other : examination.roundings) {
+      if (other.tie == rounding.tie && (other.layer >= rounding.layer || !fit.isWide()))
+        tied.push_back(other.layer);
+    }
+    suspect.explains.insert(tied.begin(), tied.end());
+    suspect.fixes = {examination.fixAt(FixKind::NewRanges, tied)};
+    suspect.fixes[0].range = {fit.suggested.lowest, fit.suggested.highest};
     byTie[rounding.tie] = std::move(suspect);
   }
   for (auto& [tie, suspect] : byTie) examination.suspects.push_back(std::move(suspect));

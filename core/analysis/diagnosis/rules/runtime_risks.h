@@ -7,7 +7,7 @@ namespace ql {
 /// Something that some runtimes do otherwise than the file says.
 struct RuntimeRisk {
   Finding finding;  ///< Its evidence names the runtimes and versions that have it.
-  Repair emulation;
+  Patch emulation;
 };
 
 /// Runs the emulation, states the loss, and makes the risk a warning only if that matters.

@@ -53,14 +53,10 @@ void examineCalibration(Examination& examination) {
              "{:.4g} to {:.4g}.",
              alike.size(), ties.size(), range.first, range.second, quantizer.quantization.scale.item(),
              examination.nameOf(layer), fit.observed.lowest, fit.observed.highest),
-          tr("Run calibration samples through the prepared model before converting it.")),
-      .remedy = tr("Fitting all ranges to these inputs")};
+          tr("Run calibration samples through the prepared model before converting it."))};
   suspect.finding.picture =
       valuesAgainst(examination.valuesOf(layer), fit.range, tr("The reference's values and the range"));
-  suspect.repair = examination.refitRanges([&](const ActivationRounding& rounding) {
-    suspect.explains.insert(rounding.layer);
-    return true;
-  });
+  refitAllRanges(examination, suspect);
   suspect.covers = suspect.explains;
   examination.suspects.push_back(std::move(suspect));
 }

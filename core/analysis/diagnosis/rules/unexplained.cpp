@@ -73,7 +73,9 @@ void examineUnexplained(Examination& examination) {
                         tr("Compare the attributes, constants and scales of the two nodes, look for outliers "
                            "in its input, or leave it in float.")),
                     .ownBelowDb = expected[index].faultyDb,
-                    .repair = {.recomputed = {index}},
+                    .fixes = {examination.fixAt(FixKind::FloatTensors, {index}),
+                              examination.fixAt(FixKind::FloatNodes, {index}),
+                              examination.fixAt(FixKind::RestoreNodes, {index})},
                     .remedy = tr("Computing this layer as the reference does")};
     suspect.finding.picture = Picture{.title = tr("The layer's accumulated error"),
                                       .xLabel = tr("quantized − reference"),

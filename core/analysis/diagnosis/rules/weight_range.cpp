@@ -70,7 +70,7 @@ void examineWeightRangeOf(Examination& examination, const WeightEvidence& eviden
           ""),
       .dependsOnData = false,
       .ofWeights = true,
-      .repair = withWeights(examination.pair, examination.layer(evidence.layer), weights, fitted),
+      .fixes = {examination.fixAt(FixKind::FitWeightScales, {evidence.layer})},
       .remedy = tr("Fitting the scales to the weights"),
       .covers = {evidence.layer}};
   suspect.finding.advice =

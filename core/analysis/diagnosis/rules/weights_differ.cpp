@@ -29,6 +29,7 @@ void examineOtherWeights(Examination& examination) {
   Suspect suspect{.dependsOnData = false, .ofWeights = true, .remedy = tr("Using the reference's weights")};
   std::vector<double> figures;
   int worst = kNone;
+  std::map<FixKind, std::vector<int>> restored;
   // Other kinds account for those of their layers, and one finding stands for all the rest.
   std::set<int> accounted;
   for (const Suspect& other : examination.suspects) {
@@ -36,22 +37,22 @@ void examineOtherWeights(Examination& examination) {
   }
   for (const WeightEvidence& evidence : examination.weights) {
     const int index = evidence.layer;
-    const Layer& layer = examination.layer(index);
+
     figures.push_back(std::clamp(evidence.actualSqnrDb, -20.0, 100.0));
     const bool weightsDiffer = evidence.differ;
     const bool biasDiffers = biasesDiffer(evidence.linear) && layers[index].own.rank() <= kBiasShowsDb &&
                              !scalesExplainBias(examination, evidence);
     if (accounted.contains(index) || (!weightsDiffer && !biasDiffers)) continue;
-    const WeightPair weights = examination.weightsOf(evidence);
+
     if (weightsDiffer) suspect.covers.insert(index);
     suspect.alwaysTold = suspect.alwaysTold || weightsDiffer;
     suspect.explains.insert(index);
     // Unrounded weights would gain on any model with few bits, and so convict a corrected bias.
-    suspect.repair.add(weightsDiffer ? withReferenceWeightsAndBias(examination.pair, layer, weights)
-                                     : withReferenceBias(examination.pair, layer, weights));
+    restored[weightsDiffer ? FixKind::RestoreWeights : FixKind::RestoreBiases].push_back(index);
     if (worst == kNone || layers[index].own.rank() < layers[worst].own.rank()) worst = index;
   }
   if (worst == kNone) return;
+  for (const auto& [kind, places] : restored) suspect.fixes.push_back(examination.fixAt(kind, places));
 
   const std::string& name = examination.nameOf(worst);
   const std::size_t count = suspect.explains.size();
@@ -74,11 +75,9 @@ void examineOtherWeights(Examination& examination) {
   const int first = *suspect.explains.begin();
   if (!suspect.alwaysTold) {
     suspect.remedy = tr("Restoring the bias");
-  } else if (!examination.comparison.inputsGenerated) {
-    suspect.repair.add(
-        examination.refitRanges([&](const ActivationRounding& rounding) { return rounding.layer >= first; }));
-    if (!examination.roundings.empty())
-      suspect.remedy = tr("Using the reference's weights, with ranges to suit,");
+  } else if (const Fixes ranges = examination.rangesToSuit(first); !ranges.empty()) {
+    addFixes(suspect.fixes, ranges);
+    suspect.remedy = tr("Using the reference's weights, with ranges to suit,");
   }
   examination.suspects.push_back(std::move(suspect));
 }

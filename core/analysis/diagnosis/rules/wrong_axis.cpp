@@ -71,9 +71,10 @@ void examineAxisOf(Examination& examination, const WeightEvidence& evidence) {
         .dependsOnData = false,
         .alwaysTold = true,
         .ofWeights = true,
-        .repair = withWeights(examination.pair, examination.layer(evidence.layer), weights, rounded),
+        .fixes = {examination.fixAt(FixKind::TurnWeightScales, {evidence.layer})},
         .remedy = tr("Using the right axis"),
         .covers = {evidence.layer}};
+    suspect.fixes[0].axis = axis;
     std::vector<double> ratios;
     ratios.reserve(largest.size());
     for (std::size_t index = 0; index < largest.size(); ++index)
@@ -83,7 +84,8 @@ void examineAxisOf(Examination& examination, const WeightEvidence& evidence) {
                 .xLabel = tr("channel"),
                 .yLabel = tr("share"),
                 .bars = ratios,
-                .band = std::pair(0.9, 1.1)};
+                .band = std::pair(0.9, 1.1),
+                .bandLabel = tr("as it should be")};
     examination.suspects.push_back(std::move(suspect));
     return;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include <QRegularExpression>
 #include "core/base/error.h"
 
 namespace ql {
@@ -26,6 +27,12 @@ qsizetype numberColumnOf(const TextTable& list) {
   return -1;
 }
 
+/// "n01440764 tench, Tinca tinca" gives "tench".
+std::string titleIn(QString row) {
+  static const QRegularExpression kWordNetCode(R"(^n\d{8}[\s,;]+)");
+  return row.remove(kWordNetCode).section(',', 0, 0).remove('"').trimmed().toStdString();
+}
+
 FoundLabels numberAlphabetically(const QStringList& given, std::int64_t classCount) {
   std::map<std::string, std::int64_t> numbers;
   for (const QString& name : given) numbers[name.toStdString()];
@@ -39,6 +46,7 @@ FoundLabels numberAlphabetically(const QStringList& given, std::int64_t classCou
   FoundLabels labels{.notices = {{tr("The classes are numbered in alphabetical order, from '{}' to '{}'. For "
                                      "another order, give a list of the model's classes.",
                                      numbers.begin()->first, numbers.rbegin()->first)}}};
+  for (const auto& [name, number] : numbers) labels.names[number] = name;
   for (const QString& name : given)
     labels.classes.push_back(name.isEmpty() ? kNoLabel : numbers[name.toStdString()]);
   return labels;
@@ -67,6 +75,7 @@ ClassNames::ClassNames(const TextTable& list) {
     for (const QString& name : names) add(parts, name, *number);
     add(parts, names.value(0).section(' ', 0, 0), *number);
     add(parts, names.join(' ').section(',', 0, 0), *number);
+    titles_[*number] = titleIn(numberColumn >= 0 ? names.join(' ') : row.text);
     size_ = std::max(size_, *number + 1);
   }
   numbers_.merge(parts);

@@ -17,10 +17,13 @@ class ClassNames {
   /// Letter case, and spaces against underscores, make no difference. Nothing for a name that two share.
   std::optional<std::int64_t> find(const QString& name) const;
   std::int64_t size() const { return size_; }
+  /// For showing: without a row's code and its synonyms.
+  const NamesOfClasses& titles() const { return titles_; }
 
  private:
   std::map<QString, std::optional<std::int64_t>> numbers_;
   std::int64_t size_ = 0;
+  NamesOfClasses titles_;
 };
 
 /// What is known of the model's classes.

@@ -11,6 +11,7 @@ struct FoundLabels {
   Ints classes;        ///< For each row in order; negative where it has none. Empty if there are no labels.
   std::string source;  ///< For "from {}": "the column 'label' of val.csv".
   InputNotices notices;
+  NamesOfClasses names;
 };
 
 /// Samples, and the labels that lie in the same files.

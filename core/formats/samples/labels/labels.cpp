@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <QRegularExpression>
 #include <ranges>
 #include "core/base/error.h"
 #include "core/formats/samples/array_roles.h"
@@ -37,6 +38,8 @@ class LabelledSamples : public Samples {
     }
     return rows;
   }
+
+  NamesOfClasses classNames() const override { return labels_.names; }
 
   InputNotices notices() const override {
     InputNotices all = samples_->notices();
@@ -74,6 +77,8 @@ class Labelling {
     for (const LeftOutFile& file : leftOut_) names_.insert(names_.begin() + file.position, file.name);
     if (!options.classes.empty()) inContext(options.classes, [&] { readClassNames(options.classes); });
   }
+
+  const std::optional<ClassNames>& listedClasses() const { return classes_.names; }
 
   FoundLabels fromFile(const Path& path) const {
     if (!inContext(path, [&] { return isArrayFile(path); }))
@@ -145,6 +150,17 @@ class Labelling {
   std::vector<std::string> names_;
 };
 
+/// Ultralytics' exports list their classes as a Python dictionary: "{0: 'person', 1: 'bicycle'}".
+NamesOfClasses classesNamedBy(const Model& model) {
+  static const QRegularExpression kEntry(R"((\d{1,9}): *(['"])(.*?)\2)");
+  NamesOfClasses names;
+  if (const auto listed = model.metadata.find("names"); listed != model.metadata.end()) {
+    for (const QRegularExpressionMatch& entry : kEntry.globalMatch(QString::fromStdString(listed->second)))
+      names[entry.captured(1).toInt()] = entry.captured(3).toStdString();
+  }
+  return names;
+}
+
 FoundLabels broughtLabels(FoundLabels inArrays, const SampleFiles& files, const InputOptions& options,
                           const Labelling& labelling) {
   std::string source = inArrays.source;
@@ -167,13 +183,13 @@ FoundLabels broughtLabels(FoundLabels inArrays, const SampleFiles& files, const 
 }  // namespace
 
 std::shared_ptr<const Samples> withLabels(SamplesAndLabels opened, const SampleFiles& files,
-                                          const InputOptions& options, const Graph& graph) {
-  const Labelling labelling(*opened.samples, options, graph);
+                                          const InputOptions& options, const Model& model) {
+  const Labelling labelling(*opened.samples, options, *model.graph);
   FoundLabels labels = options.labels.empty()
                            ? broughtLabels(std::move(opened.labels), files, options, labelling)
                            : labelling.fromFile(options.labels);
-  require(options.classes.empty() || !labels.classes.empty(),
-          "{}: a list of classes needs labels, or samples in class folders", options.classes);
+  if (labelling.listedClasses()) labels.names = labelling.listedClasses()->titles();
+  if (labels.names.empty()) labels.names = classesNamedBy(model);
   return std::make_shared<LabelledSamples>(std::move(opened.samples), std::move(labels));
 }
 

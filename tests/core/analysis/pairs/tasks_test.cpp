@@ -96,6 +96,18 @@ TEST_F(Tasks, ClassesGoByTheirAgreement) {
   }
 }
 
+TEST_F(Tasks, TheSamplesWhoseAnswerChangedAreShownFirst) {
+  addClasses(40, 3);
+  judge("Identity", "y");
+  for (int place = 0; place < 4; ++place) {
+    const Portrait& portrait = comparison->portraits.at(place);
+    ASSERT_EQ(portrait.sample < 3, place < 3);
+    EXPECT_EQ(portrait.sentence,
+              place < 3 ? fmt::format("class {} becomes class {}", portrait.sample, portrait.sample + 1)
+                        : fmt::format("class {} stays the answer", portrait.sample % 10));
+  }
+}
+
 TEST_F(Tasks, AShareOfSamplesHasWilsonsInterval) {
   addClasses(100, 10);
   const TaskResult task = judge("Identity", "y");
@@ -187,6 +199,9 @@ TEST_F(Tasks, BoxesCountTheDetectionsThatAreFoundAgain) {
   EXPECT_EQ(comparison->verdict.headline,
             "The answers are degraded: 12 of 20 boxes are found again at IoU 0.75, and 15 at 0.5.");
   EXPECT_GT(comparison->outputs[0].error.sqnrDb, 60) << "which the decibels do not show";
+  const auto& shown = comparison->portraits.at(0).boxes;
+  EXPECT_EQ(std::pair(shown.reference.size(), shown.quantized.size()), std::pair(20UL, 15UL));
+  EXPECT_EQ(std::ranges::count(shown.reference, true, &Portrait::Detection::alone), 5);
 }
 
 TEST_F(Tasks, SegmentsGoByEachClassAlike) {
@@ -202,6 +217,9 @@ TEST_F(Tasks, SegmentsGoByEachClassAlike) {
   EXPECT_EQ(task.kind, TaskKind::Segments);
   EXPECT_DOUBLE_EQ(task.figure("pixel_agreement"), 31.0 / 32);
   EXPECT_DOUBLE_EQ(task.agreement, (30.0 / 31 + 0.5) / 2);
+  const Sided<Tensor>& masks = comparison->portraits.at(0).masks;
+  EXPECT_EQ(std::ranges::count(masks.reference.values<std::int32_t>(), 1), 64);
+  EXPECT_EQ(std::ranges::count(masks.quantized.values<std::int32_t>(), 1), 32);
   EXPECT_EQ(comparison->verdict.answers, Answers::Degraded);
 }
 

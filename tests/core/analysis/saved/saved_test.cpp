@@ -108,7 +108,8 @@ class Saved : public testing::Test {
 
 TEST_F(Saved, EveryReportIsTheSameAfterReopening) {
   compare();
-  const Results before{.comparison = comparison_,
+  const Results before{.request = {.hidesSamples = true},
+                       .comparison = comparison_,
                        .sensitivity = analyseSensitivity(*comparison_, *samples_, {}, progress_)};
   save(before.sensitivity);
   const Reopened reopened = reopen();
@@ -117,6 +118,8 @@ TEST_F(Saved, EveryReportIsTheSameAfterReopening) {
   const Results after{.comparison = reopened.comparison, .sensitivity = reopened.saved.sensitivity};
   EXPECT_TRUE(toJson(after) == toJson(before));
   EXPECT_TRUE(toHtml(after) == toHtml(before));
+  EXPECT_TRUE(!comparison_->portraits.empty() && reopened.comparison->portraits.empty())
+      << "the samples are not saved";
   EXPECT_EQ(reopened.comparison->layerOfNode, comparison_->layerOfNode);
   EXPECT_EQ(reopened.comparison->shapes, comparison_->shapes);
   EXPECT_EQ(reopened.comparison->types, comparison_->types);

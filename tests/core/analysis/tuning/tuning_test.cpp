@@ -37,6 +37,12 @@ class Tuning : public testing::Test {
   std::shared_ptr<const Comparison> sound_ = compareWith("tests/fixtures/example/sound.onnx");
 };
 
+TEST_F(Tuning, TheQuantizerAtFaultIsRankedFirstUnderItsLayersName) {
+  EXPECT_EQ(faulty_->shortNameOf(faulty_->layers[layerNamed(kFaulty)]), "block2/depthwise/conv");
+  EXPECT_EQ(nameOfQuantizer(*faulty_, rankedQuantizers(*faulty_).at(0).first),
+            "block2/depthwise/conv (weights)");
+}
+
 TEST_F(Tuning, SensitivitySinglesOutTheFaultyLayer) {
   int partials = 0;
   const auto result = analyseSensitivity(*faulty_, *samples_, {.run = kRun}, progress_,

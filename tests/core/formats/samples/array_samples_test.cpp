@@ -49,7 +49,7 @@ TEST_F(ArraySamples, TakesOneSampleWithoutABatchAxisAndStackedBatches) {
 
 TEST_F(ArraySamples, FillsAFixedFirstAxisThatIsNoBatchAndSaysWhatIsLeft) {
   const auto samples = open({{"x", counting({5, 3})}}, modelTaking({{"x", DType::Float32, {{2}, {3}}}}));
-  EXPECT_EQ(samples->description(), "2 full batches from data.npz, without the last 1 rows");
+  EXPECT_EQ(samples->description(), "2 full batches from data.npz, without the last 1 row");
   EXPECT_EQ(samples->read(1)[0].toInts(), (Ints{6, 7, 8, 9, 10, 11}));
 }
 

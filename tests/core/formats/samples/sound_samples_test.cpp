@@ -59,7 +59,7 @@ TEST_F(Sounds, AreResampledToTheSameTone) {
   Ints tone;
   for (int index = 0; index < 4410; ++index) tone.push_back(std::llround(32768 * toneAt(index, 44100)));
   writeFile(scratch, "set/a.wav", waveFile(44100, 1, tone));
-  EXPECT_TRUE(warns(*open(anyLength), "1 of 1 sounds are resampled to 16000 Hz"));
+  EXPECT_TRUE(warns(*open(anyLength), "1 of 1 sound is resampled to 16000 Hz"));
   for (const int rate : {0, 8000}) {
     const int used = rate > 0 ? rate : 16000;
     const Tensor values = open(anyLength, {.sounds = {.rate = rate}})->read(0)[0];

@@ -1,7 +1,7 @@
-#include "core/analysis/tuning/float_repairs.h"
+#include "core/analysis/tuning/float_layers.h"
 
 #include <algorithm>
-#include "core/analysis/diagnosis/advice.h"
+#include "core/analysis/fixes/toolchain.h"
 
 namespace ql {
 namespace {
@@ -14,18 +14,20 @@ constexpr std::string_view kNodeSuffixes[]{"_quant", "_matmul_Q4", "_matmul_Q8",
 
 }  // namespace
 
-FloatRepairs::FloatRepairs(const PreparedPair& pair, const Comparison& comparison)
+FloatLayers::FloatLayers(const PreparedPair& pair, const Comparison& comparison)
     : comparison_(comparison),
       onlyExcludes_(comparison.models.quantized->file->format == Format::TfLite ||
                     hasIntegerOperators(*comparison.models.quantized)),
-      sites_(pair, comparison) {}
+      patcher_(pair, comparison),
+      sites_(patcher_.sites()) {}
 
-std::vector<int> FloatRepairs::sitesIn(const std::vector<int>& layers) const {
-  const std::set<int> wanted(layers.begin(), layers.end());
-  return sites_.where([&](const RoundingSite& site) { return wanted.contains(site.layer); });
+std::vector<int> FloatLayers::sitesIn(const std::vector<int>& layers) const {
+  std::vector<int> sites;
+  for (const int layer : layers) std::ranges::copy(sites_.inLayer(layer), std::back_inserter(sites));
+  return sites;
 }
 
-std::vector<int> FloatRepairs::quantizedLayers() const {
+std::vector<int> FloatLayers::quantizedLayers() const {
   std::set<int> layers;
   for (const RoundingSite& site : sites_.all()) {
     if (site.layer != kNone && comparison_.layers[site.layer].own.outcome != Outcome::NotMeasured)
@@ -34,9 +36,11 @@ std::vector<int> FloatRepairs::quantizedLayers() const {
   return {layers.begin(), layers.end()};
 }
 
-Repair FloatRepairs::inFloat(const std::vector<int>& layers) const { return sites_.without(sitesIn(layers)); }
+Patch FloatLayers::inFloat(const std::vector<int>& layers) {
+  return patcher_.patchFor(patcher_.fixesRemoving(sitesIn(layers)));
+}
 
-std::set<int> FloatRepairs::readersOf(const RoundingSite& site) const {
+std::set<int> FloatLayers::readersOf(const RoundingSite& site) const {
   std::set<int> layers;
   if (site.subject != RoundingSite::Subject::Activation || site.quantizer == kNone) return layers;
   for (const NodeId reader : comparison_.quantizerAt(site.quantizer)->readers) {
@@ -46,16 +50,16 @@ std::set<int> FloatRepairs::readersOf(const RoundingSite& site) const {
   return layers;
 }
 
-Repair FloatRepairs::asAdvised(const std::vector<int>& layers) const {
+Patch FloatLayers::asAdvised(const std::vector<int>& layers) {
   const std::set<int> chosen(layers.begin(), layers.end());
   std::vector<int> sites = sitesIn(layers);
   std::erase_if(sites, [&](int site) {
     return onlyExcludes_ && !std::ranges::includes(chosen, readersOf(sites_[site]));
   });
-  return sites_.without(sites);
+  return patcher_.patchFor(patcher_.fixesRemoving(sites));
 }
 
-std::string FloatRepairs::nameToExclude(const LayerResult& layer) const {
+std::string FloatLayers::nameToExclude(const LayerResult& layer) const {
   std::string name = comparison_.models.quantized->graph().nodes[layer.mainNode.quantized].name;
   const NodeId original = layer.mainNode.reference;
   if (original != kNone && comparison_.models.reference->graph().nodes[original].name == name) return name;
@@ -65,17 +69,17 @@ std::string FloatRepairs::nameToExclude(const LayerResult& layer) const {
   return name;
 }
 
-Repair FloatRepairs::allInFloatBut(const std::vector<int>& layers) const {
+Patch FloatLayers::allInFloatBut(const std::vector<int>& layers) const {
   return sites_.withOnly(sitesIn(layers));
 }
 
-std::int64_t FloatRepairs::extraBytes(const std::vector<int>& layers) const {
+std::int64_t FloatLayers::extraBytes(const std::vector<int>& layers) const {
   std::int64_t bytes = 0;
   for (const int site : sitesIn(layers)) bytes += sites_[site].extraBytes;
   return bytes;
 }
 
-std::vector<int> FloatRepairs::tiedTo(int layer) const {
+std::vector<int> FloatLayers::tiedTo(int layer) const {
   std::set<int> tied{layer};
   for (const int site : sites_.withTied(sitesIn({layer}))) tied.insert(sites_[site].layer);
   for (const int site : onlyExcludes_ ? sitesIn({tied.begin(), tied.end()}) : std::vector<int>())
@@ -83,7 +87,7 @@ std::vector<int> FloatRepairs::tiedTo(int layer) const {
   return {tied.begin(), tied.end()};
 }
 
-Overrides FloatRepairs::overridesFor(const std::vector<int>& layers) const {
+Overrides FloatLayers::overridesFor(const std::vector<int>& layers) const {
   Overrides overrides;
   const OpenModel& model = *comparison_.models.quantized;
   for (const int index : layers) {

@@ -1,8 +1,10 @@
-#include "core/analysis/trials/repair.h"
+#include "core/analysis/trials/patch.h"
 
 #include <algorithm>
 #include <cmath>
 
+#include <mutex>
+#include "core/base/memory.h"
 #include "core/kernels/arithmetic/elementwise.h"
 #include "core/kernels/arithmetic/normalization.h"
 #include "core/kernels/moving/movement.h"
@@ -13,15 +15,6 @@ namespace {
 
 Tensor clampTo(const Tensor& x, Bounds bounds) {
   return bounds == Bounds() ? x : clamp(x, Tensor::scalar(bounds.lowest), Tensor::scalar(bounds.highest));
-}
-
-/// Keeps float16's 11 digits at any size.
-Tensor roundDigits(const Tensor& x) {
-  return mapElements(x, [](auto value) {
-    int exponent = 0;
-    const auto fraction = std::frexp(value, &exponent);
-    return std::ldexp(std::rint(std::ldexp(fraction, 11)), exponent - 11);
-  });
 }
 
 bool isHalf(DType type) { return type == DType::Float16 || type == DType::BFloat16; }
@@ -95,25 +88,22 @@ Kernel changedKernel(const PreparedPair& pair, StepId id, const std::shared_ptr<
   Kernel kernel = change->rounding
                       ? reroundingKernel(pair.anatomy(Side::Quantized).flow(), id, *change->rounding)
                       : step.kernel;
-  if (change->precision != Precision::AsWritten && step.meaning.op == "Cast" &&
-      isHalf(step.meaning.grid.codeType)) {
+  if (change->inFloat32 && step.meaning.op == "Cast" && isHalf(step.meaning.grid.codeType)) {
     kernel = [](const Tensors& in) { return Tensors{toFloat(in[0])}; };
   }
   return [&pair, &plan, &step, kernel, change](Tensors in) {
+    for (const auto& [index, operand] : change->operands) in[index] = operand.get();
     for (const auto& [index, slot] : change->fromReference)
       in[index] = pair.plan(Side::Reference).constant(slot);
     for (std::size_t index = 0; index < in.size(); ++index) {
       if (change->operandGrid) in[index] = fakeQuantize(in[index], *change->operandGrid);
-      if (change->precision != Precision::AsWritten)
-        in[index] = widened(in[index], plan.isConstant(step.inputs[index]));
+      if (change->inFloat32) in[index] = widened(in[index], plan.isConstant(step.inputs[index]));
     }
     Tensors out = kernel(in);
     Tensor& result = out.at(0);
     if (change->shift)
       result = binary(BinaryOp::Add, result, alongAxis(change->shift, change->shiftAxis, result.rank()));
     if (change->afterwards) result = change->afterwards(result);
-    if (change->precision == Precision::NoOverflow && result.type() == DType::Float32)
-      result = roundDigits(result);
     return out;
   };
 }
@@ -136,7 +126,7 @@ Kernel keepingHalf(Kernel kernel, std::vector<int> halfInputs, DType result) {
 Change merged(Change base, const Change& other) {
   if (other.rounding) base.rounding = other.rounding;
   for (const auto& [index, tensor] : other.operands) {
-    base.operands[index] = tensor;
+    base.operands.insert_or_assign(index, tensor);
     base.fromReference.erase(index);
   }
   // The reference's own bias needs no correction.
@@ -145,15 +135,37 @@ Change merged(Change base, const Change& other) {
     std::erase_if(base.fromReference,
                   [&](const auto& entry) { return !other.operands.empty() || entry.first > 1; });
   for (const auto& [index, slot] : other.fromReference) base.fromReference[index] = slot;
-  for (const auto& [index, slot] : other.sources) base.sources[index] = slot;
+
   if (other.operandGrid) base.operandGrid = other.operandGrid;
   if (other.shift) std::tie(base.shift, base.shiftAxis) = std::pair(other.shift, other.shiftAxis);
   if (other.afterwards) base.afterwards = other.afterwards;
-  base.precision = std::max(base.precision, other.precision);
+  base.inFloat32 = base.inFloat32 || other.inFloat32;
   return base;
 }
 
 }  // namespace
+
+struct Operand::State {
+  std::function<Tensor()> make;
+  bool cheap = false;
+  std::mutex mutex;
+  Tensor kept;
+};
+
+Operand::Operand(Tensor tensor) : state_(std::make_shared<State>()) { state_->kept = std::move(tensor); }
+
+Operand::Operand(std::function<Tensor()> make, bool cheap) : state_(std::make_shared<State>()) {
+  state_->make = std::move(make);
+  state_->cheap = cheap;
+}
+
+Tensor Operand::get() const {
+  const std::scoped_lock lock(state_->mutex);
+  if (state_->kept) return state_->kept;
+  Tensor made = state_->make();
+  if (!state_->cheap || hasRoomForCaches()) state_->kept = made;
+  return made;
+}
 
 Tensor Rerounding::apply(const Tensor& x) const {
   Tensor values = toFloat(x);
@@ -166,11 +178,11 @@ Tensor Rerounding::apply(const Tensor& x) const {
   return quantization ? fakeQuantize(values, *quantization) : values;
 }
 
-void Repair::change(StepId step, Change change) {
+void Patch::change(StepId step, Change change) {
   add({.steps = {{step, std::make_shared<const Change>(std::move(change))}}});
 }
 
-void Repair::add(const Repair& other) {
+void Patch::add(const Patch& other) {
   for (const auto& [step, change] : other.steps) {
     auto& own = steps[step];
     own = own && own != change ? std::make_shared<const Change>(merged(*own, *change)) : change;
@@ -183,29 +195,27 @@ Tensor inPlaceOfCodes(const DataFlow& flow, SlotId slot, const Tensor& real, con
   return CodePath(flow, slot, codes).plain ? real : unroundedCodes(real, codes);
 }
 
-Edits editsFor(const PreparedPair& pair, const Repair& repair) {
+Edits editsFor(const PreparedPair& pair, const Patch& patch) {
   const Anatomy& model = pair.anatomy(Side::Quantized);
   const Plan& plan = model.plan();
   Edits edits;
   std::set<StepId> widenedSteps;
-  for (const auto& [id, change] : repair.steps) {
+  for (const auto& [id, change] : patch.steps) {
     edits.kernels[id] = changedKernel(pair, id, change);
-    for (const auto& [index, tensor] : change->operands) edits.operands[{id, index}] = tensor;
-    for (const auto& [index, slot] : change->sources)
-      edits.inputs.try_emplace(id, plan.step(id).inputs).first->second[index] = slot;
+    for (const auto& [index, operand] : change->operands) edits.operands[{id, index}] = Tensor();
     for (const auto& [index, slot] : change->fromReference) edits.operands[{id, index}] = Tensor();
-    if (change->precision != Precision::AsWritten) widenedSteps.insert(id);
+    if (change->inFloat32) widenedSteps.insert(id);
   }
-  for (const auto& [id, change] : repair.steps) {
+  for (const auto& [id, change] : patch.steps) {
     const Step& step = plan.step(id);
     const bool hasOtherTable = step.meaning.op == "Gather" && model.flow().codesIn(step.inputs[0]);
     if (step.meaning.role == Role::Quantize || hasOtherTable)
       openCodePath(model.flow(), step.outputs[0], edits);
   }
-  for (const auto& [input, change] : repair.inputs) {
+  for (const auto& [input, change] : patch.inputs) {
     if (change->rounding) openCodePath(model.flow(), input, edits);
   }
-  for (const int layer : repair.recomputed) {
+  for (const int layer : patch.recomputed) {
     const Tap& tap = pair.matching().layers[layer].taps.quantized;
     if (tap.codes) openCodePath(model.flow(), tap.slot, edits);
   }
@@ -232,42 +242,56 @@ Edits editsFor(const PreparedPair& pair, const Repair& repair) {
   return edits;
 }
 
-Repair withWeights(const PreparedPair& pair, const Layer& layer, const WeightPair& weights,
-                   const Tensor& values) {
-  const StepId head = pair.groupOf(layer, Side::Quantized).stages[0].step;
-  Tensor operand = fromOutputMajor(values, weights.layout, weights.shape);
-  Repair repair;
-  repair.change(head,
-                {.operands = {{pair.plan(Side::Quantized).step(head).meaning.weights->input, operand}}});
-  return repair;
+Patch withWeights(const PreparedPair& pair, const Layer& layer,
+                  std::function<Tensor(const WeightPair&)> make) {
+  // Weights that are each multiplied so often take less time to make than to use.
+  constexpr std::int64_t kManyUses = 256;
+  const Anatomy& model = pair.anatomy(Side::Quantized);
+  const Group& group = pair.groupOf(layer, Side::Quantized);
+  const Step& head = *model.headOf(group);
+  const Sighting* result = model.sightingOf(group.stages[0]);
+  const bool cheap = head.meaning.op == "MatMul" && result != nullptr && !result->shape.empty() &&
+                     elementCount(result->shape) >= kManyUses * result->shape.back();
+  const auto asStored = [&pair, &layer, make = std::move(make)] {
+    const WeightPair weights = *pair.weightsOf(layer);
+    return fromOutputMajor(make(weights), weights.layout, weights.shape);
+  };
+  Patch patch;
+  patch.change(group.stages[0].step, {.operands = {{head.meaning.weights->input, Operand(asStored, cheap)}}});
+  return patch;
 }
 
-Repair withReferenceBias(const PreparedPair& pair, const Layer& layer, const WeightPair& weights) {
-  const auto& [reference, quantized] = weights.linear;
-  Repair repair;
-  if (!reference.biasKnown || !quantized.biasKnown || reference.bias == quantized.bias) return repair;
+Patch withReferenceBias(const PreparedPair& pair, const Layer& layer, const Sided<LinearPart>& linear) {
+  const auto& [reference, quantized] = linear;
+  Patch patch;
+  if (!reference.biasKnown || !quantized.biasKnown || reference.bias == quantized.bias) return patch;
   const Step& head = *pair.anatomy(Side::Quantized).headOf(pair.groupOf(layer, Side::Quantized));
-  if (!head.meaning.channelAxis) return repair;
+  if (!head.meaning.channelAxis) return patch;
   std::vector<float> shift(quantized.bias.size());
   for (std::size_t channel = 0; channel < shift.size(); ++channel) {
     const double later =
         quantized.factor[channel] == 0 ? 1 : quantized.factor[channel] / quantized.unmovedFactor[channel];
     shift[channel] = static_cast<float>((reference.bias[channel] - quantized.bias[channel]) / later);
   }
-  repair.change(quantized.lastUnmoved,
-                {.shift = Tensor::list(shift), .shiftAxis = *head.meaning.channelAxis});
-  return repair;
+  patch.change(quantized.lastUnmoved, {.shift = Tensor::list(shift), .shiftAxis = *head.meaning.channelAxis});
+  return patch;
 }
 
-Repair withReferenceWeightsAndBias(const PreparedPair& pair, const Layer& layer, const WeightPair& weights) {
-  // Where both models keep their batch norms, the reference's goes into the weights here.
-  const bool sameFactors =
-      weights.folded || weights.linear.reference.factor == weights.linear.quantized.factor;
-  const Tensor& values = weights.values.reference;
-  Repair repair = withWeights(pair, layer, weights,
-                              sameFactors ? values : scaleChannels(values, foldingFactors(weights.linear)));
-  repair.add(withReferenceBias(pair, layer, weights));
-  return repair;
+Patch withReferenceWeights(const PreparedPair& pair, const Layer& layer) {
+  return withWeights(pair, layer, [](const WeightPair& weights) {
+    // Where both models keep their batch norms, the reference's goes into the weights here.
+    const bool sameFactors =
+        weights.folded || weights.linear.reference.factor == weights.linear.quantized.factor;
+    const Tensor& values = weights.values.reference;
+    return sameFactors ? values : scaleChannels(values, foldingFactors(weights.linear));
+  });
+}
+
+Sided<LinearPart> linearPartsOf(const PreparedPair& pair, const Layer& layer, std::int64_t channels) {
+  Sided<LinearPart> linear;
+  for (const Side side : kSides)
+    linear[side] = linearPartOf(pair.anatomy(side), pair.groupOf(layer, side), channels);
+  return linear;
 }
 
 }  // namespace ql

@@ -18,36 +18,43 @@ struct Rerounding {
   Tensor apply(const Tensor& x) const;
 };
 
-/// For steps in narrow floats.
-enum class Precision : std::uint8_t {
-  AsWritten,
-  NoOverflow,  ///< The same number of digits, with float32's range.
-  Float32,
+/// A tensor that a step reads in place of its own. Any thread may call.
+class Operand {
+ public:
+  Operand(Tensor tensor);
+  /// It is made when it is first read. One that is `cheap` against its use is kept only while memory has
+  /// room.
+  Operand(std::function<Tensor()> make, bool cheap);
+
+  Tensor get() const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
 };
 
 /// How one canonical step differs in a trial.
 struct Change {
   std::optional<Rerounding> rounding;  ///< For a step that rounds, or an input that takes codes.
-  std::map<int, Tensor> operands;
+  std::map<int, Operand> operands;
   std::map<int, SlotId> fromReference;      ///< Inputs that are constants of the reference.
-  std::map<int, SlotId> sources;            ///< Inputs that are read from another slot.
   std::optional<Quantization> operandGrid;  ///< All inputs are first moved to this grid.
   Tensor shift;                             ///< Added to the result along `shiftAxis`.
   int shiftAxis = -1;
   std::function<Tensor(const Tensor&)> afterwards;  ///< Any other change to the result.
-  Precision precision = Precision::AsWritten;
+  bool inFloat32 = false;                           ///< For a step in a narrow float.
 };
 
-/// Changes to a private copy of the quantized model. The files are never touched.
-struct Repair {
-  /// Changes are shared and never altered, so two repairs differ where their pointers do.
+/// What fixes come to in the steps of the quantized model, for a trial. The files are never touched.
+struct Patch {
+  /// Changes are shared and never altered, so two patches differ where their pointers do.
   std::map<StepId, std::shared_ptr<const Change>> steps;
   std::map<SlotId, std::shared_ptr<const Change>> inputs;
   std::set<int> recomputed;  ///< Layers that the reference computes, from the layers before them.
 
   void change(StepId step, Change change);
   /// Where both change the same thing, `other` wins.
-  void add(const Repair& other);
+  void add(const Patch& other);
   bool empty() const { return steps.empty() && inputs.empty() && recomputed.empty(); }
 };
 
@@ -55,12 +62,15 @@ struct Repair {
 /// holds a tensor exactly under a scale that a huge constant set. Elsewhere they become unrounded codes.
 Tensor inPlaceOfCodes(const DataFlow& flow, SlotId slot, const Tensor& real, const Quantization& codes);
 
-Edits editsFor(const PreparedPair& pair, const Repair& repair);
+Edits editsFor(const PreparedPair& pair, const Patch& patch);
 
-/// Gives a layer these weights, which are output-major like those of `weights`.
-Repair withWeights(const PreparedPair& pair, const Layer& layer, const WeightPair& weights,
-                   const Tensor& values);
-Repair withReferenceBias(const PreparedPair& pair, const Layer& layer, const WeightPair& weights);
-Repair withReferenceWeightsAndBias(const PreparedPair& pair, const Layer& layer, const WeightPair& weights);
+/// Gives a layer the weights that `make` derives from both models', which are output-major.
+Patch withWeights(const PreparedPair& pair, const Layer& layer,
+                  std::function<Tensor(const WeightPair&)> make);
+Patch withReferenceBias(const PreparedPair& pair, const Layer& layer, const Sided<LinearPart>& linear);
+Patch withReferenceWeights(const PreparedPair& pair, const Layer& layer);
+
+/// Of a layer whose weights have so many output channels.
+Sided<LinearPart> linearPartsOf(const PreparedPair& pair, const Layer& layer, std::int64_t channels);
 
 }  // namespace ql
