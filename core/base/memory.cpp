@@ -9,6 +9,8 @@
 #include <atomic>
 #include <new>
 
+#include <map>
+#include <mutex>
 #include "core/base/error.h"
 #include "core/base/limits.h"
 
@@ -34,6 +36,47 @@ void preferLargePages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t
   constexpr std::size_t kLargePage = 2 << 20;
   if (std::align(kLargePage, kLargePage, block, bytes) != nullptr) madvise(block, bytes, MADV_HUGEPAGE);
 #endif
+}
+
+/// The last few large blocks that were freed. The system would clear each page of a fresh one.
+class SpareBlocks {
+ public:
+  /// Null where none has that size. The others are then freed, so that they never add to a peak.
+  std::byte* take(std::int64_t bytes) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = blocks_.find(bytes);
+    if (found != blocks_.end()) {
+      held_ -= bytes;
+      return blocks_.extract(found).mapped();
+    }
+    clear();
+    return nullptr;
+  }
+
+  void give(std::byte* block, std::int64_t bytes) {
+    constexpr std::int64_t kMostHeldWithUse = std::int64_t{448} << 20;
+    const std::scoped_lock lock(mutex_);
+    blocks_.emplace(bytes, block);
+    held_ += bytes;
+    if (held_ + inUse > kMostHeldWithUse) clear();
+  }
+
+ private:
+  void clear() {
+    for (const auto& [bytes, block] : blocks_) ::operator delete(block, kAlignment);
+    blocks_.clear();
+    held_ = 0;
+  }
+
+  std::mutex mutex_;
+  std::multimap<std::int64_t, std::byte*> blocks_;
+  std::int64_t held_ = 0;
+};
+
+/// Never destroyed, as static tensors are freed later.
+SpareBlocks& spareBlocks() {
+  static auto* const kBlocks = new SpareBlocks;
+  return *kBlocks;
 }
 
 std::atomic<std::int64_t>& limit() {
@@ -64,13 +107,19 @@ void requireMemory(std::int64_t bytes) {
 
 std::shared_ptr<std::byte> allocate(std::int64_t bytes) {
   requireMemory(bytes);
-  auto* block = static_cast<std::byte*>(::operator new(bytes, kAlignment, std::nothrow));
+  const bool isLarge = bytes >= kLargestReusedBlock;
+  std::byte* block = isLarge ? spareBlocks().take(bytes) : nullptr;
+#ifdef __GLIBC__
+  // What smaller tensors left free is of no use to this one.
+  if (isLarge && block == nullptr && !hasRoomForCaches()) malloc_trim(0);
+#endif
+  if (block == nullptr) block = static_cast<std::byte*>(::operator new(bytes, kAlignment, std::nothrow));
   if (block == nullptr) throw Error(tr("the system has no memory for another {}", formatBytes(bytes)), true);
-  if (bytes >= kLargestReusedBlock) preferLargePages(block, bytes);
+  if (isLarge) preferLargePages(block, bytes);
   inUse += bytes;
-  return {block, [bytes](std::byte* released) {
+  return {block, [bytes, isLarge](std::byte* released) {
             inUse -= bytes;
-            ::operator delete(released, kAlignment);
+            isLarge ? spareBlocks().give(released, bytes) : ::operator delete(released, kAlignment);
           }};
 }
 

@@ -12,6 +12,7 @@ namespace {
 /// Small enough to stay in the first-level cache between two loops.
 constexpr std::int64_t kChunk = 4096;
 constexpr int kCountedBits = 16;
+constexpr std::int64_t kDifferencesAtOnce = 1 << 16;
 
 QL_VECTORIZED std::int32_t countOutside(const float* values, std::int32_t count, float lowest,
                                         float highest) {
@@ -78,10 +79,12 @@ void LayerStatistics::add(const Tensor& reference, const Tensor& own, const Tens
   own_.add(own, quantized, sample);
   const auto values = quantized.values<float>();
   referenceValues_.add(reference.values<float>());
-  Tensor difference(DType::Float32, reference.shape());
-  subtract(values.data(), reference.values<float>().data(), reference.size(),
-           difference.mutableValues<float>().data());
-  errors_.add(difference.values<float>());
+  std::vector<float> differences(std::min(kDifferencesAtOnce, reference.size()));
+  for (std::int64_t start = 0; start < reference.size(); start += kDifferencesAtOnce) {
+    const std::int64_t count = std::min(kDifferencesAtOnce, reference.size() - start);
+    subtract(values.data() + start, reference.values<float>().data() + start, count, differences.data());
+    errors_.add(std::span(differences).first(count));
+  }
   if (codeCounts_.empty()) quantizedValues_.add(values);
   if (scale_ == 0) return;
 

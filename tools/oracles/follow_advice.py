@@ -2,12 +2,14 @@
 
 Quantizes a float model with ONNX Runtime, asks quantlens-cli which layers to keep at higher
 precision, runs the script that it exports, and measures that model in ONNX Runtime.
+Then plants a fault, and passes the very text of the finding's advice to the quantizer.
 Exits 1 unless every prediction is within 2 dB.
 """
 
 import argparse
 import json
 import logging
+import re
 import subprocess
 import sys
 import tempfile
@@ -76,6 +78,47 @@ def quantizers(source: Path, samples: list[Sample]) -> dict[str, Callable[[Path]
     }
 
 
+def options_in(advice: str) -> dict[str, Any]:
+    """What a user would copy out of the advice."""
+    options: dict[str, Any] = {}
+    if "per_channel=True" in advice:
+        options["per_channel"] = True
+    if found := re.search(r"add (\[.*\]) to nodes_to_exclude", advice):
+        options["nodes_to_exclude"] = json.loads(found[1])
+    if found := re.search(r"TensorQuantOverrides to (\{.*\})", advice):
+        overrides = eval(found[1], {"numpy": np, "QuantType": q.QuantType})
+        options["extra_options"] = {"TensorQuantOverrides": overrides}
+    return options
+
+
+def follow_findings(
+    cli: Path, folder: Path, samples: list[Sample], sqnr_db: Callable[[Path], float]
+) -> Iterator[bool]:
+    """On the example, whose float model lies in `folder` as folded.onnx."""
+    source, model, report = folder / "folded.onnx", folder / "planted.onnx", folder / "report.json"
+
+    def ending_at(highest: float) -> dict[str, Any]:
+        ends = {"rmin": np.float32(0), "rmax": np.float32(highest)}
+        overrides = {"/block2/expand/relu/Relu_output_0": [ends]}
+        return {"per_channel": True, "extra_options": {"TensorQuantOverrides": overrides}}
+
+    faults = {"channel-imbalance": {}, "clipping": ending_at(0.5), "wide-range": ending_at(500)}
+    for kind, options in faults.items():
+        q.quantize_static(source, model, Calibration(samples), **options)
+        given = ["--inputs", str(EXAMPLE / "inputs.npz"), "--samples", str(SAMPLES), "--json", str(report)]
+        subprocess.run([cli, "compare", source, model, *given], check=True, stdout=subprocess.DEVNULL)
+        finding = json.loads(report.read_text())["findings"][0]
+        before = sqnr_db(model)
+        q.quantize_static(source, model, Calibration(samples), **options | options_in(finding["advice"]))
+        proved, measured = finding["trial"]["after_db"], sqnr_db(model)
+        holds = finding["kind"] == kind and measured >= proved - TOLERANCE_DB
+        print(
+            f"{'ok' if holds else 'FAIL':5}{finding['kind']:17}"
+            f"  from {before:.1f} dB: proved {proved:.1f} dB, measured {measured:.1f} dB"
+        )
+        yield holds
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cli", type=Path, default=ROOT / "build/bin/quantlens-cli")
@@ -116,6 +159,8 @@ def main() -> int:
                     f"  from {before:.1f} dB, {len(advice['denylisted_nodes'])} layers:"
                     f" predicted {predicted:.1f} dB, measured {measured:.1f} dB"
                 )
+        if args.model == EXAMPLE / "float.onnx":
+            misses += sum(not holds for holds in follow_findings(args.cli, Path(scratch), samples, sqnr_db))
     return 1 if misses else 0
 
 

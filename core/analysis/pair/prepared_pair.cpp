@@ -4,10 +4,26 @@
 #include <bit>
 #include <cmath>
 
+#include "core/kernels/moving/movement.h"
 #include "core/match/channel_factors.h"
 #include "core/tensor/convert.h"
 
 namespace ql {
+namespace {
+
+/// The graph that we build for a file of weights has the tokens along axis 1 throughout, so a few of them
+/// show every shape. A whole window would cost as much as measuring it.
+Probe probeDecoder(const Plan& plan, const Tensor& tokens) {
+  constexpr std::int64_t kProbedTokens = 16;
+  if (tokens.rank() != 2 || tokens.dim(1) <= kProbedTokens) return probePlan(plan, {tokens});
+  Probe probe = probePlan(plan, {sliceAxis(tokens, 1, 0, kProbedTokens)});
+  for (std::optional<Sighting>& seen : probe.sightings) {
+    if (seen) seen->shape.at(1) = tokens.dim(1);
+  }
+  return probe;
+}
+
+}  // namespace
 
 PreparedPair::PreparedPair(Sided<ModelPtr> models, const Samples& samples, const CompareOptions& options,
                            const Progress& progress)
@@ -52,9 +68,13 @@ void PreparedPair::prepare(const Progress& progress) {
   inContext(models_.quantized->file->path,
             [&] { adapter_.emplace(Sided<const DataFlow*>{&flows.reference, &flows.quantized}); });
   const Sided<Tensors> first = inputsFor(firstUsableSample());
+  const bool areDecoders = models_.reference->file->weightFile && models_.quantized->file->weightFile &&
+                           first.reference.size() == 1;
   forEachInParallel(2, threadsFor(2), progress, [&](int /*worker*/, std::int64_t index) {
     const Side side = kSides[index];
-    anatomies_[side].emplace(std::move(flows[side]), probePlan(plan(side), first[side]));
+    anatomies_[side].emplace(std::move(flows[side]), areDecoders
+                                                         ? probeDecoder(plan(side), first[side].front())
+                                                         : probePlan(plan(side), first[side]));
   });
   for (const Side side : kSides) {
     for (const Refusal& failure : anatomy(side).probe().failures) {

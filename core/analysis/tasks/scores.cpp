@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include "core/kernels/arithmetic/exponential.h"
 
 namespace ql {
 namespace {
@@ -22,16 +23,7 @@ void ScoreReading::toLogProbabilities(std::span<const float> scores, std::vector
   if (probabilities) {
     for (float& value : logs) value = std::log(std::max(value, static_cast<float>(floor)));
   }
-  const float largest = std::ranges::max(logs);
-  double sum = 0;
-  for (const float value : logs) sum += std::exp(value - largest);
-  const auto total = static_cast<float>(std::log(sum));
-  for (float& value : logs) value = value - largest - total;
-}
-
-std::int64_t topOf(std::span<const float> scores) {
-  if (scores.empty() || std::ranges::any_of(scores, [](float value) { return std::isnan(value); })) return -1;
-  return std::ranges::max_element(scores) - scores.begin();
+  logSoftmaxInPlace(logs.data(), std::ssize(logs));
 }
 
 void ScoreComparison::compare(const ScoreReading& reading, std::span<const float> reference,
@@ -39,23 +31,13 @@ void ScoreComparison::compare(const ScoreReading& reading, std::span<const float
   top = {topOf(reference), topOf(quantized)};
   reading.toLogProbabilities(reference, logs.reference);
   reading.toLogProbabilities(quantized, logs.quantized);
-  double count = 0;
-  double sum = 0;
-  double errors = 0;
-  kl = signal = noise = 0;
-  for (std::size_t index = 0; index < reference.size(); ++index) {
-    if (reference[index] == -HUGE_VALF) continue;  // A class that is ruled out.
-    const double error = static_cast<double>(quantized[index]) - reference[index];
-    kl += static_cast<double>(std::exp(logs.reference[index])) *
-          (logs.reference[index] - logs.quantized[index]);
-    count += 1;
-    sum += reference[index];
-    signal += static_cast<double>(reference[index]) * reference[index];
-    errors += error;
-    noise += error * error;
-  }
-  signal = std::max(0.0, signal - sum * sum / count);
-  noise = std::isfinite(noise) ? std::max(0.0, noise - errors * errors / count) : kMostLoss * signal;
+  probabilities.resize(reference.size());
+  mapExponential(UnaryOp::Exp, logs.reference.data(), probabilities.data(), std::ssize(reference));
+  kl = klDivergence(probabilities, logs.reference.data(), logs.quantized.data());
+  const auto [count, sum, squares, errors, squaredErrors] = sumScores(reference, quantized);
+  signal = std::max(0.0, squares - sum * sum / count);
+  noise = std::isfinite(squaredErrors) ? std::max(0.0, squaredErrors - errors * errors / count)
+                                       : kMostLoss * signal;
   kl = std::isfinite(kl) ? std::max(0.0, kl) : kBrokenKl;
 
   nearTie = false;
@@ -65,7 +47,8 @@ void ScoreComparison::compare(const ScoreReading& reading, std::span<const float
                             ? kNearTieNats
                             : kNearTieNats * std::min(1.0, std::sqrt(signal / count));
   const auto tied = [&](float value) { return logs.reference[top.reference] - value < margin; };
-  nearTie = tied(logs.reference[top.quantized]) && std::ranges::count_if(logs.reference, tied) > 1;
+  nearTie =
+      tied(logs.reference[top.quantized]) && (!agrees() || std::ranges::count_if(logs.reference, tied) > 1);
 }
 
 std::vector<Portrait::Score> ScoreComparison::likeliest() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/analysis/tasks/task.h"
+#include "core/stats/score_sums.h"
 
 /// Lists of scores, as classes, tokens and segments have them.
 namespace ql {
@@ -26,6 +27,7 @@ struct ScoreComparison {
   double signal = 0;  ///< Of the scores less their mean.
   double noise = 0;
   Sided<std::vector<float>> logs;
+  std::vector<float> probabilities;  ///< The reference's.
 
   void compare(const ScoreReading& reading, std::span<const float> reference,
                std::span<const float> quantized);
@@ -33,9 +35,6 @@ struct ScoreComparison {
   /// Each model's likeliest few, the reference's first, without names.
   std::vector<Portrait::Score> likeliest() const;
 };
-
-/// -1 when a score is not a number, so that a broken answer agrees with none.
-std::int64_t topOf(std::span<const float> scores);
 
 /// Of a mean, from the sums of the values and of their squares.
 double standardError(double sum, double squares, double count);

@@ -250,6 +250,13 @@ std::vector<Score> Trials::run(const std::string& stage, const Patch& base,
       if (!score.ran()) continue;
       try {
         if (version == 0) held.reference = referenceTensors(index, inputs);
+        // A language model's outputs are large, so none is held for longer than it is needed.
+        held.quantized.clear();
+        std::erase_if(known, [&](const auto& entry) {
+          return version > 0 &&
+                 std::ranges::none_of(std::span(versions).subspan(version - 1),
+                                      [&](const Version& later) { return later.startsFrom(entry.first); });
+        });
         held.quantized = (version == 0 ? first : versions[version - 1]).run(sample, known);
         if (version == 0) known = held.quantized;
         scoreTargets(score, targets_, held, hidden, index);

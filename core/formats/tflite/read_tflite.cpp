@@ -134,7 +134,7 @@ class SubgraphReader {
       if (!name.empty() && builder_.valueNamed(name) == id) continue;
       if (name.empty()) name = "tensor";
       do {
-        name += fmt::format("#{}", id);
+        name += fmt::format("#{}", id.index());
       } while (inFile.contains(name));
       builder_.valueNamed(name);
     }

@@ -111,6 +111,17 @@ QL_VECTORIZED void normalizeExponentials(const float* in, float* out, std::int64
   for (std::int64_t i = 0; i < count; ++i) out[i] /= total;
 }
 
+QL_VECTORIZED void subtractLogOfSum(float* scores, std::int64_t count) {
+  float largest = -HUGE_VALF;
+#pragma omp simd reduction(max : largest)
+  for (std::int64_t i = 0; i < count; ++i) largest = scores[i] > largest ? scores[i] : largest;
+  double sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (std::int64_t i = 0; i < count; ++i) sum += expOf(scores[i] - largest);
+  const auto total = static_cast<float>(std::log(sum));
+  for (std::int64_t i = 0; i < count; ++i) scores[i] = scores[i] - largest - total;
+}
+
 }  // namespace
 
 bool mapExponential(UnaryOp op, const float* in, float* out, std::int64_t count) {
@@ -118,5 +129,7 @@ bool mapExponential(UnaryOp op, const float* in, float* out, std::int64_t count)
 }
 
 void softmaxOfRow(const float* in, float* out, std::int64_t count) { normalizeExponentials(in, out, count); }
+
+void logSoftmaxInPlace(float* scores, std::int64_t count) { subtractLogOfSum(scores, count); }
 
 }  // namespace ql

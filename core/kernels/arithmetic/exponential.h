@@ -12,5 +12,7 @@ namespace ql {
 bool mapExponential(UnaryOp op, const float* in, float* out, std::int64_t count);
 
 void softmaxOfRow(const float* in, float* out, std::int64_t count);
+/// All are NaN afterwards if one is.
+void logSoftmaxInPlace(float* scores, std::int64_t count);
 
 }  // namespace ql

@@ -40,7 +40,7 @@ static_assert(sizeof(NodeId) == sizeof(int) && std::is_trivially_copyable_v<Node
 
 std::string spelled(IdRange<NodeId> ids) {
   std::string text;
-  for (const NodeId id : ids) text += fmt::format("{}", id);
+  for (const NodeId id : ids) text += std::to_string(id.index());
   return text;
 }
 
