@@ -42,6 +42,11 @@ QRgb colorOfClass(std::int32_t number) {
   return number <= 0 ? qRgba(0, 0, 0, 110) : QColor::fromHsv((number * 137 + 75) % 360, 200, 255, 185).rgba();
 }
 
+std::string formatProbability(double probability) {
+  if (std::isnan(probability)) return "–";
+  return probability < 0.0005 ? "<0.1%" : fmt::format("{:.1f}%", 100 * probability);
+}
+
 class PortraitDrawer {
  public:
   PortraitDrawer(const Portrait& portrait, const PortraitStyle& style) : portrait_(portrait), style_(style) {}
@@ -173,7 +178,7 @@ class PortraitDrawer {
       for (const Side side : kSides) {
         const bool first = side == Side::Reference;
         const double probability = score.probability[side];
-        write({room.right() - (first ? 2 : 1) * kFigure, top, kFigure, kLine}, formatShare(probability),
+        write({room.right() - (first ? 2 : 1) * kFigure, top, kFigure, kLine}, formatProbability(probability),
               kSideColors[side], true, 11);
         const double y = top + 16 + (first ? 0 : kBar + 1);
         fill({room.x, y, room.width, kBar}, kGroundColor, 0.14);
@@ -288,6 +293,11 @@ class PortraitDrawer {
 };
 
 }  // namespace
+
+std::string titleOf(const Portrait& portrait) {
+  const bool isNumber = portrait.name.find_first_not_of("0123456789") == std::string::npos;
+  return isNumber ? tr("Sample {}", portrait.name) : portrait.name;
+}
 
 std::string drawPortrait(const Portrait& portrait, const PortraitStyle& style) {
   return PortraitDrawer(portrait, style).draw();

@@ -16,4 +16,7 @@ struct PortraitStyle {
 /// As SVG that both a browser and Qt draw, in colours that suit a light and a dark ground.
 std::string drawPortrait(const Portrait& portrait, const PortraitStyle& style);
 
+/// Its name, and what that is where it is only a number.
+std::string titleOf(const Portrait& portrait);
+
 }  // namespace ql

@@ -59,6 +59,7 @@ TEST_F(Cli, TheReportShowsSamplesUnlessTheyAreHidden) {
   EXPECT_TRUE(holds(readFile(report).text(), "data:image/png") &&
               holds(readFile(report).text(), "&lt;eight&gt;"));
   EXPECT_FALSE(holds(readFile(report).text(), "<eight>"));
+  EXPECT_FALSE(holds(readFile(report).text(), "no input data"));
   ASSERT_EQ(compare(faulty_, {"--html", report, "--hide-samples"}).status, 0);
   EXPECT_FALSE(holds(readFile(report).text(), "data:image"));
 }

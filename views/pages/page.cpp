@@ -49,6 +49,12 @@ bool hasOwnGraph(const Documents& documents) {
   return !documents.model(documents.mainSide())->file->weightFile;
 }
 
+/// A TensorFlow graph is often opened for its checkpoint's sake.
+bool hasCheckpoint(const Documents& documents) {
+  return !documents.checkpoint().empty() || !documents.log().empty() ||
+         documents.model(documents.mainSide())->file->format == Format::TensorFlow;
+}
+
 constexpr const char* kKept = trLater("Is it good?");
 constexpr const char* kWhere = trLater("Where is the loss?");
 constexpr const char* kFix = trLater("What fixes it?");
@@ -70,7 +76,8 @@ const std::vector<PageEntry>& pageTable() {
       {"sensitivity", trLater("Sensitivity"), kFix, make<SensitivityPage>, withQuantizers, false,
        hasQuantizers},
       {"coverage", trLater("Coverage"), kRuns, make<CoveragePage>, withModel, false, hasOwnGraph},
-      {"checkpoint", trLater("Checkpoint"), kRuns, make<CheckpointPage>, CheckpointPage::isAvailable, false},
+      {"checkpoint", trLater("Checkpoint"), kRuns, make<CheckpointPage>, CheckpointPage::isAvailable, false,
+       hasCheckpoint},
       {"quantizers", trLater("Quantizers"), kInside, make<QuantizersPage>, withModel, false,
        hasPlainQuantizers},
       {"names", trLater("Names"), kInside, make<NamesPage>, withModel, false, hasOwnGraph},

@@ -32,24 +32,26 @@ TableView* wholeTable(const Table& content) {
 }
 
 Plot gainAgainstSize(const repair::Outcome& outcome) {
-  Series line{.kind = Series::Kind::Line};
+  // No line joins them, as a fix may also make the file smaller.
+  Series points{.kind = Series::Kind::Points};
   QStringList tips;
   const bool isLarge = static_cast<double>(outcome.after->models.quantized->file->fileBytes) > 2 * kMebibyte;
   QString figure;
   for (const repair::Entry& entry : outcome.fixes) {
     if (!entry.reached || entry.reached->judgement.tasks.empty()) continue;
     const TaskResult& task = entry.reached->judgement.tasks.front();
-    line.x.push_back(static_cast<double>(entry.reached->bytes) / (isLarge ? kMebibyte : 1024));
-    line.y.push_back(100 * task.agreement);
+    points.x.push_back(static_cast<double>(entry.reached->bytes) / (isLarge ? kMebibyte : 1024));
+    points.y.push_back(100 * task.agreement);
     figure = qs(agreementTitleOf(task.kind));
     tips.append(qs(titleOf(entry.fix.kind) + ": " + task.sentence));
   }
-  Series points = line;
-  points.kind = Series::Kind::Points;
-  return {.title = qtr("Each fix in turn, on the samples that were set aside"),
+  Series last{.kind = Series::Kind::Triangles, .name = qtr("with all fixes"), .color = &Colors::good};
+  if (!tips.isEmpty())
+    std::tie(last.x, last.y) = std::pair(std::vector{points.x.back()}, std::vector{points.y.back()});
+  return {.title = qtr("After each fix, on samples set aside"),
           .xLabel = isLarge ? qtr("size, MiB") : qtr("size, KiB"),
           .yLabel = figure + " (%)",
-          .series = {points, line},
+          .series = {points, last},
           .describe = [tips](int index) { return tips[index]; }};
 }
 
@@ -77,10 +79,15 @@ QWidget* searchCard(Workspace& workspace) {
 QWidget* introductionCard(const Documents& documents) {
   auto* card = new Card(documents.hasPair() ? qtr("Write a model that keeps the answers")
                                             : qtr("Quantize this model to 8 bits"));
+  const bool isGguf = documents.hasPair() && documents.model(Side::Quantized)->file->format == Format::Gguf;
   card->body()->addWidget(plainLabel(
-      qtr("QuantLens fits new ranges and weights to your samples, and spends size and speed only where the "
-          "answers need it. Each fix is judged on samples that it was not fitted to. Your files do not "
-          "change.")));
+      isGguf
+          ? qtr("QuantLens gives more bits to the tensors that buy the most for each byte, on your text. "
+                "Your files do not change.")
+          : qtr("QuantLens fits new ranges and weights to your samples, and spends size and speed only where "
+                "the "
+                "answers need it. Each fix is judged on samples that it was not fitted to. Your files do not "
+                "change.")));
   if (documents.inputs().path.empty())
     card->body()->addWidget(plainLabel(
         qtr("Drop some real inputs on the window first: ranges cannot be fitted to generated ones."),

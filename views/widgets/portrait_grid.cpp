@@ -13,13 +13,14 @@ namespace {
 
 constexpr int kNarrowestPortrait = 370;
 constexpr int kWidestPortrait = 620;
+constexpr int kMostColumns = 3;
 
 class PortraitCard : public QAbstractButton {
  public:
   PortraitCard(std::shared_ptr<const Portrait> portrait, QWidget* parent)
       : QAbstractButton(parent), portrait_(std::move(portrait)) {
     setObjectName("portrait");
-    setAccessibleName(qtr("{}: {}", portrait_->name, portrait_->sentence));
+    setAccessibleName(qtr("{}: {}", titleOf(*portrait_), portrait_->sentence));
     setToolTip(plainTooltip(accessibleName() + '\n' + qtr("Click to colour the graphs by this sample.")));
     setCursor(Qt::PointingHandCursor);
     setAttribute(Qt::WA_Hover);
@@ -50,7 +51,7 @@ class PortraitCard : public QAbstractButton {
                        painter.fontMetrics().elidedText(qs(text), elision, line.width()));
       line.translate(0, line.height() + 1);
     };
-    write(portrait_->name, colors().text, QFont::DemiBold, Qt::ElideMiddle);
+    write(titleOf(*portrait_), colors().text, QFont::DemiBold, Qt::ElideMiddle);
     write(portrait_->sentence, colors().of(toneOf(portrait_->answers)), QFont::Normal, Qt::ElideRight);
     drawing_.render(&painter, QRect(kGap, headingHeight(), line.width(), height() - headingHeight() - kGap));
   }
@@ -77,7 +78,7 @@ PortraitGrid::PortraitGrid(Workspace& workspace, const std::shared_ptr<const Com
 }
 
 void PortraitGrid::resizeEvent(QResizeEvent* /*event*/) {
-  const int columns = std::max(1, (width() + kGap) / (kNarrowestPortrait + kGap));
+  const int columns = std::clamp((width() + kGap) / (kNarrowestPortrait + kGap), 1, kMostColumns);
   const int cardWidth = std::min(kWidestPortrait, (width() + kGap) / columns - kGap);
   int bottom = 0;
   for (int index = 0; index < cards_.size(); ++index) {

@@ -15,7 +15,7 @@ struct FixRow {
 };
 
 constexpr std::array kFixRows{
-    FixRow{"rebuild", trLater("The reference's nodes, weights and biases, rounded again")},
+    FixRow{"rebuild", trLater("Built again from the reference")},
     FixRow{"restore-nodes", trLater("Nodes computed as the reference does")},
     FixRow{"restore-weights", trLater("The reference's weights")},
     FixRow{"restore-biases", trLater("The reference's biases")},

@@ -61,7 +61,7 @@ class BoxesTask : public Task {
 
   TaskResult conclude(const TaskTally& tally) const override {
     const double wanted = tally.at(kWanted);
-    TaskResult result{.sentence = tr("the reference detects nothing in these samples"),
+    TaskResult result{.sentence = tr("the reference detects nothing"),
                       .figures = {{"new_boxes", tally.at(kNew)}},
                       .loss = tally.at(kMiss) / std::max(1.0, tally.at(kCompared)) / kKeptMiss};
     setAgreement(result, tally.at(kTight), wanted);

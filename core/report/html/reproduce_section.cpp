@@ -1,6 +1,7 @@
 
 #include "core/analysis/checkpoint/checkpoint_check.h"
 #include "core/report/html/section.h"
+#include "core/report/tables/language_tables.h"
 #include "core/request/saved/reopen.h"
 
 namespace ql {
@@ -19,7 +20,10 @@ void writeReproduceSection(HtmlSection& section, const Results& results) {
     facts.emplace_back(tr("Checkpoint"), fileNameOf(results.checkpoint->checkpoint));
   section.facts(facts);
   section.table(fileTable(results));
-  section.paragraph(tr("This page holds statistics only: no weights and no input data."));
+  const bool showsSamples = results.comparison && !results.request.hidesSamples &&
+                            (!results.comparison->portraits.empty() || textScoresOf(*results.comparison));
+  section.paragraph(showsSamples ? tr("This page holds no weights, but it shows some of the inputs.")
+                                 : tr("This page holds statistics only: no weights and no input data."));
 }
 
 }  // namespace ql

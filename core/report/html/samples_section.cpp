@@ -11,7 +11,7 @@ void writeSamplesSection(HtmlSection& section, const Results& results) {
     constexpr std::array kTones{"sound", "warning", "error", "note"};
     section.markup(fmt::format(R"(<figure class="{}"><figcaption>{} <span>{}</span></figcaption>{}</figure>)",
                                kTones.at(static_cast<std::size_t>(portrait.answers)),
-                               escapeForHtml(portrait.name), escapeForHtml(portrait.sentence),
+                               escapeForHtml(titleOf(portrait)), escapeForHtml(portrait.sentence),
                                drawPortrait(portrait, {})));
   }
   section.markup("</div>\n");
