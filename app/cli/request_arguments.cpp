@@ -73,6 +73,8 @@ void RequestArguments::declareTask(Arguments& arguments) {
 void RequestArguments::declareTuning(Arguments& arguments) {
   arguments.flag("--figures-only", given.figuresOnly,
                  "Measure the answers and each layer, but search for no causes");
+  arguments.flag("--thorough", given.thorough,
+                 "As --sensitivity, but try every layer on all its samples, however long that takes");
   arguments.flag("--sensitivity", given.sensitivity,
                  "Try each layer in float, and find which to keep at higher precision");
   arguments.option(
@@ -143,7 +145,7 @@ Request RequestArguments::request() const {
       !request.gates.minAgreement || (*request.gates.minAgreement >= 0 && *request.gates.minAgreement <= 1),
       "--min-agreement takes a share from 0 to 1, such as 0.95");
   require(!request.gates.maxKl || *request.gates.maxKl >= 0, "--max-kl takes a number of nats from 0 up");
-  request.sensitivity = request.sensitivity || request.reachDb;
+  request.sensitivity = request.sensitivity || request.reachDb || request.thorough;
   require(!whatIf_.empty() || schemes_.empty(), "--scheme needs --what-if");
   if (!whatIf_.empty()) request.whatIf = {whatIf_};
   for (const std::string& scheme : schemes_) request.whatIf->schemes.push_back(parseScheme(scheme));

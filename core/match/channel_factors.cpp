@@ -175,10 +175,13 @@ class FactorSearch {
     const Anatomy& model = *models_.quantized;
     const Layer& from = layers_[source];
     if (from.pair.groups.quantized == reader.pair.groups.quantized) return carried;
-    for (const int input : model.groups()[reader.pair.groups.quantized].inputs) {
+    // It is in both lists, and either may be long.
+    const std::vector<int>& read = model.groups()[reader.pair.groups.quantized].inputs;
+    const std::vector<int>& fed = model.groups()[from.pair.groups.quantized].consumers;
+    for (const int input : read.size() <= fed.size() ? read : fed) {
       const Group& between = model.groups()[input];
       if (between.kind != "Affine" || between.inputs != std::vector{from.pair.groups.quantized} ||
-          paired_.contains(input))
+          paired_.contains(input) || std::ranges::count(between.consumers, reader.pair.groups.quantized) == 0)
         continue;
       std::int64_t channels = 0;
       for (const SlotId operand : model.headOf(between)->inputs)

@@ -29,7 +29,14 @@ Tensor constantOrAbsent(const Plan& plan, SlotId slot) {
 }
 
 DataFlow::DataFlow(const Plan& plan, Slots outputs)
-    : plan_(&plan), outputs_(std::move(outputs)), readers_(plan.slotCount()), carriesData_(plan.slotCount()) {
+    : plan_(&plan),
+      outputs_(std::move(outputs)),
+      readers_(plan.slotCount()),
+      carriesData_(plan.slotCount()),
+      isOutput_(plan.slotCount()) {
+  for (const SlotId output : outputs_) {
+    if (output != kNone) isOutput_[output] = true;
+  }
   ById<StepId, bool> live(plan.steps().size());
   const auto markProducers = [&](const Slots& slots) {
     for (const SlotId slot : slots) {
@@ -59,7 +66,7 @@ DataFlow::DataFlow(const Plan& plan, Slots outputs)
   }
 }
 
-bool DataFlow::isOutput(SlotId slot) const { return std::ranges::count(outputs_, slot) > 0; }
+bool DataFlow::isOutput(SlotId slot) const { return slot != kNone && isOutput_[slot]; }
 
 SlotId DataFlow::firstInputBehind(SlotId slot) const {
   const StepId id = producer(slot);

@@ -53,6 +53,7 @@ class DataFlow {
   std::vector<StepId> steps_;
   ById<SlotId, std::vector<StepId>> readers_;
   ById<SlotId, bool> carriesData_;
+  ById<SlotId, bool> isOutput_;
 };
 
 /// The step's weights where they are constant, or kNone.

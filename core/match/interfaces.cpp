@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <set>
 #include "core/graph/token_inputs.h"
 #include "core/kernels/moving/movement.h"
 #include "core/kernels/rounding/quantize.h"
@@ -128,10 +129,11 @@ Tensors InputAdapter::inputsFor(Side side, const Tensors& sample) const {
 }
 
 Slots outputsWorthMatching(const Graph& reference, const Graph& quantized) {
+  const std::set<SlotId> outputs(quantized.outputs.begin(), quantized.outputs.end());
   Slots named;
   for (const ValueId output : reference.outputs) {
     named.push_back(quantized.findValue(reference.values[output].name));
-    if (std::ranges::count(quantized.outputs, named.back()) == 0) return slotsOf(quantized.outputs);
+    if (!outputs.contains(named.back())) return slotsOf(quantized.outputs);
   }
   return named;
 }

@@ -14,6 +14,8 @@ constexpr int kPasses = 4;
 constexpr int kLookAhead = 4;
 /// Bounds the work on a model with thousands of equal siblings or equally shaped weights.
 constexpr std::size_t kCandidatesTried = 64;
+/// Finding its place among more operands would take too long for each of them.
+constexpr std::size_t kMostOperandsTold = 1024;
 constexpr double kSameWeights = 0.9;
 constexpr double kSameValues = 0.7;
 constexpr double kClearLead = 0.05;
@@ -41,8 +43,9 @@ std::vector<Traits> traitsOf(const Anatomy& model) {
       std::size_t sum = 0;
       for (const int consumer : groups[index].consumers) {
         const Group& next = groups[consumer];
-        const auto operand =
-            commutes(next.kind) ? 0 : std::ranges::find(next.inputs, index) - next.inputs.begin();
+        const auto operand = commutes(next.kind) || next.inputs.size() > kMostOperandsTold
+                                 ? 0
+                                 : std::ranges::find(next.inputs, index) - next.inputs.begin();
         sum += std::hash<std::string>()(
             fmt::format("{} {} {} {}", next.kind, next.size, operand, traits[consumer].sequel));
       }
@@ -58,6 +61,7 @@ class GroupMatcher {
     for (const Side side : kSides) {
       traits_[side] = traitsOf(*models[side]);
       partners_[side].assign(traits_[side].size(), kNone);
+      pairedConsumers_[side].resize(traits_[side].size());
     }
     for (int index = 0; index < traits_.quantized.size(); ++index) {
       const WeightSketch& weights = traits_.quantized[index].weights;
@@ -137,11 +141,14 @@ class GroupMatcher {
   }
 
   /// The unpaired groups of one side that read exactly `inputs`.
-  std::vector<int> freeReadersOf(Side side, const std::vector<int>& inputs, bool inAnyOrder = false) const {
+  std::vector<int> freeReadersOf(Side side, const std::vector<int>& inputs, bool inAnyOrder = false) {
     const int rarest =
         std::ranges::min(inputs, {}, [&](int input) { return group(side, input).consumers.size(); });
     std::vector<int> readers;
-    for (const int consumer : group(side, rarest).consumers) {
+    const std::vector<int>& consumers = group(side, rarest).consumers;
+    std::size_t& paired = pairedConsumers_[side][rarest];
+    while (paired < consumers.size() && partners_[side][consumers[paired]] != kNone) ++paired;
+    for (const int consumer : std::span(consumers).subspan(paired)) {
       if (partners_[side][consumer] != kNone) continue;
       const Group& reader = group(side, consumer);
       if (reader.inputs == inputs ||
@@ -260,6 +267,7 @@ class GroupMatcher {
   Sided<const Anatomy*> models_;
   Sided<std::vector<Traits>> traits_;
   Sided<std::vector<int>> partners_;
+  Sided<std::vector<std::size_t>> pairedConsumers_;  ///< By group: so many of its first have partners.
   std::map<std::pair<std::int64_t, std::int64_t>, std::set<int>> unpairedByShape_;
   std::vector<GroupPair> pairs_;
 };

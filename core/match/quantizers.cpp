@@ -136,8 +136,9 @@ class QuantizerFinder {
 
   bool isBias(const Step& reader, SlotId slot) const {
     if (flow_.biasOf(reader) == slot) return true;
+    if (reader.meaning.op != "Add" || !plan_.isConstant(slot)) return false;
     const Slots data = flow_.dataInputs(reader);
-    if (reader.meaning.op != "Add" || !plan_.isConstant(slot) || data.size() != 1) return false;
+    if (data.size() != 1) return false;
     const StepId before = flow_.producer(flow_.originOf(data[0]));
     return before != kNone && flow_.weightsOf(plan_.step(before)) != kNone &&
            plan_.step(before).meaning.op != "Gather";

@@ -76,6 +76,7 @@ void spellComparison(CommandLine& line, const Request& request) {
   line.flag("--hide-samples", request.hidesSamples && request.purpose == Purpose::Compare);
   line.flag("--sensitivity", request.sensitivity);
   line.option("--reach", request.reachDb);
+  line.flag("--thorough", request.thorough);
   if (request.whatIf) {
     line.option("--what-if", request.whatIf->tensor);
     for (const Alternative& scheme : request.whatIf->schemes) line.option("--scheme", spellScheme(scheme));

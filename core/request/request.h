@@ -68,6 +68,7 @@ struct Request {
   bool hidesSamples = false;     ///< The HTML report shows nothing of the inputs.
   bool sensitivity = false;
   std::optional<double> reachDb;
+  bool thorough = false;  ///< See SensitivityOptions.
   std::optional<WhatIfRequest> whatIf;
   RepairRequest repair;
   Path baseline;

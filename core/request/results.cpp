@@ -75,6 +75,10 @@ void addComparison(Results& results, const Opened& opened, const Results& known,
   }
 }
 
+std::string whyNoSamples(const Opened& opened) {
+  return opened.misfits.empty() ? tr("a comparison needs two models") : opened.misfits.back().message;
+}
+
 }  // namespace
 
 bool Results::lacksModels() const { return reopened && !reopened->withModels; }
@@ -91,7 +95,7 @@ std::vector<std::string> Results::notes() const {
 
 std::shared_ptr<const Comparison> comparisonFor(const Opened& opened, Progress& progress,
                                                 const OnPartialComparison& onPartial) {
-  if (!opened.samples) throw Error(opened.misfits.at(opened.misfits.size() - 1).message);
+  if (!opened.samples) throw Error(whyNoSamples(opened));
   const CompareOptions options = optionsOf(opened.request);
   const Samples& samples = *opened.samples;
   if (const auto& dump = opened.sources.quantized.dump)
@@ -105,7 +109,8 @@ std::shared_ptr<const Comparison> comparisonFor(const Opened& opened, Progress& 
 SensitivityPtr sensitivityFor(const Opened& opened, const Comparison& comparison, Progress& progress,
                               SensitivityPtr known, const std::function<void(SensitivityPtr)>& onPartial) {
   requireFileToTry(comparison);
-  const SensitivityOptions options{optionsOf(opened.request), opened.request.reachDb, std::move(known)};
+  const SensitivityOptions options{optionsOf(opened.request), opened.request.reachDb, std::move(known),
+                                   opened.request.thorough};
   return analyseSensitivity(comparison, *opened.samples, options, progress, onPartial);
 }
 
@@ -120,7 +125,7 @@ std::shared_ptr<const WhatIf> whatIfFor(const Opened& opened, const Comparison& 
 std::shared_ptr<const repair::Outcome> repairFor(const Opened& opened, Progress& progress,
                                                  std::shared_ptr<const Comparison> known,
                                                  std::shared_ptr<const std::atomic<bool>> stop) {
-  if (!opened.samples) throw Error(opened.misfits.at(opened.misfits.size() - 1).message);
+  if (!opened.samples) throw Error(whyNoSamples(opened));
   const Request& request = opened.request;
   require(!opened.sources.quantized.dump,
           "{}: a dump cannot be repaired. Give the quantized model in its place", request.models.quantized);

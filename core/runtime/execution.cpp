@@ -46,12 +46,14 @@ bool Execution::settled(SlotId slot) const {
 
 void Execution::compute(SlotId slot) {
   if (settled(slot)) return;
-  for (Slots pending{slot}; !pending.empty();) {
-    const StepId id = plan_.producerOf(pending.back(), program_.form_);
+  // Each with how many of its step's inputs are settled.
+  for (std::vector<std::pair<SlotId, std::size_t>> pending{{slot, 0}}; !pending.empty();) {
+    const StepId id = plan_.producerOf(pending.back().first, program_.form_);
     const Slots& inputs = plan_.step(id).inputs;
-    const auto missing = std::ranges::find_if_not(inputs, [&](SlotId input) { return settled(input); });
-    if (missing != inputs.end()) {
-      pending.push_back(*missing);
+    std::size_t& next = pending.back().second;
+    while (next < inputs.size() && settled(inputs[next])) ++next;
+    if (next < inputs.size()) {
+      pending.emplace_back(inputs[next], 0);
     } else {
       runStep(id);
       pending.pop_back();

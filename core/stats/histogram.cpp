@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include <bit>
 #include "core/base/simd.h"
 
 namespace ql {
@@ -129,7 +130,13 @@ Histogram Histogram::coarse() const {
   return result;
 }
 
-double Histogram::binWidth() const { return std::ldexp(1.0, exponent); }
+double Histogram::binWidth() const {
+  // ldexp() is a call into the C library, and this is asked for each bin.
+  constexpr int kBias = 1023;
+  return exponent > -kBias && exponent < kBias
+             ? std::bit_cast<double>(static_cast<std::uint64_t>(exponent + kBias) << 52)
+             : std::ldexp(1.0, exponent);
+}
 
 std::int64_t Histogram::total() const { return std::reduce(counts.begin(), counts.end()); }
 

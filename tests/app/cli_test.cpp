@@ -64,6 +64,8 @@ TEST_F(Cli, TheReportShowsSamplesUnlessTheyAreHidden) {
   EXPECT_FALSE(holds(readFile(report).text(), "data:image"));
 }
 
+TEST_F(Cli, EmptyPathsAreRefused) { EXPECT_EQ(call({"compare", "", ""}).status, 2); }
+
 TEST_F(Cli, AFindingsFixIsWrittenAlone) {
   const Path report = scratch_.path("r.json");
   const auto repair = [&](const std::string& fix) {

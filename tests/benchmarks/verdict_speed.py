@@ -46,6 +46,9 @@ def main() -> int:
         peer = measure("  ONNX Runtime", [sys.executable, __file__, args.cli, "--peer", folder], repeats=2)
         ours = measure("  QuantLens", [*compare, "--inputs", folder / "inputs.npz"], repeats=1)
         print(f"  {ours.seconds / peer.seconds:.1f} times as long")
+        given = ["--inputs", folder / "inputs.npz", "--sensitivity"]
+        tuned = measure("  QuantLens, --sensitivity", [*compare, *given], repeats=1)
+        print(f"  {tuned.seconds / peer.seconds:.1f} times as long")
         if folder == folders[-1]:
             measure("  QuantLens, twice the samples", [*compare, "--inputs", folder / "test.npz"], repeats=1)
     return 0

@@ -194,7 +194,10 @@ void GraphPane::showFocus() {
   view_->setHighlights(highlights);
 
   if (!revealPending_ || card == kNone) return;
-  view_->reveal(highlights.current, partnerY_.value_or(view_->height() / 2.0));
+  // A card near the graph's start leaves no empty space above it.
+  const double belowTop =
+      (scene.items[highlights.current].rect.center().y - scene.bounds.y) * std::max(view_->zoom(), 1.0);
+  view_->reveal(highlights.current, partnerY_.value_or(std::min(belowTop, view_->height() / 2.0)));
   revealPending_ = scene.items[highlights.current].card == kNone;
   if (!revealPending_) return;
   layout::Folding folding = options_.folding;

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include <QCheckBox>
 #include "core/analysis/tuning/sensitivity.h"
 #include "core/report/report.h"
 #include "views/charts/chart.h"
@@ -46,15 +47,18 @@ Plot curveOf(const PrecisionPlan& plan) {
 SensitivityPage::SensitivityPage(Workspace& workspace)
     : workspace_(workspace),
       target_(new NumberField),
+      thorough_(new QCheckBox(qtr("Thorough"))),
       start_(primaryButton(qtr("Measure sensitivity"),
                            [this] {
                              workspace_.analyses.measureSensitivity(
-                                 target_->value() > 0 ? std::optional(target_->value()) : std::nullopt);
+                                 target_->value() > 0 ? std::optional(target_->value()) : std::nullopt,
+                                 thorough_->isChecked());
                            })),
       sentence_(plainLabel()),
       table_(new TableView(qtr("Sensitivity of layers"))),
       curve_(new Chart) {
   target_->setAccessibleName(qtr("Target SQNR"));
+  thorough_->setToolTip(qtr("Try every layer on all samples. On a large model that can take hours."));
   target_->setRange(0, 150);
   target_->setDecimals(1);
   target_->setSuffix(" dB");
@@ -80,7 +84,7 @@ SensitivityPage::SensitivityPage(Workspace& workspace)
   QVBoxLayout* content = column({}, kGap);
   content->addLayout(
       row({shortLabel(qtr("Sensitivity"), TextRole::Title), nullptr,
-           shortLabel(qtr("Target SQNR"), TextRole::Muted), target_, start_, export_, script_}));
+           shortLabel(qtr("Target SQNR"), TextRole::Muted), target_, thorough_, start_, export_, script_}));
   content->addWidget(planCard);
   content->addWidget(tableCard, 1);
   content->setContentsMargins(kPageMargin, kPageMargin, kPageMargin, kPageMargin);
@@ -128,8 +132,11 @@ void SensitivityPage::presentPlan() {
             "comparison's estimates."));
     return;
   }
-  const QString baseline =
+  QString baseline =
       qtr("As it is, the model gives {} on {} samples.", formatDecibels(shown_->baselineDb), shown_->samples);
+  if (shown_->layerSamples > 0)
+    baseline += ' ' + qtr("The layers were tried on {} samples, where it gives {}.", shown_->layerSamples,
+                          formatDecibels(shown_->layerBaselineDb));
   sentence_->setText(planned && !shown_->plan->sentence.empty() ? qs(shown_->plan->sentence) + '\n' + baseline
                                                                 : baseline);
 }

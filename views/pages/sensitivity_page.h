@@ -2,6 +2,7 @@
 
 #include "views/pages/page.h"
 
+class QCheckBox;
 class QDoubleSpinBox;
 class QLabel;
 class QPushButton;
@@ -25,6 +26,7 @@ class SensitivityPage : public Page {
 
   Workspace& workspace_;
   QDoubleSpinBox* target_;
+  QCheckBox* thorough_;
   QPushButton* start_;
   QPushButton* export_;
   QPushButton* script_;

@@ -45,6 +45,7 @@ Opened Analyses::request() const {
   Request& request = opened.request;
   request.hidesSamples = hidesSamples_;
   request.sensitivity = sensitivity_ != nullptr;
+  request.thorough = request.sensitivity && thorough_;
   request.reachDb = sensitivity_ && sensitivity_->plan && !std::isnan(sensitivity_->plan->targetDb)
                         ? std::optional(sensitivity_->plan->targetDb)
                         : std::nullopt;
@@ -151,10 +152,12 @@ void Analyses::followComparison() {
 
 bool Analyses::measuringSensitivity() const { return jobs_.running(this, kSensitivityLane); }
 
-void Analyses::measureSensitivity(std::optional<double> reachDb) {
+void Analyses::measureSensitivity(std::optional<double> reachDb, bool thorough) {
   Opened opened = documents_.shown();
   opened.request.reachDb = reachDb;
-  const auto work = [this, opened, comparison = comparison_, known = sensitivity_](Job& job) {
+  opened.request.thorough = thorough;
+  const auto work = [this, opened, comparison = comparison_,
+                     known = thorough == thorough_ ? sensitivity_ : nullptr](Job& job) {
     return sensitivityFor(opened, *comparison, job, known, [this, &job](const SensitivityPtr& partial) {
       job.post([this, partial] {
         partial_ = partial;
@@ -163,8 +166,9 @@ void Analyses::measureSensitivity(std::optional<double> reachDb) {
     });
   };
   jobs_.start(this, kSensitivityLane, qtr("Measuring sensitivity"), work,
-              [this](const SensitivityPtr& result) {
+              [this, thorough](const SensitivityPtr& result) {
                 sensitivity_ = result;
+                thorough_ = thorough;
                 partial_ = nullptr;
                 emit sensitivityChanged();
               });

@@ -41,7 +41,7 @@ class Analyses : public QObject {
   std::shared_ptr<const Sensitivity> sensitivity() const { return partial_ ? partial_ : sensitivity_; }
   bool sensitivityIsFinished() const { return sensitivity_ && !partial_; }
   bool measuringSensitivity() const;
-  void measureSensitivity(std::optional<double> reachDb);
+  void measureSensitivity(std::optional<double> reachDb, bool thorough);
 
   const std::shared_ptr<const WhatIf>& whatIf() const { return whatIf_; }
   const QString& whatIfFailure() const { return whatIfFailure_; }
@@ -93,6 +93,7 @@ class Analyses : public QObject {
   QString whatIfFailure_;
   bool reportsWhatIf_ = false;
   bool hidesSamples_ = false;
+  bool thorough_ = false;  ///< Of sensitivity_.
 };
 
 }  // namespace ql

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <ranges>
 
+#include <utility>
 #include "core/analysis/trials/trials.h"
 #include "core/analysis/tuning/float_layers.h"
 #include "core/base/error.h"
@@ -16,6 +17,15 @@ constexpr std::size_t kBatch = 8;
 constexpr double kDefaultGainDb = 10;
 constexpr std::size_t kMostScopes = 48;
 constexpr std::size_t kMostLayersPruned = 24;
+/// In passes over the samples, unless the run is thorough.
+constexpr double kPassesForLayers = 14;
+constexpr double kPassesForPlan = 12;
+constexpr double kPassesForPruning = 4;
+/// In float and alone, each from the middle of the model on average, and a part of their common start.
+constexpr double kRunsPerEntry = 1.25;
+constexpr std::int64_t kFewestLayerSamples = 4;
+constexpr double kFewestEntries = 32;
+constexpr double kMostEntries = 160;
 
 /// Each operator type, and the largest scopes at any depth. Of two with the same layers, the first is kept.
 std::vector<SensitivityEntry> groupsOf(const Comparison& comparison, const std::vector<int>& layers) {
@@ -47,9 +57,13 @@ std::vector<SensitivityEntry> groupsOf(const Comparison& comparison, const std::
 
 class SensitivityRun {
  public:
-  SensitivityRun(const PreparedPair& pair, const Comparison& comparison, Progress& progress,
+  SensitivityRun(const PreparedPair& pair, const Comparison& comparison, bool thorough, Progress& progress,
                  const std::function<void(SensitivityPtr)>& onPartial)
-      : comparison_(comparison), onPartial_(onPartial), layers_(pair, comparison), trials_(pair, progress) {
+      : comparison_(comparison),
+        thorough_(thorough),
+        onPartial_(onPartial),
+        layers_(pair, comparison),
+        trials_(pair, progress) {
     result_.samples = trials_.mostSamples();
   }
 
@@ -60,10 +74,13 @@ class SensitivityRun {
       result_.layers.push_back(
           {.name = comparison_.shortNameOf(comparison_.layers[index]), .layers = {index}});
     result_.groups = groupsOf(comparison_, layers);
-    std::vector<SensitivityEntry*> entries;
     for (auto* list : {&result_.layers, &result_.groups}) {
-      for (SensitivityEntry& entry : *list) entries.push_back(&entry);
+      for (SensitivityEntry& entry : *list) entry.extraBytes = layers_.extraBytes(entry.layers);
     }
+    const std::vector<SensitivityEntry*> entries = entriesWithinBudget();
+    const std::size_t layersTried = entries.size() - result_.groups.size();
+    const std::int64_t samples = result_.layerSamples > 0 ? result_.layerSamples : result_.samples;
+    result_.baselineDb = run(tr("Measuring samples"), {}, {}, result_.samples)[0].worstDb();
     double totalLoss = 0;
     for (std::size_t start = 0; start < entries.size(); start += kBatch) {
       const auto batch = std::span(entries).subspan(start, std::min(kBatch, entries.size() - start));
@@ -74,22 +91,28 @@ class SensitivityRun {
         inFloat.push_back(layers_.inFloat(entry->layers));
         alone.push_back(layers_.allInFloatBut(entry->layers));
       }
-      const std::vector<Score> floatScores = run(stage, {}, inFloat);
-      const std::vector<Score> aloneScores = run(stage, layers_.allInFloat(), alone);
-      result_.baselineDb = floatScores[0].worstDb();
+      const std::vector<Score> floatScores = run(stage, {}, inFloat, samples);
+      const std::vector<Score> aloneScores = run(stage, layers_.allInFloat(), alone, samples);
+      if (result_.layerSamples > 0) result_.layerBaselineDb = floatScores[0].worstDb();
       for (std::size_t index = 0; index < batch.size(); ++index) {
         batch[index]->inFloatDb = floatScores[index + 1].worstDb();
         batch[index]->aloneDb = aloneScores[index + 1].worstDb();
         batch[index]->inFloatAgreement = agreementOf(floatScores[index + 1]);
         batch[index]->share =
             std::max(0.0, aloneScores[index + 1].judgement.loss() - aloneScores[0].judgement.loss());
-        if (start + index < result_.layers.size()) totalLoss += batch[index]->share;
-        batch[index]->extraBytes = layers_.extraBytes(batch[index]->layers);
+        if (start + index < layersTried) totalLoss += batch[index]->share;
       }
       publish();
     }
+    double untriedShare = 0;
+    for (SensitivityEntry& entry : result_.layers) {
+      if (!std::isnan(entry.share)) continue;
+      entry.share = comparison_.layers[entry.layers[0]].share;
+      untriedShare += std::fmax(entry.share, 0);
+    }
     for (SensitivityEntry* entry : entries)
-      entry->share = totalLoss > 0 ? std::min(1.0, entry->share / totalLoss) : kUndefined;
+      entry->share =
+          totalLoss > 0 ? std::min(1.0, (1 - untriedShare) * entry->share / totalLoss) : kUndefined;
   }
 
   void resume(const Sensitivity& known) {
@@ -105,28 +128,12 @@ class SensitivityRun {
     PrecisionPlan plan{.targetDb = aimsAtAnswers ? kUndefined
                                                  : targetDb.value_or(std::ceil(usable + kDefaultGainDb))};
     const std::string stage = tr("Searching for layers to keep at higher precision");
-    reached_ = run(stage, {}, {})[0];
+    reached_ = run(stage, {}, {}, result_.samples)[0];
     plan.curve.push_back(
         {.bytes = bytesWith({}), .sqnrDb = result_.baselineDb, .agreement = agreementOf(reached_)});
     std::vector<SensitivityEntry> units = unitsByHarm();
-    std::size_t taken = 0;
-    const auto reached = [&] { return meets(reached_, plan); };
-    while (!reached() && taken < units.size()) {
-      const std::size_t first = taken;
-      std::vector<Patch> steps;
-      for (std::size_t count = first + 1; count <= std::min(first + kBatch, units.size()); ++count)
-        steps.push_back(layers_.asAdvised(layersOf(std::span(units).first(count))));
-
-      const std::vector<Score> scores =
-          run(stage, layers_.asAdvised(layersOf(std::span(units).first(first))), steps);
-      for (; !reached() && taken < first + steps.size(); ++taken) {
-        reached_ = scores[taken - first + 1];
-        plan.curve.push_back({units[taken].name, bytesWith(layersOf(std::span(units).first(taken + 1))),
-                              reached_.worstDb(), agreementOf(reached_)});
-      }
-    }
-    units.resize(taken);
-    plan.reached = reached();
+    units.resize(countToKeep(units, stage, plan));
+    plan.reached = meets(reached_, plan);
     if (plan.reached && units.size() <= kMostLayersPruned) prune(units, plan);
     plan.sqnrDb = reached_.worstDb();
     plan.layers = layersOf(units);
@@ -139,8 +146,79 @@ class SensitivityRun {
   SensitivityPtr snapshot() const { return std::make_shared<const Sensitivity>(result_); }
 
  private:
-  std::vector<Score> run(const std::string& stage, const Patch& base, const std::vector<Patch>& variants) {
-    std::vector<Score> scores = trials_.run(stage, base, variants, result_.samples);
+  double runsWithin(double passes) const { return thorough_ ? HUGE_VAL : trials_.runsWithin(passes); }
+
+  /// The likeliest layers, then the groups. Fewer samples are taken first, and then fewer entries.
+  std::vector<SensitivityEntry*> entriesWithinBudget() {
+    const double affordable = runsWithin(kPassesForLayers) / kRunsPerEntry;
+    const auto wanted = static_cast<double>(result_.layers.size() + result_.groups.size());
+    const double most = thorough_ ? wanted : std::min(wanted, kMostEntries);
+    const auto samples = static_cast<std::int64_t>(
+        std::min<double>(result_.samples, std::max<double>(affordable / most, kFewestLayerSamples)));
+    if (samples < result_.samples) result_.layerSamples = samples;
+    const auto count =
+        static_cast<std::size_t>(std::min(most, std::max(affordable / samples, kFewestEntries)));
+    if (count < wanted) result_.groups.resize(std::min(result_.groups.size(), count / 4));
+
+    std::vector<SensitivityEntry*> entries;
+    entries.reserve(count);
+    for (SensitivityEntry& entry : result_.layers) entries.push_back(&entry);
+    if (count < wanted) {
+      std::ranges::stable_sort(entries, {},
+                               [&](const SensitivityEntry* entry) { return likelyHarmOf(*entry); });
+      entries.resize(std::min(entries.size(), count - result_.groups.size()));
+      std::ranges::sort(entries);  // Neighbours in the model share most of a run.
+    }
+    for (SensitivityEntry& entry : result_.groups) entries.push_back(&entry);
+    return entries;
+  }
+
+  /// By the comparison alone; the least comes first.
+  std::pair<double, double> likelyHarmOf(const SensitivityEntry& entry) const {
+    const LayerResult& layer = comparison_.layers[entry.layers[0]];
+    return {-std::fmax(layer.share, 0), std::fmin(layer.own.rank(), HUGE_VAL)};
+  }
+
+  /// How many of `units` meet the target, or all. One is added at a time while the budget allows. After that
+  /// their number doubles, and the last gap is halved.
+  std::size_t countToKeep(std::span<const SensitivityEntry> units, const std::string& stage,
+                          PrecisionPlan& plan) {
+    constexpr double kVersionsForDoubling = 8;
+    constexpr int kFewestHalvings = 2;
+    const double limit = trials_.runsSpent() + runsWithin(kPassesForPlan);
+    const auto scoreWith = [&](std::size_t count) {
+      return run(stage, layers_.asAdvised(layersOf(units.first(count))), {}, result_.samples)[0];
+    };
+    std::map<std::size_t, Score> scores;
+    std::size_t tooFew = 0;
+    std::size_t count = 0;
+    while (!meets(reached_, plan) && count < units.size()) {
+      const bool oneByOne =
+          count == 0 || trials_.runsSpent() + kVersionsForDoubling * result_.samples < limit;
+      tooFew = std::exchange(count, std::min(oneByOne ? count + 1 : 2 * count, units.size()));
+      reached_ = scores[count] = scoreWith(count);
+    }
+    for (int halvings = 0; meets(reached_, plan) && count - tooFew > 1 &&
+                           (halvings < kFewestHalvings || trials_.runsSpent() < limit);
+         ++halvings) {
+      const std::size_t middle = (tooFew + count) / 2;
+      (meets(scores[middle] = scoreWith(middle), plan) ? count : tooFew) = middle;
+      reached_ = scores[count];
+    }
+    std::size_t before = 0;
+    for (const auto& [taken, score] : scores) {
+      if (taken > count) break;
+      const std::string& name = units[before].name;
+      plan.curve.push_back({taken - before > 1 ? tr("{} and {} more", name, taken - before - 1) : name,
+                            bytesWith(layersOf(units.first(taken))), score.worstDb(), agreementOf(score)});
+      before = taken;
+    }
+    return count;
+  }
+
+  std::vector<Score> run(const std::string& stage, const Patch& base, const std::vector<Patch>& variants,
+                         std::int64_t samples) {
+    std::vector<Score> scores = trials_.run(stage, base, variants, samples);
     if (!trials_.failure().empty()) throw Error(trials_.failure());
     return scores;
   }
@@ -175,9 +253,8 @@ class SensitivityRun {
 
   std::vector<SensitivityEntry> unitsByHarm() const {
     std::vector<SensitivityEntry> sorted = result_.layers;
-    std::erase_if(sorted, [](const SensitivityEntry& entry) { return std::isnan(entry.aloneDb); });
-    std::ranges::stable_sort(sorted, {}, [](const SensitivityEntry& entry) {
-      return std::pair(-std::fmax(entry.share, 0), entry.aloneDb);
+    std::ranges::stable_sort(sorted, {}, [&](const SensitivityEntry& entry) {
+      return std::tuple(-std::fmax(entry.share, 0), std::fmin(entry.aloneDb, HUGE_VAL), likelyHarmOf(entry));
     });
     std::vector<SensitivityEntry> units;
     std::set<int> covered;
@@ -192,15 +269,17 @@ class SensitivityRun {
 
   /// Drops, one at a time, the layer whose absence costs least, for as long as the target holds.
   void prune(std::vector<SensitivityEntry>& units, const PrecisionPlan& plan) {
-    while (units.size() > 1) {
+    const double limit = trials_.runsSpent() + runsWithin(kPassesForPruning);
+    while (units.size() > 1 &&
+           trials_.runsSpent() + static_cast<double>(units.size() * result_.samples) <= limit) {
       std::vector<Patch> without;
       for (std::size_t index = 0; index < units.size(); ++index) {
         std::vector<SensitivityEntry> rest = units;
         rest.erase(rest.begin() + static_cast<std::ptrdiff_t>(index));
         without.push_back(layers_.asAdvised(layersOf(rest)));
       }
-      const std::vector<Score> scores =
-          run(tr("Checking that each layer is needed"), layers_.asAdvised(layersOf(units)), without);
+      const std::vector<Score> scores = run(tr("Checking that each layer is needed"),
+                                            layers_.asAdvised(layersOf(units)), without, result_.samples);
       const auto best =
           std::ranges::max_element(scores.begin() + 1, scores.end(), {}, [&](const Score& score) {
             return std::isnan(plan.targetDb) ? -score.judgement.loss() : score.worstDb();
@@ -238,6 +317,7 @@ class SensitivityRun {
   }
 
   const Comparison& comparison_;
+  bool thorough_;
   const std::function<void(SensitivityPtr)>& onPartial_;
   FloatLayers layers_;
   Trials trials_;
@@ -254,7 +334,7 @@ SensitivityPtr analyseSensitivity(const Comparison& comparison, const Samples& s
   progress.begin(tr("Matching layers"));
   const PreparedPair pair(comparison, samples, options.run, progress);
 
-  SensitivityRun run(pair, comparison, progress, onPartial);
+  SensitivityRun run(pair, comparison, options.thorough, progress, onPartial);
   if (options.known) {
     run.resume(*options.known);
   } else {

@@ -4,7 +4,8 @@
 
 namespace ql {
 
-/// One layer, or a group of them. The figures are the worst output's SQNR; see formatDecibels().
+/// One layer, or a group of them. The figures are the worst output's SQNR; see formatDecibels(). A layer that
+/// was not tried has none, and its share is the comparison's.
 struct SensitivityEntry {
   std::string name;
   std::vector<int> layers;               ///< In Comparison::layers.
@@ -48,6 +49,8 @@ struct PrecisionPlan {
 struct Sensitivity {
   std::int64_t samples = 0;
   double baselineDb = kUndefined;        ///< The model as it is, on those samples.
+  std::int64_t layerSamples = 0;         ///< Those of the entries, if they are fewer; otherwise 0.
+  double layerBaselineDb = kUndefined;   ///< The model as it is, on those fewer.
   std::vector<SensitivityEntry> layers;  ///< Those that round anything, in the reference's order.
   std::vector<SensitivityEntry> groups;  ///< Each operator type and each scope with several such layers.
   std::optional<PrecisionPlan> plan;
@@ -64,6 +67,7 @@ struct SensitivityOptions {
   std::optional<double> targetDb;  ///< By default the answers must be kept or, if they are, 10 dB gained.
   /// An earlier result for the same comparison: only the plan is then searched again.
   SensitivityPtr known;
+  bool thorough = false;  ///< Every layer is tried on all samples, however long that takes.
 };
 
 /// `samples` are the comparison's. `onPartial` gets each state on the way, on the calling thread;

@@ -133,9 +133,10 @@ void readVersion2(const ForeignJson& item, ScaleEntry& entry) {
   Quantization& result =
       entry.quantization.emplace(gridOfOutputType(item.at("output_dtype").get<std::string>()));
   entry.statesAxis = isGiven(item, "axis");
-  if (entry.statesAxis)
-    result.grid.axis =
-        static_cast<int>(std::clamp<std::int64_t>(item["axis"].get<std::int64_t>(), INT16_MIN, INT16_MAX));
+  if (entry.statesAxis) {
+    require(item["axis"].is_number_integer(), "'{}' is not a whole number", "axis");
+    result.grid.axis = static_cast<int>(std::clamp<double>(item["axis"].get<double>(), INT16_MIN, INT16_MAX));
+  }
   if (isGiven(item, "block_size")) result.grid.blockSize = aimetBlockSize(item);
   if (isGiven(item, "per_block_int_scale")) {
     const Tensor channels = jsonNumbers(item.at("per_channel_float_scale"));

@@ -12,8 +12,11 @@ Table sensitivityTable(const SensitivityPtr& sensitivity) {
   using E = const SensitivityEntry&;
   std::vector<SensitivityEntry> entries = sensitivity->layers;
   entries.insert(entries.end(), sensitivity->groups.begin(), sensitivity->groups.end());
-  auto table =
-      tableOfOwn(tr("The output's SQNR by layer, on {} samples", sensitivity->samples), std::move(entries));
+  auto table = tableOfOwn(sensitivity->layerSamples > 0
+                              ? tr("The output's SQNR by layer, on {} samples that give {} as it is",
+                                   sensitivity->layerSamples, formatDecibels(sensitivity->layerBaselineDb))
+                              : tr("The output's SQNR by layer, on {} samples", sensitivity->samples),
+                          std::move(entries));
   table.leadingKeys = "name layers in_float_sqnr_db alone_sqnr_db extra_bytes";
   table.leadsToLayer([](E e) { return e.layers.size() == 1 ? e.layers.front() : kNone; });
   table.add("name", tr("Layer or group"), Name, Brief, [](E e) { return e.name; });
@@ -22,7 +25,9 @@ Table sensitivityTable(const SensitivityPtr& sensitivity) {
     if (e.layers.size() > 1) return Cell(tr("group of {}", e.layers.size())).withTone(Tone::Plain);
     const bool kept =
         sensitivity->plan && std::ranges::count(sensitivity->plan->layers, e.layers.front()) > 0;
-    return kept ? Cell(tr("keep precise")).withTone(Tone::Note) : Cell();
+    if (kept) return Cell(tr("keep precise")).withTone(Tone::Note);
+    return std::isnan(e.aloneDb) && !std::isnan(e.share) ? Cell(tr("estimated")).withTone(Tone::Plain)
+                                                         : Cell();
   });
   table.add(
       "share", tr("Share"), Loss, Brief, [](E e) { return e.share; },

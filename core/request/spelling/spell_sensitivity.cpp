@@ -78,6 +78,9 @@ void spellSensitivity(const Archive& io, Sensitivity& sensitivity, const Compari
   };
   io["samples"].whole(sensitivity.samples, 1, limits::kSamples);
   io["sqnr_db"].number(sensitivity.baselineDb);
+  if (io["layer_samples"].present(sensitivity.layerSamples > 0))
+    io["layer_samples"].whole(sensitivity.layerSamples, 1, limits::kSamples);
+  io["layer_sqnr_db"].numberIfAny(sensitivity.layerBaselineDb);
   io["layers"].list(sensitivity.layers, spellEntry);
   io["groups"].list(sensitivity.groups, spellEntry);
   io["plan"].optional(sensitivity.plan,

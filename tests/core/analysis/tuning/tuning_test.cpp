@@ -5,6 +5,7 @@
 #include "core/analysis/tuning/sensitivity.h"
 #include "core/analysis/tuning/what_if.h"
 #include "core/formats/samples/single_sample.h"
+#include "tests/support/plain_quantizer.h"
 #include "tests/support/support.h"
 
 /// On the example, whose one mistake is a single scale for a depthwise layer's weights. Its sound twin
@@ -59,6 +60,41 @@ TEST_F(Tuning, SensitivitySinglesOutTheFaultyLayer) {
   EXPECT_EQ(result->plan->layers, std::vector{layerNamed(kFaulty)});
   EXPECT_EQ(result->plan->overrides.nodesToExclude.size(), 1);
   EXPECT_EQ(result->plan->overrides.activations.at(0).tensor, kFaulty);
+}
+
+TEST(Sensitivity, ALongNetworkIsTriedInPartAndGivesThePlanOfAThoroughRun) {
+  std::mt19937 random(2);
+  test::Network network{.input = {1, 8}};
+  test::Recipe recipe;
+  std::string last = "x";
+  for (int index = 0; index < 90; ++index) {
+    const std::string product = network.weighted(random, "Dense", "x", {8, 8});
+    if (index % 30 == 7) recipe.weightRangeFactor[product] = 100;
+    last = network.add("Add", {last, product});
+  }
+  const Tensors inputs = test::randomInputs(random, network.input, 4);
+  const auto comparison = test::compareNetworks(
+      network, test::quantizeNetwork(network, test::calibrate(network, inputs), recipe), inputs);
+  Progress progress;
+  const auto analyse = [&](bool thorough) {
+    return analyseSensitivity(
+        *comparison, test::SamplesInMemory(inputs),
+        {.run = {.threads = 1}, .targetDb = comparison->outputs[0].error.sqnrDb + 3, .thorough = thorough},
+        progress);
+  };
+  const auto untriedIn = [](const Sensitivity& result) {
+    return std::ranges::count_if(result.layers,
+                                 [](const SensitivityEntry& each) { return std::isnan(each.aloneDb); });
+  };
+  const SensitivityPtr quick = analyse(false);
+  const SensitivityPtr thorough = analyse(true);
+  EXPECT_GT(untriedIn(*quick), 0);
+  EXPECT_EQ(untriedIn(*thorough), 0);
+  ASSERT_TRUE(quick->plan->reached && !quick->plan->layers.empty()) << quick->plan->sentence;
+  EXPECT_EQ(quick->plan->layers, thorough->plan->layers);
+  double shares = 0;
+  for (const SensitivityEntry& entry : quick->layers) shares += entry.share;
+  EXPECT_NEAR(shares, 1, 1e-6);
 }
 
 TEST_F(Tuning, TheNoiseOfSingleLayersAddsUpToTheWhole) {
