@@ -39,9 +39,10 @@ void paintAll(QPainter& painter, const std::vector<SheetPtr>& sheets, Scheme sch
   for (const SheetPtr& sheet : sheets) {
     throwIfCancelled();
     const layout::Rect& bounds = sheet->scene->bounds;
+    const SheetPtr& other = sheet == sheets.front() ? sheets.back() : sheets.front();
     canvas.write({kMargin, kHeading - 20, bounds.width - kMargin, 20},
-                 fileNameOf(sheet->request.model->file->path), layout::Font::Title, layout::Align::Left,
-                 layout::inks::kText);
+                 nameApartFrom(sheet->request.model->file->path, other->request.model->file->path),
+                 layout::Font::Title, layout::Align::Left, layout::inks::kText);
     painter.translate(-bounds.x, kHeading - bounds.y);
     layout::ScenePainter(*sheet->scene, sheet->overlay, canvas).paint(bounds);
     painter.translate(bounds.right(), bounds.y - kHeading);
