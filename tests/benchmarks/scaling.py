@@ -1,4 +1,4 @@
-"""Times `compare` on generated pairs of one size and of ten times that size, and weighs one with a huge layer.
+"""Times `compare` on generated pairs of two sizes, and weighs one with a huge layer.
 
 After the program, any of `layers`, `outputs`, `inputs` and `dominant` choose parts.
 """

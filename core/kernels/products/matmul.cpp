@@ -168,6 +168,7 @@ Tensor sumExactly(const Tensor& x, double largestWeightSum,
 #pragma omp simd reduction(max : largest)
   for (std::int64_t i = 0; i < count; ++i) largest = std::max(largest, std::abs(values[i]));
   require(std::isfinite(largest), "an integer operand is not finite");
+  if (largest * std::max(largestWeightSum, 1.0) > 0x1p62) refuse("the sums do not fit 64 bits");
   if (largest <= exactUpTo) return cast(linear(x), DType::Int64);
 
   const Tensor high = mapElements(x, [base](auto value) { return std::trunc(value / base); });

@@ -113,7 +113,7 @@ Tensor normalized(const Tensor& sums, const Lstm::Gate& gate, float coefficientS
   const std::int64_t cells = sums.dim(-1);
   require(gate.norm.size() == cells && gate.bias.size() == cells,
           "a bias of {} values does not fit {} channels", gate.bias.size(), cells);
-  const Ints coefficients = gate.norm.toInts();
+  const Ints coefficients = cast(gate.norm, DType::Int32).toInts();
   const Ints bias = cast(gate.bias, DType::Int32).toInts();
   Multiplier toGate = Multiplier::of(coefficientScale);
   toGate.exponent += 15 - kGateIntegerBits;
