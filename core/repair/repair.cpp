@@ -316,7 +316,7 @@ bool canWrite(const Fixes& fixes, const Model& quantized) {
   return std::ranges::all_of(fixes, [&](const Fix& fix) {
     // Its kernels take one width throughout.
     const bool mixesWidths = fix.kind == FixKind::WiderTensors || (fix.scheme && fix.scheme->bits > 8);
-    return fitsInFile(fix) && !(mixesWidths && quantized.format == Format::TfLite);
+    return fitsInFile(fix) && (!mixesWidths || quantized.format != Format::TfLite);
   });
 }
 

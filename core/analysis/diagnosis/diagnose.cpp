@@ -97,7 +97,7 @@ void diagnose(const PreparedPair& pair, const Measurements& measurements, Compar
     std::erase_if(advised, [&](const Fix& fix) {
       const FixKind main = finding.fixes.front().kind;
       return finding.kind != FindingKind::Spread && fix.kind != main &&
-             !(main == FixKind::FloatTensors && fix.kind == FixKind::FloatNodes);
+             (main != FixKind::FloatTensors || fix.kind != FixKind::FloatNodes);
     });
     if (const std::string advice = adviceOn(advised, comparison); !advice.empty())
       finding.advice += ' ' + advice;

@@ -47,9 +47,8 @@ std::vector<int> roundingsThatOverflow(const Examination& examination, int first
   std::set<int> affected;
   for (int index = 0; index < examination.comparison.layers.size(); ++index) {
     const Histogram& values = examination.valuesOf(index);
-    if (index != first &&
-        !(examination.measured(index) && std::max(-values.lowest, values.highest) > largest))
-      continue;
+    const bool overflows = examination.measured(index) && std::max(-values.lowest, values.highest) > largest;
+    if (index != first && !overflows) continue;
     const int group = examination.layer(index).pair.groups.reference;
     affected.insert(group);
     affected.insert(groups[group].consumers.begin(), groups[group].consumers.end());
