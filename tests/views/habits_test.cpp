@@ -301,7 +301,7 @@ class HabitsTest : public QObject {
     QVERIFY(app.openExample());
     app.workspace().selection.selectLayer(1);
     for (const PageEntry& page : pageTable()) {
-      if (page.available(app.documents())) QVERIFY(app.showPage(page.title));
+      if (page.available(app.documents())) QVERIFY(app.choose({"View", page.title}) && app.settle());
       QVERIFY2(unnamed().isEmpty(), qPrintable(page.key + (": " + unnamed())));
     }
   }

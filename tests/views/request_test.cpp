@@ -41,7 +41,7 @@ QJsonObject fromCopiedCommand(const Driver& app) {
 
 void visitEveryPage(const Driver& app) {
   for (const PageEntry& page : pageTable()) {
-    if (page.available(app.documents())) QVERIFY(app.showPage(page.title) && app.settle());
+    if (page.available(app.documents())) QVERIFY(app.choose({"View", page.title}) && app.settle());
   }
 }
 

@@ -45,7 +45,7 @@ Plot gainAgainstSize(const repair::Outcome& outcome) {
     figure = qs(agreementTitleOf(task.kind));
     tips.append(qs(titleOf(entry.fix.kind) + ": " + task.sentence));
   }
-  Series last{.kind = Series::Kind::Triangles, .name = qtr("with all fixes"), .color = &Colors::good};
+  Series last{.kind = Series::Kind::Points, .name = qtr("with all fixes"), .color = &Colors::good};
   if (!tips.isEmpty())
     std::tie(last.x, last.y) = std::pair(std::vector{points.x.back()}, std::vector{points.y.back()});
   return {.title = qtr("After each fix, on samples set aside"),
