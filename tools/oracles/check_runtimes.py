@@ -1,6 +1,7 @@
 """Runs quantlens-cli with --on in the real ONNX Runtime and LiteRT, which this Python must have.
 
 Sound pairs must give no device-differs, and an operator that the runtime fuses wrongly must be found.
+On x86 without VNNI some sound pairs do depart, since products saturate. ONNX Runtime itself tells which.
 """
 
 import argparse
@@ -35,13 +36,14 @@ def departures(report: Json) -> list[Json]:
     return [finding for finding in report["findings"] if finding["kind"] == "device-differs"]
 
 
-def faults_of_sound(report: Json, timed: bool = True) -> Iterator[str]:
+def faults_of_sound(report: Json, timed: bool = True, saturates: bool = False) -> Iterator[str]:
     device = report["device"]
     if "failure" in device:
         yield device["failure"]
         return
     for finding in departures(report):
-        yield f"{finding['title']} {finding['evidence']}"
+        if not saturates or "another layout" in finding["evidence"]:
+            yield f"{finding['title']} {finding['evidence']}"
     if 2 * device["tensors"] < len(report["layers"]):
         yield f"only {device['tensors']} of {len(report['layers'])} layers were compared: {device['notes']}"
     if not device["milliseconds"]["quantized"] or (timed and not device["milliseconds"]["reference"]):
@@ -56,6 +58,23 @@ def sqnr_in_onnx_runtime(reference: Path, quantized: Path, inputs: Path) -> floa
         name = session.get_inputs()[0].name
         results.append(np.array([session.run(None, {name: row[None]})[0] for row in np.load(inputs)[name]]))
     return float(10 * np.log10(np.sum(results[0] ** 2) / np.sum((results[1] - results[0]) ** 2)))
+
+
+def saturates_here(reference: Path, quantized: Path, inputs: Path) -> bool:
+    """Whether the option that avoids saturating products changes the results on this processor."""
+    if reference.suffix != ".onnx" or quantized.suffix != ".onnx":
+        return False
+    with np.load(inputs) as arrays:
+        columns = [arrays[each.name] for each in onnxruntime.InferenceSession(reference).get_inputs()]
+    results = []
+    for precise in ("0", "1"):
+        options = onnxruntime.SessionOptions()
+        options.add_session_config_entry("session.x64quantprecision", precise)
+        session = onnxruntime.InferenceSession(quantized, options)
+        named = list(zip((each.name for each in session.get_inputs()), columns, strict=True))
+        feeds = [{name: column[i : i + 1] for name, column in named} for i in range(len(columns[0]))]
+        results.append([session.run(None, feed)[0] for feed in feeds[: int(SAMPLES)]])
+    return not np.allclose(*results, rtol=1e-4, atol=1e-6)
 
 
 def faults_of_fused_pool(program: Path, folder: Path) -> Iterator[str]:
@@ -85,9 +104,10 @@ def checks(program: Path, data: Path) -> Iterator[tuple[str, Iterator[str]]]:
         settings = [[]] if quantized.suffix == ".onnx" else [[], ["--delegate", "none"]]
         for options in settings:
             report = compare(program, reference, quantized, inputs, "--samples", SAMPLES, *options)
+            saturates = bool(departures(report)) and saturates_here(reference, quantized, inputs)
             yield (
-                " ".join([path.stem, *options]),
-                faults_of_sound(report, reference.suffix == quantized.suffix),
+                " ".join([path.stem, *options, *["(saturates on this processor)"] * saturates]),
+                faults_of_sound(report, reference.suffix == quantized.suffix, saturates),
             )
     yield "fused AveragePool", faults_of_fused_pool(program, data / "field" / "cause-average-pool-edge")
 

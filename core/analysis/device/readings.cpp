@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include <numeric>
 #include "core/kernels/moving/movement.h"
 #include "core/kernels/rounding/quantize.h"
 #include "core/tensor/convert.h"
@@ -230,6 +231,13 @@ std::map<int, ChosenReading> chooseReadings(const std::map<int, std::vector<Scor
 }
 
 bool isRearranged(const Tensor& expected, const Tensor& actual, double step) {
+  // A few wrong values leave the sorted lists alike too.
+  constexpr double kLeastMovedShare = 0.05;
+  const auto given = expected.values<float>();
+  const double moved = std::transform_reduce(
+      given.begin(), given.end(), actual.values<float>().begin(), 0.0, std::plus(),
+      [step](float first, float second) { return std::abs(first - second) > step / 2 ? 1.0 : 0.0; });
+  if (moved < kLeastMovedShare * static_cast<double>(given.size())) return false;
   Sided<Tensor> sorted{expected.clone(), actual.clone()};
   for (const Side side : kSides) {
     const std::span<float> values = sorted[side].mutableValues<float>();
