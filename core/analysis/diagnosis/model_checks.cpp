@@ -7,6 +7,7 @@
 #include "core/analysis/diagnosis/rules/bias_scale.h"
 #include "core/analysis/diagnosis/rules/float_weights.h"
 #include "core/analysis/diagnosis/validity.h"
+#include "core/analysis/fixes/advice.h"
 #include "core/kernels/moving/movement.h"
 #include "core/tensor/convert.h"
 
