@@ -147,7 +147,9 @@ void TableView::setContent(Table table, Detail detail) {
   for (int index = 0; index < model_->columnCount(); ++index) {
     // Only the first rows are measured, and a figure must never be cut.
     const Unit unit = model_->columns()[index].unit;
-    const char* longest = unit == Unit::Share ? "<0.01%" : (unit == Unit::Decibels ? "-88.8 dB" : "");
+    const char* longest = "";
+    if (unit == Unit::Share || unit == Unit::Loss) longest = "<0.01%";
+    if (unit == Unit::Decibels || unit == Unit::Sqnr) longest = "-88.8 dB";
     naturalWidths_.push_back(std::max({horizontalHeader()->sectionSizeHint(index), sizeHintForColumn(index),
                                        fontMetrics().horizontalAdvance(longest) + 2 * kPadding}));
   }
