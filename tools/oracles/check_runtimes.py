@@ -74,7 +74,7 @@ def saturates_here(reference: Path, quantized: Path, inputs: Path) -> bool:
         named = list(zip((each.name for each in session.get_inputs()), columns, strict=True))
         feeds = [{name: column[i : i + 1] for name, column in named} for i in range(len(columns[0]))]
         results.append([session.run(None, feed)[0] for feed in feeds[: int(SAMPLES)]])
-    return not np.allclose(*results, rtol=1e-4, atol=1e-6)
+    return not np.allclose(results[0], results[1], rtol=1e-4, atol=1e-6)
 
 
 def faults_of_fused_pool(program: Path, folder: Path) -> Iterator[str]:
