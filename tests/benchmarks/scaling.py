@@ -1,6 +1,6 @@
 """Times `compare` on generated pairs of two sizes, and weighs one with a huge layer.
 
-After the program, any of `layers`, `outputs`, `inputs` and `dominant` choose parts.
+After the program, any of `layers`, `outputs`, `inputs`, `nodes` and `dominant` choose parts.
 """
 
 import subprocess
@@ -17,6 +17,7 @@ from support.timing import FOLDER, compare_command, measure
 WIDTH = 32
 MOST_GROWTH = 15
 MOST_TIMES_THE_FILES = 2.5
+MOST_BYTES_FOR_MANY_NODES = 512 << 20
 
 
 class Network:
@@ -69,6 +70,15 @@ def chain(network: Network, count: int) -> list[str]:
     return [value]
 
 
+def long_chain(network: Network, count: int) -> list[str]:
+    """The quantized model has `count` nodes."""
+    value = "x"
+    for index in range(count // 4):
+        factor = network.constant(np.float32(network.random.uniform(1.2, 1.4)))
+        value = network.node("Tanh", [network.rounded("Mul", [value, factor], f"mul{index}")], f"bent{index}")
+    return [value]
+
+
 def joined(network: Network, count: int) -> list[str]:
     return [network.node("Concat", network.branches(count), "joined", axis=1)]
 
@@ -77,6 +87,7 @@ PARTS: dict[str, tuple[Callable[[Network, int], list[str]], int]] = {
     "layers": (chain, 100),
     "outputs": (Network.branches, 1000),
     "inputs": (joined, 2500),
+    "nodes": (long_chain, 100_000),
     "dominant": (chain, 1),
 }
 
@@ -92,12 +103,15 @@ def prepare(part: str, count: int, folder: Path) -> None:
 
 def holds(cli: Path, part: str) -> bool:
     costs = []
-    for count in [1] if part == "dominant" else [PARTS[part][1], 10 * PARTS[part][1]]:
+    size = PARTS[part][1]
+    for count in [size] if part in ("nodes", "dominant") else [size, 10 * size]:
         folder = FOLDER / f"{part}-{count}"
         if not (folder / "int8.onnx").exists():
             subprocess.run([sys.executable, __file__, "--prepare", part, str(count), folder], check=True)
         command = compare_command(cli, folder, "onnx") + ["--sensitivity"] * (part == "layers")
         costs.append(measure(f"{part}: {count}", command, repeats=1))
+    if part == "nodes":
+        return costs[0].peak_bytes <= MOST_BYTES_FOR_MANY_NODES
     if part == "dominant":
         times = costs[0].peak_bytes / sum(file.stat().st_size for file in folder.glob("*.onnx"))
         print(f"  {times:.1f} times its files in memory")

@@ -11,6 +11,8 @@
 #include "core/kernels/moving/movement.h"
 #include "core/kernels/products/matmul.h"
 #include "core/kernels/products/onednn.h"
+#include "core/kernels/products/winograd.h"
+#include <optional>
 
 namespace ql {
 namespace {
@@ -29,30 +31,55 @@ memory viewOf(const memory::desc& description, const std::byte* data) {
 
 memory::desc denseDescription(const Shape& shape) { return {shape, kFloat, stridesOf(shape)}; }
 
-/// oneDNN always lists dimensions channels first; the strides tell it where they lie.
-memory::desc activationDescription(const Shape& shape, Layout layout) {
-  if (layout == Layout::ChannelsFirst) return denseDescription(shape);
-  const Ints own = stridesOf(shape);
-  Shape dimensions;
-  Ints strides;
-  for (const std::int64_t axis : orderFor(Layout::ChannelsFirst, static_cast<int>(shape.size()))) {
-    dimensions.push_back(shape[axis]);
-    strides.push_back(own[axis]);
-  }
+/// oneDNN always lists dimensions channels first.
+Shape dimensionsOf(const Shape& shape, Layout layout) {
+  return shapeIn(Layout::ChannelsFirst, shape[0], shape[resolveAxis(channelAxisOf(layout), shape.size())],
+                 spatialShapeOf(shape, layout));
+}
+
+/// The strides tell oneDNN where those dimensions lie.
+memory::desc activationDescription(const Shape& dimensions, Layout layout) {
+  if (layout == Layout::ChannelsFirst) return denseDescription(dimensions);
+  Ints strides = stridesOf(
+      shapeIn(layout, dimensions[0], dimensions[1], spatialShapeOf(dimensions, Layout::ChannelsFirst)));
+  std::rotate(strides.begin() + 1, strides.end() - 1, strides.end());
   return {dimensions, kFloat, strides};
 }
+
+void reorder(memory from, memory to) { dnnl::reorder(from, to).execute(dnnl::stream(engine()), from, to); }
+
+/// Lets oneDNN choose the layouts.
+dnnl::convolution_forward::primitive_desc describeDirect(const Shape& source, const Shape& weights, bool biased,
+                                                         const Shape& target, PlacedWindow window) {
+  const auto any = [](const Shape& shape) { return memory::desc(shape, kFloat, memory::format_tag::any); };
+  const memory::desc bias = biased ? denseDescription({target[1]}) : memory::desc();
+  for (std::int64_t& dilation : window.dilations) --dilation;
+  dnnl::primitive_attr attributes;
+  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);  // Lets threads share the primitive.
+  constexpr auto kForward = dnnl::prop_kind::forward_inference;
+  constexpr auto kDirect = dnnl::algorithm::convolution_direct;
+#if DNNL_VERSION_MAJOR >= 3
+  return {engine(), kForward, kDirect, any(source), any(weights), bias, any(target), window.strides, window.dilations,
+          window.before, window.after, attributes};
+#else
+  return {{kForward, kDirect, any(source), any(weights), bias, any(target), window.strides, window.dilations,
+           window.before, window.after}, attributes, engine()};
+#endif
+}
+
+
 
 }  // namespace
 
 /// A convolution set up for one input shape and one tensor of weights.
 class Convolution::Prepared {
  public:
-  Prepared(const Shape& input, const Tensor& weights, bool biased, const ConvolutionOptions& options)
-      : input_(input), original_(weights), biased_(biased) {
+  Prepared(const Shape& input, const Tensor& weights, bool biased, Sums sums, const ConvolutionOptions& options)
+      : input_(input), original_(weights), biased_(biased), sums_(sums) {
     const Tensor ordered = toOutputMajor(toFloat(weights), options.weightLayout);
     Window window = options.window;
     window.size = spatialShapeOf(ordered.shape(), Layout::ChannelsFirst);
-    PlacedWindow placed = placeWindow(window, spatialShapeOf(input, options.layout));
+    const PlacedWindow placed = placeWindow(window, spatialShapeOf(input, options.layout));
     if (placed.size.size() > 3) refuse("a convolution over {} axes is not supported", placed.size.size());
 
     channels_ = ordered.dim(0);
@@ -66,39 +93,41 @@ class Convolution::Prepared {
     }
     output_ = shapeIn(options.layout, input[0], channels_, placed.output);
     requireMemory(elementCount(output_) * sizeof(float));
-    largestRowSum_ = largestAbsoluteSum(ordered, WeightLayout::OI);
+    if (sums == Sums::Plain) largestRowSum_ = largestAbsoluteSum(ordered, WeightLayout::OI);
     if (elementCount(output_) == 0) return;
 
+    const Shape source = dimensionsOf(input, options.layout);
+    const Shape target = dimensionsOf(output_, options.layout);
+    source_ = activationDescription(source, options.layout);
+    target_ = activationDescription(target, options.layout);
+    if (const int lanes = Winograd::lanesHere();
+        sums == Sums::Fastest && lanes > 0 && groups == 1 && Winograd::suits(ordered.shape(), placed, input[0])) {
+      winograd_.emplace(ordered, placed, input[0], lanes);
+      kernelSource_ = activationDescription(source, Layout::ChannelsLast);
+      kernelTarget_ = activationDescription(target, Layout::ChannelsLast);
+      return;
+    }
     Shape grouped = ordered.shape();
     if (groups > 1) {
       grouped[0] /= groups;
       grouped.insert(grouped.begin(), groups);
     }
-    for (std::int64_t& dilation : placed.dilations) --dilation;
-    source_ = activationDescription(input, options.layout);
-    target_ = activationDescription(output_, options.layout);
-    const auto anyLayout = [](const Shape& shape) {
-      return memory::desc(shape, kFloat, memory::format_tag::any);
-    };
-    dnnl::primitive_attr attributes;
-    attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);  // Lets threads share the primitive.
-    description_ = {
-        {dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct, anyLayout(source_.dims()),
-         anyLayout(grouped), biased ? denseDescription({channels_}) : memory::desc(),
-         anyLayout(target_.dims()), placed.strides, placed.dilations, placed.before, placed.after},
-        attributes,
-        engine()};
+    description_ = describeDirect(source, grouped, biased, target, placed);
+    kernelSource_ = description_.src_desc();
+    kernelTarget_ = description_.dst_desc();
     primitive_ = dnnl::convolution_forward(description_);
     weights_ = allocate(description_.weights_desc().get_size());
     reorder(viewOf(denseDescription(grouped), ordered.bytes()),
             viewOf(description_.weights_desc(), weights_.get()));
   }
 
-  bool fits(const Shape& input, const Tensor& weights, bool biased) const {
-    return input == input_ && weights.bytes() == original_.bytes() && biased == biased_;
+  bool fits(const Shape& input, const Tensor& weights, bool biased, Sums sums) const {
+    return input == input_ && weights.bytes() == original_.bytes() && biased == biased_ && sums == sums_;
   }
+  /// Known for plain sums.
   double largestRowSum() const { return largestRowSum_; }
 
+  /// Absent where only plain sums give the right result.
   Tensor run(const Tensor& x, const Tensor& bias, DType type) const {
     Tensor result(type, output_);
     if (result.size() == 0) return result;
@@ -110,33 +139,39 @@ class Convolution::Prepared {
     };
     const memory given = viewOf(source_, x.bytes());
     const memory wanted = viewOf(target_, result.bytes());
-    const memory source = description_.src_desc() == source_ ? given : workspace(description_.src_desc());
-    const memory target = description_.dst_desc() == target_ ? wanted : workspace(description_.dst_desc());
-    std::unordered_map<int, memory> arguments{
-        {DNNL_ARG_SRC, source},
-        {DNNL_ARG_DST, target},
-        {DNNL_ARG_WEIGHTS, viewOf(description_.weights_desc(), weights_.get())},
-        {DNNL_ARG_SCRATCHPAD, workspace(description_.scratchpad_desc())}};
-    if (bias) arguments.emplace(DNNL_ARG_BIAS, viewOf(denseDescription({channels_}), bias.bytes()));
+    const memory source = kernelSource_ == source_ ? given : workspace(kernelSource_);
+    const memory target = kernelTarget_ == target_ ? wanted : workspace(kernelTarget_);
     if (source != given) reorder(given, source);
-    primitive_.execute(dnnl::stream(engine()), arguments);
+    if (winograd_) {
+      if (!winograd_->run(static_cast<const float*>(source.get_data_handle()),
+                          bias ? bias.values<float>().data() : nullptr, static_cast<float*>(target.get_data_handle())))
+        return {};
+    } else {
+      std::unordered_map<int, memory> arguments{
+          {DNNL_ARG_SRC, source},
+          {DNNL_ARG_DST, target},
+          {DNNL_ARG_WEIGHTS, viewOf(description_.weights_desc(), weights_.get())},
+          {DNNL_ARG_SCRATCHPAD, workspace(description_.scratchpad_desc())}};
+      if (bias) arguments.emplace(DNNL_ARG_BIAS, viewOf(denseDescription({channels_}), bias.bytes()));
+      primitive_.execute(dnnl::stream(engine()), arguments);
+    }
     if (target != wanted) reorder(target, wanted);
     return result;
   }
 
  private:
-  static void reorder(memory from, memory to) {
-    dnnl::reorder(from, to).execute(dnnl::stream(engine()), from, to);
-  }
-
   Shape input_;
   Tensor original_;  // Held, so that its address cannot come to mean other weights.
   bool biased_;
+  Sums sums_;
   std::int64_t channels_ = 0;
   Shape output_;
   double largestRowSum_ = 0;
   memory::desc source_;
   memory::desc target_;
+  memory::desc kernelSource_;
+  memory::desc kernelTarget_;
+  std::optional<Winograd> winograd_;
   dnnl::convolution_forward::primitive_desc description_;
   dnnl::convolution_forward primitive_;
   std::shared_ptr<std::byte> weights_;
@@ -183,13 +218,13 @@ Tensor spread(const Tensor& x, int axis, std::int64_t stride) {
 
 struct Convolution::Cache {
   /// The first entry stays, as it is nearly always the model's own weights; trials take turns in the second.
-  std::shared_ptr<const Prepared> find(const Shape& input, const Tensor& weights, bool biased,
+  std::shared_ptr<const Prepared> find(const Shape& input, const Tensor& weights, bool biased, Sums sums,
                                        const ConvolutionOptions& options) {
     const std::scoped_lock lock(mutex);
     for (const auto& entry : entries) {
-      if (entry && entry->fits(input, weights, biased)) return entry;
+      if (entry && entry->fits(input, weights, biased, sums)) return entry;
     }
-    return entries[entries[0] ? 1 : 0] = std::make_shared<const Prepared>(input, weights, biased, options);
+    return entries[entries[0] ? 1 : 0] = std::make_shared<const Prepared>(input, weights, biased, sums, options);
   }
 
   std::mutex mutex;
@@ -202,15 +237,19 @@ Convolution::Convolution(ConvolutionOptions options)
 Tensor Convolution::operator()(const Tensor& x, const Tensor& weights, const Tensor& bias) const {
   if (infoOf(x.type()).storage != DType::Float32)
     refuse("a convolution of {} is not supported", nameOf(x.type()));
-  return withOneDnn([&] {
-    return cache_->find(x.shape(), weights, static_cast<bool>(bias), options_)
+  const auto run = [&](Sums sums) {
+    return cache_->find(x.shape(), weights, static_cast<bool>(bias), sums, options_)
         ->run(x, bias ? toFloat(bias) : bias, x.type());
+  };
+  return withOneDnn([&] {
+    const Tensor result = run(Sums::Fastest);
+    return result ? result : run(Sums::Plain);
   });
 }
 
 Tensor Convolution::exact(const Tensor& x, const Tensor& weights) const {
   return withOneDnn([&] {
-    const auto prepared = cache_->find(x.shape(), weights, false, options_);
+    const auto prepared = cache_->find(x.shape(), weights, false, Sums::Plain, options_);
     return sumExactly(x, prepared->largestRowSum(),
                       [&](const Tensor& digits) { return prepared->run(digits, {}, DType::Float32); });
   });

@@ -25,6 +25,7 @@ class Convolution {
   Tensor exact(const Tensor& x, const Tensor& weights) const;
 
  private:
+  enum class Sums : std::uint8_t { Fastest, Plain };
   class Prepared;
   struct Cache;
   ConvolutionOptions options_;

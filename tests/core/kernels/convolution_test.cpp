@@ -3,6 +3,7 @@
 #include "core/kernels/moving/movement.h"
 #include "core/tensor/convert.h"
 #include "tests/core/kernels/plain.h"
+#include "core/kernels/products/winograd.h"
 
 namespace ql::test {
 namespace {
@@ -56,6 +57,75 @@ TEST(Convolution, AgreesWithThePlainSumInEitherLayout) {
     EXPECT_TRUE(
         isClose(channelsLast(transpose(x, last), transpose(weights, last), bias), transpose(expected, last)));
   });
+}
+
+/// Wide enough for Winograd's method, with any padding, and with more tiles than it takes at once.
+struct WideCase {
+  explicit WideCase(std::mt19937& random)
+      : window{.size = {3, 3}, .before = randomList(random, 2, 0, 2), .after = randomList(random, 2, 0, 2)},
+        x(randomFloats(random, Ints{randomBetween(random, 1, 2), 16 * randomBetween(random, 2, 3)} +
+                                   randomList(random, 2, 8, 13))),
+        weights(randomFloats(random, {32 * randomBetween(random, 1, 2), x.dim(1), 3, 3})),
+        bias(coin(random) ? randomFloats(random, {weights.dim(0)}) : Tensor{}),
+        placed(placeWindow(window, {x.dim(2), x.dim(3)})) {}
+
+  Tensor expected() const {
+    const float* values = x.values<float>().data();
+    const float* taps = weights.values<float>().data();
+    const std::int64_t channels = x.dim(1);
+    const std::int64_t height = x.dim(2);
+    const std::int64_t width = x.dim(3);
+    return tabulate(Ints{x.dim(0), weights.dim(0)} + placed.output, [&](const Ints& at) {
+      double sum = bias ? bias.at(at[1]) : 0;
+      for (int tap = 0; tap < 9; ++tap) {
+        const std::int64_t row = at[2] + tap / 3 - window.before[0];
+        const std::int64_t column = at[3] + tap % 3 - window.before[1];
+        if (row < 0 || row >= height || column < 0 || column >= width) continue;
+        const float* value = values + (at[0] * channels * height + row) * width + column;
+        const float* weight = taps + at[1] * channels * 9 + tap;
+        for (std::int64_t i = 0; i < channels; ++i) sum += double{value[i * height * width]} * weight[i * 9];
+      }
+      return sum;
+    });
+  }
+
+  Window window;
+  Tensor x;
+  Tensor weights;
+  Tensor bias;
+  PlacedWindow placed;
+};
+
+TEST(Winograd, AgreesWithThePlainSumAtEitherVectorWidth) {
+  forEachSeed(6, [](std::mt19937& random) {
+    const WideCase c(random);
+    ASSERT_TRUE(Winograd::suits(c.weights.shape(), c.placed, c.x.dim(0)));
+    const Tensor expected = c.expected();
+    EXPECT_TRUE(isClose(Convolution({.window = c.window})(c.x, c.weights, c.bias), expected));
+
+    const Ints last = orderFor(Layout::ChannelsLast, 4);
+    const Tensor source = transpose(c.x, last);
+    const Tensor wanted = transpose(expected, last);
+    for (const int lanes : {8, 16}) {
+      Tensor result = Tensor::zeros(DType::Float32, wanted.shape());
+      EXPECT_TRUE(Winograd(c.weights, c.placed, c.x.dim(0), lanes)
+                      .run(source.values<float>().data(), c.bias ? c.bias.values<float>().data() : nullptr,
+                           result.mutableValues<float>().data()));
+      EXPECT_TRUE(isClose(result, wanted));
+    }
+  });
+}
+
+TEST(Winograd, KeepsAHugeOrInfiniteValueInsideItsWindows) {
+  const Tensor ones = Tensor::filled(DType::Float32, {32, 32, 3, 3}, 1);
+  for (const float huge : {0x1p100F, INFINITY}) {
+    Tensor x = Tensor::filled(DType::Float32, {1, 32, 8, 8}, 1);
+    x.mutableValues<float>()[3 * 8 + 4] = huge;
+    const Tensor expected = tabulate({1, 32, 6, 6}, [&](const Ints& at) {
+      return std::abs(at[2] - 2) <= 1 && std::abs(at[3] - 3) <= 1 ? huge : 32 * 9;
+    });
+    EXPECT_EQ(Convolution({})(x, ones).toDoubles(), expected.toDoubles());
+  }
 }
 
 TEST(Convolution, FollowsAChangeOfWeightsOrShape) {
