@@ -36,7 +36,7 @@ Bytes Bytes::part(std::int64_t offset, std::int64_t length) const {
 
 Bytes Bytes::copyOf(std::string_view text) {
   Bytes bytes{.data = allocate(std::ssize(text)), .size = std::ssize(text)};
-  std::ranges::copy(text, reinterpret_cast<char*>(bytes.data.get()));
+  text.copy(reinterpret_cast<char*>(bytes.data.get()), text.size());
   return bytes;
 }
 

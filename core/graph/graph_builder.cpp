@@ -37,6 +37,12 @@ NodeId nodeOnCycle(const Graph& graph, const ById<NodeId, int>& waiting) {
 
 }  // namespace
 
+void GraphBuilder::reserve(std::size_t nodes, std::size_t values) {
+  graph_.nodes.reserve(nodes);
+  graph_.values.reserve(values);
+  graph_.valueByName.reserve(2 * values);
+}
+
 ValueId GraphBuilder::valueNamed(const std::string& name) {
   const auto [entry, added] = graph_.valueByName.try_emplace(name, graph_.values.nextId());
   if (added) graph_.values.push_back({.name = name});
@@ -67,8 +73,7 @@ void GraphBuilder::addNode(Node node) {
 std::shared_ptr<const Graph> GraphBuilder::finish(Undefined undefined) {
   linkProducers();
   checkDefinitions(undefined);
-  sortNodes();
-  linkProducers();
+  if (sortNodes()) linkProducers();
   return std::make_shared<const Graph>(std::move(graph_));
 }
 
@@ -106,7 +111,7 @@ void GraphBuilder::checkDefinitions(Undefined undefined) {
   }
 }
 
-void GraphBuilder::sortNodes() {
+bool GraphBuilder::sortNodes() {
   ById<NodeId, int> waiting(graph_.nodes.size());
   for (const Value& each : graph_.values) {
     if (each.producer == kNone) continue;
@@ -130,10 +135,12 @@ void GraphBuilder::sortNodes() {
   if (order.size() < graph_.nodes.size()) {
     fail("the graph has a cycle through node '{}'", graph_.labelOf(nodeOnCycle(graph_, waiting)));
   }
+  if (std::ranges::is_sorted(order)) return false;
   ById<NodeId, Node> sorted;
   sorted.reserve(order.size());
   for (const NodeId id : order) sorted.push_back(std::move(graph_.nodes[id]));
   graph_.nodes = std::move(sorted);
+  return true;
 }
 
 }  // namespace ql

@@ -9,6 +9,9 @@ class GraphBuilder {
  public:
   explicit GraphBuilder(std::string name = {}) { graph_.name = std::move(name); }
 
+  /// Optional: it spares a large graph the time of growing.
+  void reserve(std::size_t nodes, std::size_t values);
+
   /// The value of that name, which is added on first use.
   ValueId valueNamed(const std::string& name);
   ValueId findValue(const std::string& name) const { return graph_.findValue(name); }
@@ -29,7 +32,8 @@ class GraphBuilder {
  private:
   void linkProducers();
   void checkDefinitions(Undefined undefined);
-  void sortNodes();
+  /// False when they were in order already.
+  bool sortNodes();
 
   Graph graph_;
 };

@@ -70,7 +70,7 @@ std::string_view wordForInput(const std::string& op, std::size_t index) {
 template <class Key, class Original>
 ById<Key, std::string> madeUnique(const ById<Key, Name>& names, const Original& original) {
   ById<Key, std::string> unique(names.size());
-  std::unordered_map<std::string, int> taken;
+  std::unordered_map<std::string, int> taken(2 * names.size());
   for (const bool unchanged : {true, false}) {
     for (const Key id : names.ids()) {
       const std::string wanted = names[id].text();

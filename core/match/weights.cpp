@@ -36,6 +36,13 @@ Tensor underRotationOf(const Step& head, const Tensor& weights) {
   return size > 0 && weights.size() % size == 0 ? rotateByHadamard(weights, size) : weights;
 }
 
+bool isWorthViewing(const Step& head, const Tensor& weights) {
+  constexpr std::int64_t kHugeBytes = 32 << 20;
+  const WeightUse& use = *head.meaning.weights;
+  return weights.packedRows() == nullptr && weights.rank() == 2 && weights.byteSize() >= kHugeBytes &&
+         use.rotation == 0 && (head.meaning.op == "MatMul" || head.meaning.op == "Gather");
+}
+
 /// One value for each channel, if the constant is one value or just that many.
 std::optional<std::vector<double>> perChannel(const Plan& plan, SlotId slot, std::int64_t channels) {
   const Tensor constant = constantOrAbsent(plan, slot);
@@ -82,6 +89,12 @@ bool absorb(LinearPart& linear, const Plan& plan, const Step& step) {
 }
 
 }  // namespace
+
+Tensor outputMajorOf(const Step& head, const Tensor& weights) {
+  const WeightLayout layout = head.meaning.weights->layout;
+  if (!isWorthViewing(head, weights)) return toOutputMajor(weights, layout);
+  return layout == WeightLayout::IO ? viewOfColumns(weights) : viewOfRows(weights);
+}
 
 LinearPart linearPartOf(const Anatomy& model, const Group& group, std::int64_t channels) {
   const Step& head = *model.headOf(group);
@@ -170,6 +183,7 @@ Tensor scaleChannels(const Tensor& weights, const std::vector<double>& factors) 
 
 std::optional<WeightPair> pairWeights(const Sided<const Anatomy*>& models, Sided<int> groups) {
   WeightPair pair;
+  Sided<bool> viewed;
   for (const Side side : kSides) {
     const Anatomy& model = *models[side];
     const Group& group = model.groups()[groups[side]];
@@ -179,10 +193,13 @@ std::optional<WeightPair> pairWeights(const Sided<const Anatomy*>& models, Sided
     pair.slots[side] = model.flow().weightsOf(head);
     pair.layout = head.meaning.weights->layout;
     pair.shape = weights.shape();
-    pair.values[side] = toOutputMajor(weights, pair.layout);
+    pair.values[side] = outputMajorOf(head, weights);
+    viewed[side] = isWorthViewing(head, weights);
     pair.linear[side] = linearPartOf(model, group, pair.values[side].dim(0));
   }
-  if ((pair.values.reference.packedRows() == nullptr) != (pair.values.quantized.packedRows() == nullptr)) {
+  pair.viewed = viewed.reference && viewed.quantized;
+  if (viewed.reference != viewed.quantized ||
+      (pair.values.reference.packedRows() == nullptr) != (pair.values.quantized.packedRows() == nullptr)) {
     for (const Side side : kSides) pair.values[side] = toFloat(pair.values[side]);
   }
   Tensor& reference = pair.values.reference;

@@ -31,12 +31,16 @@ struct LinearPart {
 
 LinearPart linearPartOf(const Anatomy& model, const Group& group, std::int64_t channels);
 
+/// toOutputMajor() of a step's float32 weights. A huge matrix becomes a packed view, not a copy.
+Tensor outputMajorOf(const Step& head, const Tensor& weights);
+
 /// The weights of two partners, on one footing.
 struct WeightPair {
   Sided<SlotId> slots;
   /// float32, output channels first, both in the quantized model's shape. The reference's has had
   /// folded in what the quantizer folded. Where both files keep theirs packed, so are these.
   Sided<Tensor> values;
+  bool viewed = false;  ///< They are packed only because they are huge: see outputMajorOf().
   Sided<LinearPart> linear;
   bool folded = false;
   WeightLayout layout = WeightLayout::OIHW;  ///< The quantized model's own layout and shape.

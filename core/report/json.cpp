@@ -17,12 +17,6 @@
 namespace ql {
 namespace {
 
-/// A name in a model need not be valid UTF-8.
-template <class Document>
-std::string fileOf(const Document& document, int indent = 1) {
-  return document.dump(indent, ' ', false, Document::error_handler_t::replace) + '\n';
-}
-
 Json rowsOnSide(const Table& table, Side side) {
   return jsonOf(table.where([&](int item) { return table.placeOf(item).side == side; }));
 }
@@ -126,7 +120,8 @@ void addDescriptions(Json& root, const Results& results) {
                     {"float_layers", jsonOf(floatLayerTable(results.mainModel(), results.scheme))}};
   root["quantizers"] = jsonOf(quantizerTable(results.mainModel()));
   Json names = Json::array();
-  for (const NodeId node : results.names->nodes.ids()) names.push_back(originsOf(*results.names, node));
+  for (const NodeId node : results.names->nodes.ids())
+    sealIfOneOfMany(names.emplace_back(originsOf(*results.names, node)), results.names->nodes.size());
   root["names"] = std::move(names);
 }
 
@@ -247,9 +242,11 @@ Json documentOf(const Results& results) {
 
 }  // namespace
 
-std::string toJson(const Results& results) { return fileOf(documentOf(results)); }
+std::string toJson(const Results& results) { return reportText(documentOf(results)); }
 
-std::string overridesJson(const PrecisionPlan& plan) { return fileOf(overridesOf(plan), 2); }
+std::string overridesJson(const PrecisionPlan& plan) {
+  return overridesOf(plan).dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
 
 std::string renameMapOf(const std::shared_ptr<const CheckpointCheck>& check) {
   std::map<std::string, std::string> names;
@@ -257,7 +254,9 @@ std::string renameMapOf(const std::shared_ptr<const CheckpointCheck>& check) {
     if (each.problem == Problem::Missing && !each.partner.empty()) names[each.name] = each.partner;
   }
   // An ordered object looks through all its keys for each new one.
-  return fileOf(nlohmann::json{{"schema", 1}, {"renames", jsonOf(renameTable(check))}, {"names", names}});
+  return reportText({{"names", Json::object_t(names.begin(), names.end())},
+                     {"renames", jsonOf(renameTable(check))},
+                     {"schema", 1}});
 }
 
 }  // namespace ql

@@ -78,7 +78,7 @@ void LayerStatistics::add(const Tensor& reference, const Tensor& own, const Tens
   accumulated_.add(reference, quantized, sample);
   own_.add(own, quantized, sample);
   const auto values = quantized.values<float>();
-  referenceValues_.add(reference.values<float>());
+  addReferenceValues(reference.values<float>());
   std::vector<float> differences(std::min(kDifferencesAtOnce, reference.size()));
   for (std::int64_t start = 0; start < reference.size(); start += kDifferencesAtOnce) {
     const std::int64_t count = std::min(kDifferencesAtOnce, reference.size() - start);
@@ -119,10 +119,28 @@ void LayerStatistics::merge(const LayerStatistics& other) {
   scoredOwn_.add(other.scoredOwn_);
   errors_.merge(other.errors_);
   referenceValues_.merge(other.referenceValues_);
+  addReferenceValues(other.fewReferenceValues_);
   quantizedValues_.merge(other.quantizedValues_);
   std::ranges::transform(codeCounts_, other.codeCounts_, codeCounts_.begin(), std::plus());
   saturated_ += other.saturated_;
   count_ += other.count_;
+}
+
+void LayerStatistics::addReferenceValues(std::span<const float> values) {
+  constexpr std::size_t kFewValues = 1024;
+  if (fewReferenceValues_.size() + values.size() > kFewValues) return referenceValues_.add(values);
+  fewReferenceValues_.insert(fewReferenceValues_.end(), values.begin(), values.end());
+}
+
+Histogram LayerStatistics::referenceValues() const {
+  Histogram histogram = referenceValues_;
+  histogram.add(fewReferenceValues_);
+  return histogram;
+}
+
+bool LayerStatistics::sawFiniteReference() const {
+  return !referenceValues_.counts.empty() ||
+         std::ranges::any_of(fewReferenceValues_, [](float value) { return std::isfinite(value); });
 }
 
 Histogram LayerStatistics::quantizedValues() const {

@@ -30,13 +30,16 @@ class LayerStatistics {
   double scoredOwnSqnrDb() const;
   const Histogram& errors() const { return errors_; }
   /// In fine bins, for judging ranges.
-  const Histogram& referenceValues() const { return referenceValues_; }
+  Histogram referenceValues() const;
+  bool sawFiniteReference() const;
   Histogram quantizedValues() const;
   double saturatedShare() const;
   std::int64_t levels() const { return std::ssize(codeCounts_); }
   std::int64_t levelsUsed() const;
 
  private:
+  void addReferenceValues(std::span<const float> values);
+
   std::int64_t samples_ = 0;
   ErrorSums accumulated_;
   ErrorSums own_;
@@ -44,6 +47,8 @@ class LayerStatistics {
   RowSums scoredOwn_;
   Histogram errors_;
   Histogram referenceValues_{.maxBins = 2048};
+  /// Not yet in that histogram: the values of a tiny layer take far less memory than its bins.
+  std::vector<float> fewReferenceValues_;
   Histogram quantizedValues_;
   /// With one scale, counting the codes gives both the levels and the histogram.
   std::vector<std::int64_t> codeCounts_;

@@ -119,6 +119,7 @@ double estimateSqnrDb(const Histogram& values, Range range, double steps) {
 double shareOutside(const Histogram& values, Range range) {
   std::int64_t outside = 0;
   for (std::size_t bin = 0; bin < values.counts.size(); ++bin) {
+    if (values.counts[bin] == 0) continue;
     const double low = std::max<double>(values.edge(bin), values.lowest);
     const double high = std::min<double>(values.edge(bin + 1), values.highest);
     if (high <= range.lowest || low >= range.highest) outside += values.counts[bin];

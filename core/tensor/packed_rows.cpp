@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <array>
 #include "core/base/error.h"
 #include "core/base/progress.h"
 
@@ -23,6 +24,60 @@ class ChangedRows : public PackedRows {
  private:
   Tensor source_;
   std::function<void(std::int64_t, std::span<float>)> change_;
+};
+
+class PlainRows : public PackedRows {
+ public:
+  explicit PlainRows(Tensor matrix) : matrix_(std::move(matrix)) {}
+
+  void decode(std::int64_t first, std::int64_t count, float* values) const override {
+    std::copy_n(matrix_.values<float>().data() + first * matrix_.dim(1), count * matrix_.dim(1), values);
+  }
+
+ private:
+  Tensor matrix_;
+};
+
+class TransposedRows : public PackedRows {
+ public:
+  explicit TransposedRows(Tensor matrix) : matrix_(std::move(matrix)) {}
+
+  void decode(std::int64_t first, std::int64_t count, float* values) const override {
+    if (matrix_.packedRows() == nullptr) return scatter(matrix_, first, count, values);
+    forEachRunOfRows(matrix_, [&](std::int64_t row, std::int64_t rows) {
+      scatter(rowsOf(matrix_, row, rows), first, count, values + row);
+    });
+  }
+  std::int64_t rowsWorthDecoding() const override { return 4 * kSide; }
+  const Tensor* transposeOf() const override { return &matrix_; }
+
+ private:
+  /// A square of this side is whole cache lines in both directions.
+  static constexpr std::int64_t kSide = 16;
+
+  /// So many columns of `part`, which is some of the matrix's rows.
+  void scatter(const Tensor& part, std::int64_t first, std::int64_t count, float* target) const {
+    const std::int64_t rows = part.dim(0);
+    const std::int64_t sourceStride = part.dim(1);
+    const std::int64_t targetStride = matrix_.dim(0);
+    const float* source = part.values<float>().data() + first;
+    // Rows of a large matrix share their cache sets, so each line is read or written at one go.
+    std::array<std::array<float, kSide>, kSide> square{};
+    for (std::int64_t top = 0; top < rows; top += kSide) {
+      const std::int64_t height = std::min(kSide, rows - top);
+      for (std::int64_t left = 0; left < count; left += kSide) {
+        const std::int64_t width = std::min(kSide, count - left);
+        for (std::int64_t row = 0; row < height; ++row) {
+          const float* line = source + (top + row) * sourceStride + left;
+          for (std::int64_t column = 0; column < width; ++column) square[column][row] = line[column];
+        }
+        for (std::int64_t column = 0; column < width; ++column)
+          std::copy_n(square[column].data(), height, target + (left + column) * targetStride + top);
+      }
+    }
+  }
+
+  Tensor matrix_;
 };
 
 }  // namespace
@@ -48,6 +103,15 @@ Tensor rowsOf(const Tensor& tensor, std::int64_t first, std::int64_t count) {
 Tensor withRowsChanged(const Tensor& tensor, std::function<void(std::int64_t, std::span<float>)> change) {
   return Tensor::packed(DType::Float32, tensor.shape(),
                         std::make_shared<ChangedRows>(tensor, std::move(change)));
+}
+
+Tensor viewOfRows(const Tensor& matrix) {
+  return Tensor::packed(DType::Float32, matrix.shape(), std::make_shared<PlainRows>(matrix));
+}
+
+Tensor viewOfColumns(const Tensor& matrix) {
+  return Tensor::packed(DType::Float32, {matrix.dim(1), matrix.dim(0)},
+                        std::make_shared<TransposedRows>(matrix));
 }
 
 void forEachRunOfRows(const Tensor& tensor, const std::function<void(std::int64_t, std::int64_t)>& visit) {

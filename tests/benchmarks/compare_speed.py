@@ -1,4 +1,4 @@
-"""Times the whole of `quantlens-cli compare` beside ONNX Runtime's own debugger.
+"""Times the whole of `quantlens-cli compare` beside ONNX Runtime's own debugger, and its plain inference.
 
 Each network is held against ONNX Runtime's static per-channel QDQ version of it, on 32 samples.
 """
@@ -21,6 +21,8 @@ from support.timing import FOLDER, compare_command, measure
 
 NETWORKS = ["resnet18", "mobilenet_v2", "minilm"]
 TOKENS = 128
+MOST_TIMES_INFERENCE = 1.2
+LEAST_GAIN_OF_TWO_CORES = 1.7
 
 
 def prepare(folder: Path) -> None:
@@ -56,13 +58,29 @@ def run_peer(folder: Path) -> None:
     debugger.compute_activation_error(debugger.create_activation_matching(activations[1], activations[0]))
 
 
-def measure_threads(cli: Path, folder: Path, one_core_seconds: float) -> None:
-    two = measure("  QuantLens, two cores", compare_command(cli, folder, "onnx", 2), cores=2)
-    measure("  QuantLens, 320 samples", compare_command(cli, folder, "onnx", inputs="many"), repeats=1)
+def two_cores_pay(cli: Path, folder: Path, options: list[str]) -> bool:
+    one, two = (
+        measure(
+            f"  QuantLens {' '.join(options)}, {n} cores",
+            compare_command(cli, folder, "onnx", n) + options,
+            n,
+        )
+        for n in (1, 2)
+    )
     reports = [json.loads((folder / f"inputs-{threads}.json").read_text()) for threads in (1, 2)]
     figures = [[layer["sqnr_db"] for layer in report["layers"]] for report in reports]
-    print(f"  two cores are {one_core_seconds / two.seconds:.2f} times as fast as one")
+    print(f"  two cores are {one.seconds / two.seconds:.2f} times as fast as one")
     print(f"  their figures differ by at most {np.abs(np.subtract(*figures)).max():.1e} dB")
+    return one.seconds >= LEAST_GAIN_OF_TWO_CORES * two.seconds
+
+
+def holds_bounds(cli: Path, folder: Path, seconds: float) -> bool:
+    script = Path(__file__).parent / "support/plain_inference.py"
+    inference = measure("  ONNX Runtime running both, optimized", [sys.executable, script, folder])
+    print(f"  {seconds / inference.seconds:.2f} times its time")
+    measure("  QuantLens, 320 samples", compare_command(cli, folder, "onnx", inputs="many"), repeats=1)
+    paid = [two_cores_pay(cli, folder, ["--samples", str(count)]) for count in (SAMPLES, 1)]
+    return all(paid) and seconds <= MOST_TIMES_INFERENCE * inference.seconds
 
 
 def main() -> int:
@@ -72,6 +90,7 @@ def main() -> int:
     parser.add_argument("--part", choices=["prepare", "peer"], help="run one step in this process")
     args = parser.parse_args()
     logging.disable(logging.WARNING)
+    held = True
     for network in args.networks:
         folder = FOLDER / network
         if args.part:
@@ -85,8 +104,8 @@ def main() -> int:
         ours = measure("  QuantLens", compare_command(args.cli, folder, "onnx"))
         print(f"  {peer.seconds / ours.seconds:.2f} times the peer's speed")
         if network == "resnet18":
-            measure_threads(args.cli, folder, ours.seconds)
-    return 0
+            held = holds_bounds(args.cli, folder, ours.seconds)
+    return int(not held)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ WIDTH = 32
 MOST_GROWTH = 15
 MOST_TIMES_THE_FILES = 2.5
 MOST_BYTES_FOR_MANY_NODES = 512 << 20
+MOST_SECONDS_TO_SCREEN = 2
 
 
 class Network:
@@ -101,6 +102,16 @@ def prepare(part: str, count: int, folder: Path) -> None:
         network.save(PARTS[part][0](network, count), folder / f"{name}.onnx")
 
 
+def is_soon_on_screen(cli: Path, folder: Path) -> bool:
+    window = [cli.with_name("quantlens"), "--page", "graphs", "--screenshot", folder / "window.png"]
+    small, large = (
+        measure(f"  the window on {model.name}", [*window, model]).seconds
+        for model in (FOLDER.parents[1] / "resources/example/float.onnx", folder / "int8.onnx")
+    )
+    print(f"  {large - small:.1f} s more for the large graph")
+    return large - small <= MOST_SECONDS_TO_SCREEN
+
+
 def holds(cli: Path, part: str) -> bool:
     costs = []
     size = PARTS[part][1]
@@ -111,7 +122,7 @@ def holds(cli: Path, part: str) -> bool:
         command = compare_command(cli, folder, "onnx") + ["--sensitivity"] * (part == "layers")
         costs.append(measure(f"{part}: {count}", command, repeats=1))
     if part == "nodes":
-        return costs[0].peak_bytes <= MOST_BYTES_FOR_MANY_NODES
+        return is_soon_on_screen(cli, folder) and costs[0].peak_bytes <= MOST_BYTES_FOR_MANY_NODES
     if part == "dominant":
         times = costs[0].peak_bytes / sum(file.stat().st_size for file in folder.glob("*.onnx"))
         print(f"  {times:.1f} times its files in memory")

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include "core/tensor/convert.h"
+#include "core/tensor/packed_rows.h"
 
 namespace ql {
 
@@ -53,6 +55,21 @@ double ordinaryDb(int bits) {
   // A range must reach the extremes, which lie about nine deviations out in a layer with a tail.
   constexpr double kLostToExtremesDb = 14;
   return kDbPerBit * bits - kLostToExtremesDb;
+}
+
+WeightPair Examination::weightsOf(const WeightEvidence& evidence) const {
+  WeightPair weights = *pair.weightsOf(layer(evidence.layer));
+  for (const Side side : kSides) weights.values[side] = toFloat(weights.values[side]);
+  return weights;
+}
+
+std::vector<double> largestOfChannels(const Tensor& weights) {
+  if (weights.packedRows() == nullptr) return largestAlong(weights, 0);
+  std::vector<double> largest;
+  forEachRunOfRows(weights, [&](std::int64_t first, std::int64_t count) {
+    std::ranges::copy(largestAlong(rowsOf(weights, first, count), 0), std::back_inserter(largest));
+  });
+  return largest;
 }
 
 std::vector<double> largestAlong(const Tensor& values, int axis) {

@@ -58,14 +58,13 @@ struct Examination {
   const Layer& layer(int index) const { return pair.matching().layers[index]; }
   const std::string& nameOf(int index) const { return comparison.shortNameOf(comparison.layers[index]); }
   /// The reference's own values: evidence drawn from them cannot be a symptom of a fault upstream.
-  const Histogram& valuesOf(int index) const { return measurements.layers[index].referenceValues(); }
-  bool measured(int index) const { return !valuesOf(index).counts.empty(); }
+  Histogram valuesOf(int index) const { return measurements.layers[index].referenceValues(); }
+  bool measured(int index) const { return measurements.layers[index].sawFiniteReference(); }
   bool harmed() const {
     return comparison.verdict.answers == Answers::Degraded || comparison.verdict.answers == Answers::Lost;
   }
-  WeightPair weightsOf(const WeightEvidence& evidence) const {
-    return *pair.weightsOf(layer(evidence.layer));
-  }
+  /// Never packed.
+  WeightPair weightsOf(const WeightEvidence& evidence) const;
 
   /// With the place filled in.
   Finding findingAt(int layer, FindingKind kind, std::string title, std::string evidence,
@@ -92,6 +91,8 @@ double ordinaryDb(int bits);
 
 /// The largest magnitude in each index of `axis`.
 std::vector<double> largestAlong(const Tensor& values, int axis);
+/// The same along axis 0, of output-major weights that may be a packed matrix.
+std::vector<double> largestOfChannels(const Tensor& weights);
 double medianOf(std::vector<double> values);
 Picture valuesAgainst(const Histogram& values, Range range, std::string title);
 

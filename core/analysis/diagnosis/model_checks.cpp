@@ -8,7 +8,6 @@
 #include "core/analysis/diagnosis/rules/float_weights.h"
 #include "core/analysis/diagnosis/validity.h"
 #include "core/analysis/fixes/advice.h"
-#include "core/kernels/moving/movement.h"
 #include "core/tensor/convert.h"
 
 namespace ql {
@@ -111,8 +110,7 @@ class ModelChecker {
     if (!given.perTensor() || isFloat(given.grid.codeType) || given.grid.bits() < kFewestBitsJudged) return;
     const Tensor weights = constantOrAbsent(plan_, flow_.weightsOf(step));
     if (weights.size() == 0 || weights.rank() < (step.meaning.op == "MatMul" ? 2 : 3)) return;
-    const std::vector<double> largest =
-        largestAlong(toOutputMajor(toFloat(weights), step.meaning.weights->layout), 0);
+    const std::vector<double> largest = largestOfChannels(outputMajorOf(step, toFloat(weights)));
     const double typical = medianOf(largest);
     // Half the channels all zero may be pruning, which the rounded weights alone cannot tell apart.
     if (typical == 0 || std::ranges::max(largest) < kImbalanceRatio * typical) return;

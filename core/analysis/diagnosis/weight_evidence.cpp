@@ -72,8 +72,8 @@ std::vector<WeightEvidence> gatherWeightEvidence(const PreparedPair& pair, const
                       const Quantizer* quantizer =
                           comparison.quantizerAt(comparison.layers[evidence.layer].weights->quantizer);
                       evidence.linear = weights.linear;
-                      if (weights.values.reference.packedRows() == nullptr)
-                        evidence.largest = largestAlong(weights.values.reference, 0);
+                      if (weights.viewed || weights.values.reference.packedRows() == nullptr)
+                        evidence.largest = largestOfChannels(weights.values.reference);
                       if (quantizer != nullptr && quantizer->quantization.scale &&
                           !isFloat(quantizer->quantization.grid.codeType)) {
                         evidence.quantizer = quantizer;

@@ -19,6 +19,7 @@ namespace {
 constexpr std::int64_t kMostChannels = 8192;
 constexpr std::int64_t kKeptValuesPerSample = 128 << 10;
 constexpr std::int64_t kMappedSamples = 4;
+constexpr std::int64_t kValuesWorthAThread = 16 << 10;
 
 /// One list of scores for each row, and not a rebuilt input, as an autoencoder gives.
 bool looksLikeClassScores(const PreparedPair& pair, const Output& output) {
@@ -110,24 +111,52 @@ class SampleRun {
     kept_ = &kept;
   }
 
-  void measureLayer(const Layer& layer, LayerStatistics& statistics, ErrorMap* map) {
+  /// With `helped`, a second thread runs the reference and gathers the statistics of the layer before.
+  void measureLayer(const Layer& layer, LayerStatistics& statistics, ErrorMap* map, bool helped,
+                    const Progress& progress) {
     const Tap& tap = layer.taps.reference;
-    const auto [reference, quantized] = take(layer);
-    const Tensor held = own_.take(tap.slot);
+    Sided<Tensor> given;
+    Tensor held;
+    std::exception_ptr failureOfOthers;
+    forEachInParallel(2, helped ? 2 : 1, progress, [&](int /*worker*/, std::int64_t part) {
+      if (part == 0) {
+        finishLayer();
+        given.reference = takeFrom(Side::Reference, layer);
+        return;
+      }
+      // The reference's failure is the one to tell, whichever thread is first.
+      try {
+        given.quantized = takeFrom(Side::Quantized, layer);
+        held = own_.take(tap.slot);
+      } catch (const Error&) {
+        failureOfOthers = std::current_exception();
+      }
+    });
+    if (failureOfOthers) std::rethrow_exception(failureOfOthers);
+    const auto [reference, quantized] = aligned(layer, given);
     // Where data decides a shape, as after box suppression, the two sides need not agree on it.
     if (!quantized || held.shape() != reference.shape()) return;
-    // Hidden positions count here: a layer's quantizer has to hold them too.
-    const Tensor recomputed = tap.real(held);
-    statistics.add(reference, recomputed, quantized, sample_);
+    own_.feed(tap.slot, tap.codes ? quantize(quantized, *tap.codes) : cast(quantized, held.type()));
+    unfinished_ = {&statistics, map, reference, tap.real(held), quantized};
+    if (!helped) finishLayer();
+  }
+
+  /// Hidden positions count here: a layer's quantizer has to hold them too.
+  void finishLayer() {
+    const auto [statistics, map, reference, recomputed, quantized] = std::exchange(unfinished_, {});
+    if (statistics == nullptr) return;
+    statistics->add(reference, recomputed, quantized, sample_);
     if (map != nullptr) map->add(reference, quantized);
     if (text_ && text_->firstScored > 0 && reference.rank() == 3 && reference.dim(0) == 1 &&
         reference.dim(1) == text_->tokens.size())
-      statistics.addScored(reference, recomputed, quantized, text_->firstScored * reference.dim(2));
-    own_.feed(tap.slot, tap.codes ? quantize(quantized, *tap.codes) : cast(quantized, held.type()));
+      statistics->addScored(reference, recomputed, quantized, text_->firstScored * reference.dim(2));
   }
 
   void measureOutput(const Output& output, OutputStatistics& statistics, SampleResult* result) {
-    Sided<Tensor> values = take(output, &outputs_);
+    Sided<Tensor> held;
+    for (const Side side : kSides)
+      outputs_[side][output.taps[side].slot] = held[side] = takeFrom(side, output);
+    Sided<Tensor> values = aligned(output, held);
     const auto isFinite = [](float value) { return std::isfinite(value); };
     if (!std::ranges::all_of(hidden_.dropFrom(values.reference).values<float>(), isFinite))
       referenceIsFinite_ = false;
@@ -186,20 +215,27 @@ class SampleRun {
     }
   }
 
+  Tensor takeFrom(Side side, const TapPair& taps) {
+    const SlotId slot = taps.taps[side].slot;
+    Tensor held = inContext(pair_.models()[side]->file->path, [&] { return runs_[side].take(slot); });
+    if (kept_ != nullptr && (*slotsToKeep_)[side].contains(slot)) (*kept_)[side][slot] = held;
+    return held;
+  }
+
   /// Real values in the reference's layout. The quantized ones are absent if their count is another.
-  Sided<Tensor> take(const TapPair& taps, KeptTensors* copy = nullptr) {
-    Sided<Tensor> held;
-    for (const Side side : kSides) {
-      held[side] =
-          inContext(pair_.models()[side]->file->path, [&] { return runs_[side].take(taps.taps[side].slot); });
-      if (copy != nullptr) (*copy)[side][taps.taps[side].slot] = held[side];
-      if (kept_ != nullptr && (*slotsToKeep_)[side].contains(taps.taps[side].slot))
-        (*kept_)[side][taps.taps[side].slot] = held[side];
-    }
+  static Sided<Tensor> aligned(const TapPair& taps, const Sided<Tensor>& held) {
     const bool sameSize = held.reference.size() == held.quantized.size();
     return {taps.taps.reference.real(held.reference),
             sameSize ? taps.aligned(held.quantized, held.reference.shape()) : Tensor()};
   }
+
+  struct UnfinishedLayer {
+    LayerStatistics* statistics = nullptr;
+    ErrorMap* map = nullptr;
+    Tensor reference;
+    Tensor recomputed;
+    Tensor quantized;
+  };
 
   const PreparedPair& pair_;
   std::int64_t sample_;
@@ -210,6 +246,7 @@ class SampleRun {
   bool referenceIsFinite_ = true;
   Sided<Execution> runs_;
   Execution own_;
+  UnfinishedLayer unfinished_;
   const Sided<std::set<SlotId>>* slotsToKeep_ = nullptr;
   KeptTensors* kept_ = nullptr;
 };
@@ -245,6 +282,7 @@ class Pass {
         keptSlots_(slotsToKeep(pair)),
         mapped_(pair.someSamples(kMappedSamples)),
         parts_(pair.threadsFor(pair.samples().size()), emptyMeasurements(pair)),
+        hasHelpers_(pair.threadsFor(2 * std::ssize(parts_)) == 2 * std::ssize(parts_)),
         samples_(pair.samples().size()) {
     for (const std::int64_t sample : pair.someSamples(kTrialSamples)) kept_[sample];
     progress.begin(tr("Measuring samples"), pair.sampleCount(), std::ssize(pair.matching().layers) + 1);
@@ -329,11 +367,14 @@ class Pass {
   void measureAll(SampleRun& run, Measurements& part, SampleResult& result, bool mapsErrors) {
     const Matching& matching = pair_.matching();
     for (std::size_t index = 0; index < matching.layers.size(); ++index) {
-      if (pair_.measurable(matching.layers[index]))
-        run.measureLayer(matching.layers[index], part.layers[index],
-                         mapsErrors ? &part.errorMaps[index] : nullptr);
+      if (const Layer& layer = matching.layers[index]; pair_.measurable(layer)) {
+        const Shape& shape = pair_.anatomy(Side::Reference).sighting(layer.taps.reference.slot)->shape;
+        run.measureLayer(layer, part.layers[index], mapsErrors ? &part.errorMaps[index] : nullptr,
+                         hasHelpers_ && elementCount(shape) >= kValuesWorthAThread, progress_);
+      }
       progress_.advance();
     }
+    run.finishLayer();
     const int main = pair_.judge().outputs().empty() ? 0 : pair_.judge().outputs().front();
     for (int index = 0; index < matching.outputs.size(); ++index) {
       if (pair_.measurable(matching.outputs[index]))
@@ -361,6 +402,7 @@ class Pass {
   Sided<std::set<SlotId>> keptSlots_;
   Ints mapped_;
   std::vector<Measurements> parts_;
+  bool hasHelpers_;  ///< There are two threads for each sample.
   std::vector<SampleResult> samples_;
   std::map<std::int64_t, KeptTensors> kept_;
   std::mutex mutex_;

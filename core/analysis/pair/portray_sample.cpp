@@ -61,13 +61,15 @@ Tensor pictureOf(std::span<const float> values, const PictureLayout& layout,
     for (std::int64_t colour = 0; colour < 3; ++colour) {
       const std::int64_t channel = layout.channels == 1 ? 0 : (undone.bgr ? 2 - colour : colour);
       double sum = 0;
-      for (std::int64_t part = 0; part < step * step; ++part)
-        sum += values[layout.offsetOf(std::min(top + part / step, layout.height - 1),
-                                      std::min(left + part % step, layout.width - 1), channel)];
+      for (std::int64_t row = top; row < top + step; ++row) {
+        for (std::int64_t column = left; column < left + step; ++column)
+          sum += values[layout.offsetOf(std::min(row, layout.height - 1), std::min(column, layout.width - 1),
+                                        channel)];
+      }
       const double value =
           sum / static_cast<double>(step * step) * undone.deviation[channel] + undone.mean[channel];
-      *next++ = static_cast<std::uint8_t>(
-          std::fmin(std::fmax(std::round(255 * value / undone.pixelRange), 0), 255));
+      const double level = 255 * value / undone.pixelRange + 0.5;
+      *next++ = static_cast<std::uint8_t>(level > 0 ? std::min(level, 255.0) : 0);
     }
   }
   return picture;

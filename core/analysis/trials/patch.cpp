@@ -96,7 +96,7 @@ Kernel changedKernel(const PreparedPair& pair, StepId id, const std::shared_ptr<
     for (const auto& [index, slot] : change->fromReference)
       in[index] = pair.plan(Side::Reference).constant(slot);
     for (std::size_t index = 0; index < in.size(); ++index) {
-      if (change->operandGrid) in[index] = fakeQuantize(in[index], *change->operandGrid);
+      if (change->operandGrid) in[index] = fakeQuantize(toFloat(in[index]), *change->operandGrid);
       if (change->inFloat32) in[index] = widened(in[index], plan.isConstant(step.inputs[index]));
     }
     Tensors out = kernel(in);

@@ -83,8 +83,13 @@ bool Patcher::usesFewBits(const Quantizer& quantizer) const {
   const Tensor stored = constantOrAbsent(pair_.plan(Side::Quantized), quantizer.slot);
   if (!stored || !isInteger(stored.type())) return false;
   return visitStorage(stored.type(), [&]<class T>(T) {
-    const auto [lowest, highest] = std::ranges::minmax(stored.values<T>());
-    return static_cast<double>(highest) - static_cast<double>(lowest) < 32;
+    double lowest = HUGE_VAL;
+    double highest = -HUGE_VAL;
+    return std::ranges::all_of(stored.values<T>(), [&](T code) {
+      lowest = std::min(lowest, static_cast<double>(code));
+      highest = std::max(highest, static_cast<double>(code));
+      return highest - lowest < 32;
+    });
   });
 }
 
@@ -210,7 +215,7 @@ Patch Patcher::ofRounding(FixKind kind, const RoundingSite& site) const {
                                         Tensor::scalar(range.highest), false));
   }
   if (kind != FixKind::NewRanges || !hasRange) return patch;
-  const Histogram& values = measurements_->layers[site.layer].referenceValues();
+  const Histogram values = measurements_->layers[site.layer].referenceValues();
   if (values.counts.empty()) return patch;
   const Quantization fitted = refit(*quantizer, values);
   patch = reround(pair_, *rounding, fitted);

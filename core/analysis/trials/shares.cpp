@@ -13,6 +13,9 @@ namespace {
 /// ranked.
 constexpr double kPassesWhenKept = 1;
 constexpr double kPassesOtherwise = 3;
+/// Where the loss is this far below the bound of kept answers, nobody acts on any but the largest shares.
+constexpr double kHarmlessLoss = 0.03;
+constexpr double kPassesWhenHarmless = 0.25;
 /// The versions that it takes to single out the few worst of some hundred roundings.
 constexpr double kVersionsWanted = 40;
 /// A group with less of the loss is left whole while any with more can be halved.
@@ -43,6 +46,13 @@ double noiseOf(const RoundingSite& site, const Comparison& comparison) {
   return std::pow(10, -std::clamp(std::isnan(decibels) ? kUnknownDb : decibels, 0.0, 80.0) / 10);
 }
 
+double passesFor(const Comparison& comparison) {
+  const Answers answers = comparison.verdict.answers;
+  if (answers == Answers::Degraded || answers == Answers::Lost) return kPassesOtherwise;
+  return answers == Answers::Kept && comparison.judgement.loss() < kHarmlessLoss ? kPassesWhenHarmless
+                                                                                 : kPassesWhenKept;
+}
+
 class ShareSearch {
  public:
   ShareSearch(const RoundingSites& sites, const Comparison& comparison, Trials& trials)
@@ -52,9 +62,7 @@ class ShareSearch {
                        ? sitesByKind(sites, comparison)
                        : std::vector<std::vector<int>>{sites.where(&RoundingSite::isStored)};
     firstGroups_.push_back(sites.where(std::not_fn(&RoundingSite::isStored)));
-    const bool harmed =
-        comparison.verdict.answers == Answers::Degraded || comparison.verdict.answers == Answers::Lost;
-    const double runs = trials.runsWithin(harmed ? kPassesOtherwise : kPassesWhenKept);
+    const double runs = trials.runsWithin(passesFor(comparison));
     limit_ = trials.runsSpent() + runs;
     const double versions = std::min(kVersionsWanted, 1.5 * static_cast<double>(noises_.size()) + 2);
     result_.samples = std::clamp<std::int64_t>(std::llround(runs / versions), 1,

@@ -21,6 +21,8 @@ constexpr std::int64_t kMostMeaningfulSlices = 64;
 constexpr std::int64_t kKeptReferenceValues = 1 << 20;
 /// So much work for each pass takes some hundredths of a second, and is always affordable.
 constexpr double kFreeWork = 1e9;
+/// Setting up a version takes this for each changed step. In a graph of tiny steps, that is most of its cost.
+constexpr double kWorkPerChange = 2.5e5;
 /// A quarter of the loss is left.
 constexpr double kMostOfTheLossDb = 6;
 /// A change that merely tips the answers over a bound has not brought them back.
@@ -216,12 +218,15 @@ std::vector<Score> Trials::run(const std::string& stage, const Patch& base,
   versions.reserve(variants.size());
   Slots shared = wanted;
   double work = workOfRun_;
+  std::size_t changes = base.steps.size();
   for (const Patch& variant : variants) {
     const Slots& start = versions.emplace_back(pair_, variant, &base, wanted).startingSlots();
     shared.insert(shared.end(), start.begin(), start.end());
     work += versions.back().work(workOfStep_);
+    changes += variant.steps.size();
   }
-  runsSpent_ += static_cast<double>(chosen.size()) * work / std::max(1.0, workOfRun_);
+  runsSpent_ += (static_cast<double>(chosen.size()) * work + kWorkPerChange * static_cast<double>(changes)) /
+                std::max(1.0, workOfRun_);
   const std::optional<Recomputation> own =
       watchedLayer == nullptr ? std::nullopt : std::optional(Recomputation(pair_, watched));
   if (own) shared.insert(shared.end(), own->upstreamSlots().begin(), own->upstreamSlots().end());
@@ -230,6 +235,12 @@ std::vector<Score> Trials::run(const std::string& stage, const Patch& base,
   const int threads = pair_.threadsFor(std::ssize(chosen));
   std::vector<std::vector<Score>> parts(threads, std::vector(variants.size() + 1, empty));
   std::vector<std::vector<Judge::Tallies>> tallies(threads, std::vector<Judge::Tallies>(variants.size() + 1));
+  // Threads that no sample needs take versions.
+  const int threadsEach = std::max(1, pair_.threadsFor(threads * std::ssize(versions)) / threads);
+  std::map<SlotId, std::int64_t> lastNeeded;
+  for (std::int64_t version = 0; version < std::ssize(versions); ++version) {
+    for (const SlotId slot : versions[version].startingSlots()) lastNeeded[slot] = version;
+  }
   std::mutex failureMutex;
   progress_.begin(stage, std::ssize(chosen));
   forEachInParallel(std::ssize(chosen), threads, progress_, [&](int worker, std::int64_t item) {
@@ -243,26 +254,20 @@ std::vector<Score> Trials::run(const std::string& stage, const Patch& base,
     const Tensors sample = pair_.read(index);
     const Tensors inputs = pair_.adapter().inputsFor(Side::Reference, sample);
     const HiddenPositions hidden(pair_.plan(Side::Reference).graph(), inputs);
-    Sided<std::map<SlotId, Tensor>> held;
+    std::map<SlotId, Tensor> expected;
     Tensor ownReference;
-    for (std::size_t version = 0; version <= versions.size() && parts[worker][0].ran(); ++version) {
+    const auto tryVersion = [&](std::int64_t version) {
       Score& score = parts[worker][version];
-      if (!score.ran()) continue;
+      if (!score.ran() || !parts[worker][0].ran()) return;
       try {
-        if (version == 0) held.reference = referenceTensors(index, inputs);
-        // A language model's outputs are large, so none is held for longer than it is needed.
-        held.quantized.clear();
-        std::erase_if(known, [&](const auto& entry) {
-          return version > 0 &&
-                 std::ranges::none_of(std::span(versions).subspan(version - 1),
-                                      [&](const Version& later) { return later.startsFrom(entry.first); });
-        });
-        held.quantized = (version == 0 ? first : versions[version - 1]).run(sample, known);
+        if (version == 0) expected = referenceTensors(index, inputs);
+        const Sided<std::map<SlotId, Tensor>> held{
+            expected, (version == 0 ? first : versions[version - 1]).run(sample, known)};
         if (version == 0) known = held.quantized;
         scoreTargets(score, targets_, held, hidden, index);
         pair_.judge().add(tallies[worker][version], index, inputs,
                           [&](Side side, SlotId slot) { return held[side].at(slot); });
-        if (!own) continue;
+        if (!own) return;
         if (version == 0) ownReference = own->compute(inputs, held.quantized);
         const Tensor values =
             watchedLayer->aligned(held.quantized.at(watchedLayer->taps.quantized.slot), ownReference.shape());
@@ -274,6 +279,17 @@ std::vector<Score> Trials::run(const std::string& stage, const Patch& base,
         const std::scoped_lock lock(failureMutex);
         if (failure_.empty()) failure_ = error.what();
       }
+    };
+    tryVersion(0);
+    for (std::int64_t done = 0; done < std::ssize(versions); done += threadsEach) {
+      // A language model's outputs are large, so none is held for longer than it is needed.
+      std::erase_if(known, [&](const auto& entry) {
+        const auto last = lastNeeded.find(entry.first);
+        return last == lastNeeded.end() || last->second < done;
+      });
+      const std::int64_t count = std::min<std::int64_t>(threadsEach, std::ssize(versions) - done);
+      forEachInParallel(count, static_cast<int>(count), progress_,
+                        [&](int /*worker*/, std::int64_t each) { tryVersion(1 + done + each); });
     }
     progress_.advance();
   });

@@ -75,7 +75,6 @@ Version::Version(const PreparedPair& pair, const Patch& patch, const Patch* base
     markChanges(*base);
     std::ranges::copy_if(taken, std::back_inserter(startingSlots_),
                          [&](SlotId slot) { return !changed_[slot]; });
-    std::ranges::sort(startingSlots_);
   }
   program_.emplace(pair.plan(Side::Quantized), Form::Canonical, taken, editsFor(pair, patch));
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include "core/analysis/trials/patch.h"
 
 namespace ql {
@@ -33,7 +32,7 @@ class Version {
   const Slots& startingSlots() const { return startingSlots_; }
   /// What a run costs: see workOf().
   double work(const ById<StepId, double>& ofSteps) const;
-  bool startsFrom(SlotId slot) const { return std::ranges::binary_search(startingSlots_, slot); }
+
   bool changes(SlotId slot) const { return changed_[slot]; }
 
   /// The wanted tensors. Those of `known` that this version does not change are used as they are.

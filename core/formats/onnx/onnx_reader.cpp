@@ -31,7 +31,7 @@ std::vector<std::string> newerField(const google::protobuf::UnknownFieldSet& fie
   for (int index = 0; index < fields.field_count(); ++index) {
     const UnknownField& field = fields.field(index);
     if (field.number() == number && field.type() == UnknownField::TYPE_LENGTH_DELIMITED)
-      entries.push_back(field.length_delimited());
+      entries.emplace_back(field.length_delimited());
   }
   return entries;
 }
@@ -76,6 +76,7 @@ class GraphReader {
             limits::kNesting);
     require(proto.node_size() <= limits::kNodes, "the model is past the limit of {} nodes", limits::kNodes);
     GraphBuilder builder(proto.name());
+    builder.reserve(proto.node_size(), proto.node_size() + proto.initializer_size() + proto.input_size());
     for (auto& initializer : *proto.mutable_initializer())
       addConstant(builder, initializer.name(), initializer);
     for (auto& sparse : *proto.mutable_sparse_initializer())

@@ -342,6 +342,8 @@ Tensor toOutputMajor(const Tensor& weights, WeightLayout layout) {
 
 Tensor fromOutputMajor(const Tensor& weights, WeightLayout layout, const Shape& shape) {
   if (weights.packedRows() != nullptr && layout == WeightLayout::OI) return weights.reshaped(shape);
+  if (weights.packedRows() != nullptr && layout == WeightLayout::IO && shape.size() == 2)
+    return viewOfColumns(weights);
   const Ints order = outputMajorOrder(layout, static_cast<int>(shape.size()));
   Shape ordered;
   Ints inverse(order.size());

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include <optional>
 #include "core/base/error.h"
 #include "core/base/memory.h"
 #include "core/kernels/arithmetic/elementwise.h"
@@ -12,7 +13,6 @@
 #include "core/kernels/products/matmul.h"
 #include "core/kernels/products/onednn.h"
 #include "core/kernels/products/winograd.h"
-#include <optional>
 
 namespace ql {
 namespace {
@@ -49,8 +49,9 @@ memory::desc activationDescription(const Shape& dimensions, Layout layout) {
 void reorder(memory from, memory to) { dnnl::reorder(from, to).execute(dnnl::stream(engine()), from, to); }
 
 /// Lets oneDNN choose the layouts.
-dnnl::convolution_forward::primitive_desc describeDirect(const Shape& source, const Shape& weights, bool biased,
-                                                         const Shape& target, PlacedWindow window) {
+dnnl::convolution_forward::primitive_desc describeDirect(const Shape& source, const Shape& weights,
+                                                         bool biased, const Shape& target,
+                                                         PlacedWindow window) {
   const auto any = [](const Shape& shape) { return memory::desc(shape, kFloat, memory::format_tag::any); };
   const memory::desc bias = biased ? denseDescription({target[1]}) : memory::desc();
   for (std::int64_t& dilation : window.dilations) --dilation;
@@ -59,23 +60,24 @@ dnnl::convolution_forward::primitive_desc describeDirect(const Shape& source, co
   constexpr auto kForward = dnnl::prop_kind::forward_inference;
   constexpr auto kDirect = dnnl::algorithm::convolution_direct;
 #if DNNL_VERSION_MAJOR >= 3
-  return {engine(), kForward, kDirect, any(source), any(weights), bias, any(target), window.strides, window.dilations,
-          window.before, window.after, attributes};
+  return {engine(),    kForward,       kDirect,          any(source),   any(weights), bias,
+          any(target), window.strides, window.dilations, window.before, window.after, attributes};
 #else
   return {{kForward, kDirect, any(source), any(weights), bias, any(target), window.strides, window.dilations,
-           window.before, window.after}, attributes, engine()};
+           window.before, window.after},
+          attributes,
+          engine()};
 #endif
 }
-
-
 
 }  // namespace
 
 /// A convolution set up for one input shape and one tensor of weights.
 class Convolution::Prepared {
  public:
-  Prepared(const Shape& input, const Tensor& weights, bool biased, Sums sums, const ConvolutionOptions& options)
-      : input_(input), original_(weights), biased_(biased), sums_(sums) {
+  Prepared(const Shape& input, const Tensor& weights, bool biased, Sums sums,
+           const ConvolutionOptions& options)
+      : input_(input), original_(weights), biased_(biased), sums_(sums), options_(options) {
     const Tensor ordered = toOutputMajor(toFloat(weights), options.weightLayout);
     Window window = options.window;
     window.size = spatialShapeOf(ordered.shape(), Layout::ChannelsFirst);
@@ -100,8 +102,8 @@ class Convolution::Prepared {
     const Shape target = dimensionsOf(output_, options.layout);
     source_ = activationDescription(source, options.layout);
     target_ = activationDescription(target, options.layout);
-    if (const int lanes = Winograd::lanesHere();
-        sums == Sums::Fastest && lanes > 0 && groups == 1 && Winograd::suits(ordered.shape(), placed, input[0])) {
+    if (const int lanes = Winograd::lanesHere(); sums == Sums::Fastest && lanes > 0 && groups == 1 &&
+                                                 Winograd::suits(ordered.shape(), placed, input[0])) {
       winograd_.emplace(ordered, placed, input[0], lanes);
       kernelSource_ = activationDescription(source, Layout::ChannelsLast);
       kernelTarget_ = activationDescription(target, Layout::ChannelsLast);
@@ -124,6 +126,14 @@ class Convolution::Prepared {
   bool fits(const Shape& input, const Tensor& weights, bool biased, Sums sums) const {
     return input == input_ && weights.bytes() == original_.bytes() && biased == biased_ && sums == sums_;
   }
+  bool follows(const ConvolutionOptions& options) const {
+    const auto partsOf = [](const ConvolutionOptions& each) {
+      const Window& window = each.window;
+      return std::tie(window.strides, window.dilations, window.before, window.after, window.padding,
+                      window.ceilMode, each.layout, each.weightLayout, each.groups);
+    };
+    return partsOf(options) == partsOf(options_);
+  }
   /// Known for plain sums.
   double largestRowSum() const { return largestRowSum_; }
 
@@ -144,7 +154,8 @@ class Convolution::Prepared {
     if (source != given) reorder(given, source);
     if (winograd_) {
       if (!winograd_->run(static_cast<const float*>(source.get_data_handle()),
-                          bias ? bias.values<float>().data() : nullptr, static_cast<float*>(target.get_data_handle())))
+                          bias ? bias.values<float>().data() : nullptr,
+                          static_cast<float*>(target.get_data_handle())))
         return {};
     } else {
       std::unordered_map<int, memory> arguments{
@@ -164,6 +175,7 @@ class Convolution::Prepared {
   Tensor original_;  // Held, so that its address cannot come to mean other weights.
   bool biased_;
   Sums sums_;
+  ConvolutionOptions options_;
   std::int64_t channels_ = 0;
   Shape output_;
   double largestRowSum_ = 0;
@@ -224,7 +236,29 @@ struct Convolution::Cache {
     for (const auto& entry : entries) {
       if (entry && entry->fits(input, weights, biased, sums)) return entry;
     }
-    return entries[entries[0] ? 1 : 0] = std::make_shared<const Prepared>(input, weights, biased, sums, options);
+    return entries[entries[0] ? 1 : 0] = prepare(input, weights, biased, sums, options);
+  }
+
+  /// A trial gives the quantized model's step the reference's weights, which that has already prepared.
+  static std::shared_ptr<const Prepared> prepare(const Shape& input, const Tensor& weights, bool biased,
+                                                 Sums sums, const ConvolutionOptions& options) {
+    constexpr std::int64_t kWeightsWorthSharing = 1 << 17;
+    static std::mutex sharing;
+    static std::vector<std::weak_ptr<const Prepared>> shared;
+    const auto make = [&] { return std::make_shared<const Prepared>(input, weights, biased, sums, options); };
+    if (weights.size() < kWeightsWorthSharing) return make();
+    std::unique_lock lock(sharing);
+    std::erase_if(shared, [](const auto& entry) { return entry.expired(); });
+    for (const auto& entry : shared) {
+      if (auto known = entry.lock();
+          known && known->fits(input, weights, biased, sums) && known->follows(options))
+        return known;
+    }
+    lock.unlock();
+    auto made = make();
+    lock.lock();
+    shared.emplace_back(made);
+    return made;
   }
 
   std::mutex mutex;

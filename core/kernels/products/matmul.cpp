@@ -99,6 +99,8 @@ void multiplyViews(const Product& p, MatrixView left, MatrixView right, float* r
 
 Tensor matmul(const Tensor& left, const Tensor& right, bool transposeLeft, bool transposeRight) {
   if (right.packedRows() != nullptr) {
+    if (const Tensor* turned = right.packedRows()->transposeOf())
+      return matmul(left, *turned, transposeLeft, !transposeRight);
     const bool byRows = transposeRight && !transposeLeft && right.rank() == 2 && right.size() > 0 &&
                         left.rank() > 0 && left.size() > 0 && left.dim(-1) == right.dim(1);
     return byRows ? multiplyByPackedRows(left, right)

@@ -1,5 +1,7 @@
 #include "core/kernels/products/winograd.h"
 
+#include <dnnl.h>
+
 #include <algorithm>
 #include <array>
 
@@ -70,7 +72,7 @@ class TileRuns {
 
  private:
   static constexpr int kLanes = sizeof(Vector) / sizeof(float);
-static constexpr std::int64_t kPanel = std::int64_t{kPanelVectors} * kLanes;
+  static constexpr std::int64_t kPanel = std::int64_t{kPanelVectors} * kLanes;
 
   struct Place {
     std::int64_t image;
@@ -85,7 +87,7 @@ static constexpr std::int64_t kPanel = std::int64_t{kPanelVectors} * kLanes;
   static const Loose* loose(const float* values) { return reinterpret_cast<const Loose*>(values); }
   static Loose* loose(float* values) { return reinterpret_cast<Loose*>(values); }
 
-/// Of the tile's first output.
+  /// Of the tile's first output.
   Place placeOf(std::int64_t tile) const {
     const std::int64_t rows = tilesAlong(job_.window, 0);
     const std::int64_t columns = tilesAlong(job_.window, 1);
@@ -151,7 +153,8 @@ static constexpr std::int64_t kPanel = std::int64_t{kPanelVectors} * kLanes;
 
   template <int Tiles>
   [[gnu::always_inline]] void multiplyGroup(std::int64_t count, const float* points, const float* panel,
-                                            float* products, const float* fetched, std::int64_t fetchStep) const {
+                                            float* products, const float* fetched,
+                                            std::int64_t fetchStep) const {
     if constexpr (Tiles > 1) {
       if (count < Tiles) return multiplyGroup<Tiles - 1>(count, points, panel, products, fetched, fetchStep);
     }
@@ -219,8 +222,12 @@ static constexpr std::int64_t kPanel = std::int64_t{kPanelVectors} * kLanes;
 };
 
 #ifdef __x86_64__
-[[gnu::target("avx2,fma")]] bool runWithAvx2(const Winograd::Job& job) { return TileRuns<Vector8>(job).run(); }
-[[gnu::target("avx512f")]] bool runWithAvx512(const Winograd::Job& job) { return TileRuns<Vector16>(job).run(); }
+[[gnu::target("avx2,fma")]] bool runWithAvx2(const Winograd::Job& job) {
+  return TileRuns<Vector8>(job).run();
+}
+[[gnu::target("avx512f")]] bool runWithAvx512(const Winograd::Job& job) {
+  return TileRuns<Vector16>(job).run();
+}
 #endif
 
 constexpr int kWidestPanel = 16 * kPanelVectors;
@@ -241,8 +248,10 @@ void spreadTaps(const PanelRow* taps, PanelRow* points, std::ptrdiff_t step, std
 
 int Winograd::lanesHere() {
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512f")) return 16;
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return 8;
+  // oneDNN is asked, so that DNNL_MAX_CPU_ISA limits this too.
+  const auto has = [](unsigned wanted) { return (dnnl_get_effective_cpu_isa() & wanted) == wanted; };
+  if (has(dnnl_cpu_isa_avx512_core)) return 16;
+  if (has(dnnl_cpu_isa_avx2) && __builtin_cpu_supports("fma")) return 8;
 #endif
   return 0;
 }
@@ -257,7 +266,11 @@ bool Winograd::suits(const Shape& weights, const PlacedWindow& window, std::int6
 }
 
 Winograd::Winograd(const Tensor& weights, PlacedWindow window, std::int64_t batch, int lanes)
-    : window_(std::move(window)), batch_(batch), inputs_(weights.dim(1)), outputs_(weights.dim(0)), lanes_(lanes) {
+    : window_(std::move(window)),
+      batch_(batch),
+      inputs_(weights.dim(1)),
+      outputs_(weights.dim(0)),
+      lanes_(lanes) {
   constexpr int kTaps = 9;
   const std::int64_t panel = std::int64_t{kPanelVectors} * lanes;
   // Fetching ahead points up to two panels past the last.
@@ -271,7 +284,8 @@ Winograd::Winograd(const Tensor& weights, PlacedWindow window, std::int64_t batc
     for (std::int64_t input = 0; input < inputs_; ++input, packed += panel) {
       for (std::int64_t i = 0; i < panel; ++i) {
 #pragma GCC unroll 9
-        for (int tap = 0; tap < kTaps; ++tap) taps[tap][i] = given[((first + i) * inputs_ + input) * kTaps + tap];
+        for (int tap = 0; tap < kTaps; ++tap)
+          taps[tap][i] = given[((first + i) * inputs_ + input) * kTaps + tap];
       }
       for (std::size_t row = 0; row < 3; ++row) spreadTaps(&taps[3 * row], &byColumn[row], 3, panel);
       for (std::size_t column = 0; column < kTileSide; ++column)
@@ -287,7 +301,7 @@ bool Winograd::run(const float* source, const float* bias, float* target) const 
   const Job job{window_, batch_, inputs_, outputs_, reinterpret_cast<const float*>(weights_.get()),
                 source,  bias,   target};
 #ifdef __x86_64__
-  if (lanes_ == lanesHere()) return lanes_ == 8 ? runWithAvx2(job) : runWithAvx512(job);
+  if (lanes_ <= lanesHere()) return lanes_ == 8 ? runWithAvx2(job) : runWithAvx512(job);
 #endif
   return lanes_ == 8 ? TileRuns<Vector8>(job).run() : TileRuns<Vector16>(job).run();
 }

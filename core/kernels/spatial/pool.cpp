@@ -33,6 +33,29 @@ std::vector<Taps> tapsAlong(const PlacedWindow& window, std::size_t axis, PoolOp
   return all;
 }
 
+/// The positions from `first` to before `end` have whole windows, and nothing to divide by.
+struct WholeWindows {
+  WholeWindows(const std::vector<Taps>& all, std::int64_t size) {
+    const auto isWhole = [size](const Taps& taps) { return taps.count == size && taps.divisor <= 1; };
+    const auto start = std::ranges::find_if(all, isWhole);
+    first = start - all.begin();
+    end = std::find_if_not(start, all.end(), isWhole) - all.begin();
+  }
+
+  std::int64_t first;
+  std::int64_t end;
+};
+
+/// Along the last axis, where a loop over one window is too short for a vector unit.
+template <class T, class Combine>
+void poolEveryOther(const T* source, std::int64_t taps, std::int64_t tapStep, std::span<T> target, T initial,
+                    Combine combine) {
+  std::ranges::fill(target, initial);
+  for (std::int64_t tap = 0; tap < taps; ++tap, source += tapStep) {
+    for (std::size_t i = 0; i < target.size(); ++i) target[i] = combine(target[i], source[2 * i]);
+  }
+}
+
 template <class T, class Combine>
 Tensor poolAxis(const Tensor& x, int axis, const PlacedWindow& window, std::size_t index, PoolOp op,
                 T initial, Combine combine) {
@@ -45,8 +68,18 @@ Tensor poolAxis(const Tensor& x, int axis, const PlacedWindow& window, std::size
   const std::int64_t tapStep = window.dilations[index] * inner;
   const T* source = x.values<T>().data();
   T* target = result.mutableValues<T>().data();
+  const WholeWindows whole(allTaps, window.size[index]);
+  const bool byTwos = inner == 1 && window.strides[index] == 2;
   for (std::int64_t row = 0; row < outer; ++row, source += length * inner) {
-    for (const Taps& taps : allTaps) {
+    for (std::int64_t position = 0; position < std::ssize(allTaps); ++position) {
+      const Taps& taps = allTaps[position];
+      if (byTwos && position == whole.first) {
+        poolEveryOther(source + taps.first, taps.count, tapStep, std::span(target, whole.end - whole.first),
+                       initial, combine);
+        target += whole.end - whole.first;
+        position = whole.end - 1;
+        continue;
+      }
       if (inner == 1) {
         T value = initial;
         for (std::int64_t tap = 0; tap < taps.count; ++tap)

@@ -69,8 +69,10 @@ Json jsonOf(const Table& table) {
   const std::vector<Column> columns = table.dataColumns();
   Json rows = Json::array();
   for (const int item : table.items) {
-    Json& row = rows.emplace_back();
+    Json& row = rows.emplace_back(Json::object());
+    row.get_ref<Json::object_t&>().reserve(columns.size());
     for (const Column& column : columns) row[column.key] = std::visit(ToJson(), column.cell(item).value);
+    sealIfOneOfMany(row, table.items.size());
   }
   return rows;
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include <algorithm>
 #include "core/base/error.h"
 
 namespace ql {
@@ -22,7 +23,11 @@ Archive Archive::operator[](std::string key) const {
     const auto found = read_->find(key);
     child.read_ = found == read_->end() ? &kAbsent : &*found;
   } else {
-    child.written_ = &(*written_)[key];
+    // An ordered object copies all its values whenever it grows.
+    if (written_->is_null()) *written_ = Json::object();
+    auto& members = written_->get_ref<Json::object_t&>();
+    if (members.size() == members.capacity()) members.reserve(8 * std::max<std::size_t>(members.size(), 1));
+    child.written_ = &members[key];
   }
   child.parent_ = this;
   child.key_ = std::move(key);

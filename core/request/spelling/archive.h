@@ -14,6 +14,12 @@ namespace ql {
 /// What reports and saved files are written as. Keys keep their order.
 using Json = nlohmann::ordered_json;
 
+/// A document takes many times the memory of its text. So in a report, an item of a long list is replaced by
+/// its text as soon as it is complete, held as a binary value. Only reportText() can write that.
+void sealIfOneOfMany(Json& item, std::size_t count);
+/// Indented, with each list of plain values and each sealed item on one line.
+std::string reportText(const Json& document);
+
 /// One place in a JSON document, which is either written from a value or read into it. So one description
 /// serves the report, saving and reading. Reading checks every type and range, and an Error names the place.
 class Archive {
@@ -104,8 +110,10 @@ class Archive {
   template <class Items, class Describe>
   void list(Items& items, const Describe& describe) const {
     // Growing item by item keeps a long list of nothing from taking much memory.
-    for (std::size_t index = 0, count = length(items.size()); index < count; ++index)
+    for (std::size_t index = 0, count = length(items.size()); index < count; ++index) {
       describe(at(index), reading() ? items.emplace_back() : items.begin()[index]);
+      if (!stores()) sealIfOneOfMany((*written_)[index], count);
+    }
   }
 
   template <class Item, class Describe>

@@ -1,9 +1,9 @@
 #include "core/kernels/products/convolution.h"
 
 #include "core/kernels/moving/movement.h"
+#include "core/kernels/products/winograd.h"
 #include "core/tensor/convert.h"
 #include "tests/core/kernels/plain.h"
-#include "core/kernels/products/winograd.h"
 
 namespace ql::test {
 namespace {

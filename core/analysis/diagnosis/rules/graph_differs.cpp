@@ -1,6 +1,7 @@
 // graph-differs: operands or outputs in another order, another activation, another length of output.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <algorithm>
 
 #include "core/analysis/diagnosis/rules/rules.h"

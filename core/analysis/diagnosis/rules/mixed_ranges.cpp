@@ -29,7 +29,7 @@ Parts partsOfConcat(const Examination& examination, const Group& concat) {
     const Group& part = examination.pair.anatomy(Side::Reference).groups()[input];
     const int layer = examination.pair.matching().layerOfSlot.reference[part.stages.back().views[0].slot];
     if (layer == kNone || !examination.measured(layer)) continue;
-    const Histogram& values = examination.valuesOf(layer);
+    const Histogram values = examination.valuesOf(layer);
     parts.sizes.push_back(std::max(-values.lowest, values.highest));
     if (parts.sizes.back() > 0 && (parts.small == 0 || parts.sizes.back() < parts.small))
       parts.small = parts.sizes.back();

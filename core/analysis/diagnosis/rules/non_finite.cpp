@@ -46,7 +46,7 @@ std::vector<int> roundingsThatOverflow(const Examination& examination, int first
   const std::vector<Group>& groups = examination.pair.anatomy(Side::Reference).groups();
   std::set<int> affected;
   for (int index = 0; index < examination.comparison.layers.size(); ++index) {
-    const Histogram& values = examination.valuesOf(index);
+    const Histogram values = examination.valuesOf(index);
     const bool overflows = examination.measured(index) && std::max(-values.lowest, values.highest) > largest;
     if (index != first && !overflows) continue;
     const int group = examination.layer(index).pair.groups.reference;
@@ -84,7 +84,7 @@ void examineNonFinite(Examination& examination) {
 
   const Anatomy& model = examination.pair.anatomy(Side::Quantized);
   const DType type = model.sighting(first->values.quantized)->type;
-  const Histogram& values = examination.valuesOf(index);
+  const Histogram values = examination.valuesOf(index);
   const double reach = std::max(-values.lowest, values.highest);
   Suspect suspect{
       .finding = examination.findingAt(

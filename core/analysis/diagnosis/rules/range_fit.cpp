@@ -24,7 +24,7 @@ constexpr double kRecoverableDb = 15;
 
 RangeFit::RangeFit(const Examination& examination, const ActivationRounding& rounding)
     : range(rounding.range()) {
-  const Histogram& values = examination.valuesOf(rounding.layer);
+  const Histogram values = examination.valuesOf(rounding.layer);
   const double steps = rounding.steps();
   const double halfStep = range.width() / steps / 2;
   observed = {values.lowest, values.highest};
@@ -52,7 +52,7 @@ bool RangeFit::clipsBadly() const {
 }
 
 bool canJudgeRange(const Examination& examination, const ActivationRounding& rounding) {
-  const Histogram& values = examination.valuesOf(rounding.layer);
+  const Histogram values = examination.valuesOf(rounding.layer);
   // The reference's values lack the factors that the range was made for.
   return rounding.roundsLayer && !examination.layer(rounding.layer).factors && rounding.hasPlainRange() &&
          values.lowest < values.highest;

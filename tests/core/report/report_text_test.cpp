@@ -1,0 +1,27 @@
+#include <gtest/gtest.h>
+
+#include "core/request/spelling/archive.h"
+
+namespace ql::test {
+namespace {
+
+TEST(ReportText, ReadsBackWhateverWasSealed) {
+  for (const std::size_t count : {0, 3, 1200}) {
+    std::vector<int> items(count);
+    Json document;
+    Json expected = Json::array();
+    Archive(document, Archive::Way::Report)["rows"].list(items, [&](const Archive& item, int /*unused*/) {
+      const Json row{
+          {"name", "a \"b\"\n层"}, {"values", {1.5, nullptr, expected.size()}}, {"none", Json::object()}};
+      item["row"].tell(row);
+      std::vector<int> inner(expected.empty() ? count : 0);
+      item["inner"].list(inner, [](const Archive& each, int /*unused*/) { each["n"].tell(7); });
+      expected.push_back({{"row", row}, {"inner", Json::array_t(inner.size(), Json{{"n", 7}})}});
+    });
+    EXPECT_EQ(Json::parse(reportText(document)), (Json{{"rows", expected}}));
+    EXPECT_EQ(count > 0 && document["rows"][0].is_binary(), count == 1200);
+  }
+}
+
+}  // namespace
+}  // namespace ql::test
