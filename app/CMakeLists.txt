@@ -6,7 +6,7 @@ target_link_libraries(quantlens-cli PRIVATE ql_report CLI11::CLI11 Qt6::Core)
 install(TARGETS quantlens-cli)
 
 file(GLOB gui_sources CONFIGURE_DEPENDS gui/*.cpp gui/*.h)
-add_executable(quantlens ${gui_sources})
+add_executable(quantlens WIN32 ${gui_sources})
 ql_layer(quantlens gui)
 target_link_libraries(quantlens PRIVATE ql_views)
 install(TARGETS quantlens)

@@ -10,6 +10,11 @@ target_include_directories(ql_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(ql_options INTERFACE -Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers
                        -ffp-contract=off $<$<BOOL:${QUANTLENS_WERROR}>:-Werror>)
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  # It warns of every reference that comes from a call with a temporary argument, such as a key.
+  target_compile_options(ql_options INTERFACE -Wno-dangling-reference)
+endif()
+
 # Compiles the sources of each folder together, a few at a time: most of a file's compile time goes
 # to the headers and templates that it shares with its neighbours. So a name that is private to a file
 # must still be unique in its folder. -DQUANTLENS_BATCH=1 compiles each file alone.

@@ -5,7 +5,6 @@ endif()
 
 add_compile_options(-O0)
 add_custom_target(tests)
-add_subdirectory(structure)
 
 ql_library(ql_test_support support USES ql_report GTest::gtest PRIVATE Qt6::Core ${FLATBUFFERS_LIBRARY})
 target_compile_definitions(ql_test_support PRIVATE QUANTLENS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -19,7 +18,7 @@ foreach(folder ${folders})
   string(REPLACE "/" "_" name ${folder})
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${name}_tests ${sources})
-  target_link_libraries(${name}_tests PRIVATE ql_test_support GTest::gtest_main Qt6::Core onnx_proto
+  target_link_libraries(${name}_tests PRIVATE ql_test_support GTest::gtest_main Qt6::Core ONNX::onnx
                         protobuf::libprotobuf)
   add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1)
   add_dependencies(tests ${name}_tests)
@@ -27,6 +26,12 @@ endforeach()
 
 target_link_libraries(core_formats_samples_tests PRIVATE Qt6::Gui)
 
+if(WIN32)
+  return()  # The others need signals, limits on a process or an X server.
+endif()
+
+find_package(Qt6 REQUIRED COMPONENTS Test)
+add_subdirectory(structure)
 add_subdirectory(fuzz)
 
 # These run the real quantlens-cli.

@@ -2,11 +2,12 @@
 
 #include <CLI/CLI.hpp>
 
-#include <csignal>
 #include <iostream>
 
 #include "app/cli/terminal_progress.h"
+#include "core/base/bundle.h"
 #include "core/base/failure_text.h"
+#include "core/base/system.h"
 #include "core/report/escape.h"
 
 namespace ql {
@@ -102,10 +103,8 @@ ExitStatus dispatch(int argc, char** argv) {
 }  // namespace ql
 
 int main(int argc, char** argv) {
-#ifdef SIGXFSZ
-  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size then fails the write, as a full disk does.
-#endif
-  std::signal(SIGPIPE, SIG_IGN);  // A closed pipe must not keep the reports from being written.
+  ql::os::prepareOutput();
+  ql::useBundledFiles();
   try {
     return static_cast<int>(ql::dispatch(argc, argv));
   } catch (const std::exception& error) {

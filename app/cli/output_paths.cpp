@@ -18,7 +18,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
+#ifdef _WIN32
+constexpr std::array kInterrupts{SIGINT, SIGTERM, SIGBREAK};
+#else
 constexpr std::array kInterrupts{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+#endif
 
 std::atomic<int> heldSignal = 0;
 
@@ -66,7 +70,7 @@ void checkOutputPath(const Path& output, const std::vector<Path>& inputs) {
   const auto check = [&](bool allowed) {
     if (!allowed) fail("{}: cannot be written: {}", output, std::strerror(errno));
   };
-  const Path folder = placeOf(output).parent_path();
+  const Path folder = placeOf(output).parent_path().generic_string();
   require(isStream(output) || isFolder(folder), "{}: the folder does not exist", output);
   check(access(output.c_str(), W_OK) == 0 || errno == ENOENT);
   check(isStream(output) || access(folder.c_str(), W_OK | X_OK) == 0);

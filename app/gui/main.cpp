@@ -4,9 +4,10 @@
 #include <QRegularExpression>
 #include <QTimer>
 
-#include <csignal>
 #include <iostream>
 
+#include "core/base/bundle.h"
+#include "core/base/system.h"
 #include "core/report/escape.h"
 #include "views/shell/main_window.h"
 #include "views/shell/page_stack.h"
@@ -235,9 +236,8 @@ int run(int argc, char** argv) {
 }  // namespace ql
 
 int main(int argc, char** argv) {
-#ifdef SIGXFSZ
-  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size then fails the write, as a full disk does.
-#endif
+  ql::os::prepareOutput();
+  ql::useBundledFiles();
   try {
     return ql::run(argc, argv);
   } catch (const std::exception& error) {

@@ -1,24 +1,27 @@
 #include "core/base/memory.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
 #ifdef __GLIBC__
 #include <malloc.h>
 #endif
 
 #include <atomic>
-#include <new>
-
 #include <map>
 #include <mutex>
+#include <new>
+
+#include <algorithm>
 #include "core/base/error.h"
 #include "core/base/limits.h"
+#include "core/base/system.h"
 
 namespace ql {
 namespace {
 
-constexpr std::align_val_t kAlignment{64};
+/// Blocks are aligned here, by taking this much more. glibc's own aligning cannot use a freed block for
+/// another of the same size, and so lets the heap grow.
+constexpr std::int64_t kAlignment = 64;
 
+constexpr int kLargestSmallBlock = 896;
 /// Larger blocks come fresh from the system.
 constexpr int kLargestReusedBlock = 16 << 20;
 
@@ -29,14 +32,6 @@ std::atomic<std::int64_t> inUse = 0;
 [[maybe_unused]] const bool kKeepsFreedMemory =
     mallopt(M_MMAP_THRESHOLD, kLargestReusedBlock) != 0 && mallopt(M_TRIM_THRESHOLD, 64 << 20) != 0;
 #endif
-
-/// Only a hint, where the system takes one: small pages cost more to fault in than to fill.
-void preferLargePages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes) {
-#ifdef MADV_HUGEPAGE
-  constexpr std::size_t kLargePage = 2 << 20;
-  if (std::align(kLargePage, kLargePage, block, bytes) != nullptr) madvise(block, bytes, MADV_HUGEPAGE);
-#endif
-}
 
 /// The last few large blocks that were freed. The system would clear each page of a fresh one.
 class SpareBlocks {
@@ -61,9 +56,14 @@ class SpareBlocks {
     if (held_ + inUse > kMostHeldWithUse) clear();
   }
 
+  void release() {
+    const std::scoped_lock lock(mutex_);
+    clear();
+  }
+
  private:
   void clear() {
-    for (const auto& [bytes, block] : blocks_) ::operator delete(block, kAlignment);
+    for (const auto& [bytes, block] : blocks_) ::operator delete(block);
     blocks_.clear();
     held_ = 0;
   }
@@ -79,10 +79,40 @@ SpareBlocks& spareBlocks() {
   return *kBlocks;
 }
 
+/// Gives a small block and its count of owners in one piece, from the allocator's quick lists.
+template <class T>
+struct CountingAllocator {
+  using value_type = T;  // NOLINT(readability-identifier-naming): the standard's name.
+
+  explicit CountingAllocator(std::int64_t counted) : bytes(counted) {}
+  template <class Other>
+  CountingAllocator(const CountingAllocator<Other>& other) : bytes(other.bytes) {}
+
+  T* allocate(std::size_t count) {
+    T* block = std::allocator<T>().allocate(count);
+    inUse += bytes;
+    return block;
+  }
+  void deallocate(T* block, std::size_t count) {
+    inUse -= bytes;
+    std::allocator<T>().deallocate(block, count);
+  }
+  bool operator==(const CountingAllocator&) const = default;
+
+  std::int64_t bytes;
+};
+
+std::shared_ptr<std::byte> allocateSmall(std::int64_t bytes) {
+  struct alignas(std::max_align_t) Unit {};
+  using Units = Unit[];  // NOLINT(*-c-arrays): only this spelling shares a block with the count.
+  const auto units = std::allocate_shared_for_overwrite<Units>(
+      CountingAllocator<Unit>(bytes), std::max<std::size_t>((bytes + sizeof(Unit) - 1) / sizeof(Unit), 1));
+  return {units, reinterpret_cast<std::byte*>(units.get())};
+}
+
 std::atomic<std::int64_t>& limit() {
   static std::atomic<std::int64_t> bytes =
-      static_cast<std::int64_t>(limits::kShareOfMachineMemory * static_cast<double>(sysconf(_SC_PHYS_PAGES)) *
-                                static_cast<double>(sysconf(_SC_PAGESIZE)));
+      static_cast<std::int64_t>(limits::kShareOfMachineMemory * static_cast<double>(os::machineMemory()));
   return bytes;
 }
 
@@ -97,6 +127,13 @@ bool hasRoomForCaches() {
   return inUse <= kMostInUse;
 }
 
+void releaseSpareMemory() {
+  spareBlocks().release();
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
 void requireMemory(std::int64_t bytes) {
   if (bytes < 0 || bytes > limit() - inUse) {
     throw Error(tr("another {} would pass the memory limit of {} (see --max-memory)", formatBytes(bytes),
@@ -107,19 +144,22 @@ void requireMemory(std::int64_t bytes) {
 
 std::shared_ptr<std::byte> allocate(std::int64_t bytes) {
   requireMemory(bytes);
+  if (bytes <= kLargestSmallBlock) return allocateSmall(bytes);
   const bool isLarge = bytes >= kLargestReusedBlock;
   std::byte* block = isLarge ? spareBlocks().take(bytes) : nullptr;
 #ifdef __GLIBC__
   // What smaller tensors left free is of no use to this one.
   if (isLarge && block == nullptr && !hasRoomForCaches()) malloc_trim(0);
 #endif
-  if (block == nullptr) block = static_cast<std::byte*>(::operator new(bytes, kAlignment, std::nothrow));
+  if (block == nullptr) block = static_cast<std::byte*>(::operator new(bytes + kAlignment, std::nothrow));
   if (block == nullptr) throw Error(tr("the system has no memory for another {}", formatBytes(bytes)), true);
-  if (isLarge) preferLargePages(block, bytes);
+  if (isLarge) os::preferLargePages(block, bytes);
   inUse += bytes;
-  return {block, [bytes, isLarge](std::byte* released) {
+  const std::int64_t gap =
+      kAlignment - static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(block) % kAlignment);
+  return {block + gap, [block, bytes, isLarge](std::byte* /*aligned*/) {
             inUse -= bytes;
-            isLarge ? spareBlocks().give(released, bytes) : ::operator delete(released, kAlignment);
+            isLarge ? spareBlocks().give(block, bytes) : ::operator delete(block);
           }};
 }
 

@@ -13,10 +13,13 @@ std::int64_t memoryInUse();
 /// False once the models themselves take so much that what can be computed again should not be kept.
 bool hasRoomForCaches();
 
+/// Gives back to the system what was kept for later tensors.
+void releaseSpareMemory();
+
 /// Throws unless `bytes` more would fit. For work buffers that allocate() does not provide.
 void requireMemory(std::int64_t bytes);
 
-/// Uninitialized, aligned for any vector unit, and counted against the limit until released.
+/// Uninitialized, aligned for any type, and counted against the limit until released.
 std::shared_ptr<std::byte> allocate(std::int64_t bytes);
 
 }  // namespace ql

@@ -2,6 +2,7 @@
 
 #include <gvc.h>
 
+#include <array>
 #include <cmath>
 #include <memory>
 #include <mutex>
@@ -9,8 +10,23 @@
 
 #include "core/base/error.h"
 
+#ifdef QUANTLENS_LINKS_DOT
+extern "C" gvplugin_library_t gvplugin_dot_layout_LTX_library;
+#endif
+
 namespace ql::layout {
 namespace {
+
+GVC_t* makeContext() {
+#ifdef QUANTLENS_LINKS_DOT
+  // Graphviz would look for its plugins where the machine that built it had them.
+  static const std::array<lt_symlist_t, 2> kPlugins{
+      {{"gvplugin_dot_layout_LTX_library", &gvplugin_dot_layout_LTX_library}, {}}};
+  return gvContextPlugins(kPlugins.data(), 0);
+#else
+  return gvContext();
+#endif
+}
 
 // Graphviz does not change its strings, but declares them without const.
 char* text(const char* literal) { return const_cast<char*>(literal); }
@@ -44,7 +60,7 @@ std::vector<int> topsOfComponents(const RankedGraph& graph) {
 std::vector<double> placeWithDot(const RankedGraph& graph, double gap) {
   static std::mutex turn;
   const std::scoped_lock lock(turn);
-  static GVC_t* const context = gvContext();
+  static GVC_t* const context = makeContext();
 
   const std::unique_ptr<Agraph_t, decltype(&agclose)> owner(agopen(text("g"), Agdirected, nullptr), agclose);
   Agraph_t* const dot = owner.get();

@@ -2,8 +2,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp *.h)
 add_library(ql_fuzz STATIC ${sources})
 ql_compile_in_batches(ql_fuzz)
-target_link_libraries(ql_fuzz PUBLIC ql_test_support onnx_proto protobuf::libprotobuf
-                      PRIVATE onnx nlohmann_json::nlohmann_json)
+target_link_libraries(ql_fuzz PUBLIC ql_test_support ONNX::onnx protobuf::libprotobuf
+                      PRIVATE nlohmann_json::nlohmann_json)
 target_include_directories(ql_fuzz SYSTEM PRIVATE $<TARGET_PROPERTY:ql_formats,QL_SCHEMA_FOLDERS>)
 target_compile_options(ql_fuzz PRIVATE -fno-sanitize=all)
 

@@ -25,5 +25,5 @@ target_link_libraries(every_name PRIVATE ${libraries})
 set_target_properties(every_name PROPERTIES LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,${whole}")
 # For the headers that are private to a reader.
 target_include_directories(every_name SYSTEM PRIVATE $<TARGET_PROPERTY:ql_formats,QL_SCHEMA_FOLDERS>)
-target_link_libraries(every_name PRIVATE onnx_proto)
+target_link_libraries(every_name PRIVATE ONNX::onnx)
 add_dependencies(tests every_name)

@@ -8,6 +8,7 @@
 
 #include "core/base/error.h"
 #include "core/base/failure_text.h"
+#include "core/base/memory.h"
 #include "views/theme/text.h"
 
 namespace ql {
@@ -108,7 +109,10 @@ void Jobs::cancelAll() {
 void Jobs::discard(std::shared_ptr<const void> garbage) {
   constexpr int kMillisecondsToLetGo = 200;
   QTimer::singleShot(kMillisecondsToLetGo, this, [this, garbage = std::move(garbage)]() mutable {
-    sweeper_ = std::jthread([last = std::move(garbage)]() mutable { last.reset(); });
+    sweeper_ = std::jthread([last = std::move(garbage)]() mutable {
+      last.reset();
+      releaseSpareMemory();
+    });
   });
 }
 

@@ -8,6 +8,8 @@
 #include <QRegularExpression>
 #include <QSvgRenderer>
 
+#include <QDir>
+#include <QFontDatabase>
 #include <array>
 
 namespace ql {
@@ -115,6 +117,10 @@ Theme& Theme::instance() {
 
 Theme::Theme() : QObject(qApp) {
   QApplication::setStyle("Fusion");
+  // Only a portable bundle has this folder.
+  const QDir bundled(QCoreApplication::applicationDirPath() + "/../share/quantlens/fonts");
+  for (const QString& name : bundled.entryList(QDir::Files))
+    QFontDatabase::addApplicationFont(bundled.filePath(name));
   QFont font = QApplication::font();
   font.setFamilies({"Inter", font.family()});
   font.setPointSizeF(std::max(font.pointSizeF(), 9.5));

@@ -24,8 +24,15 @@ std::string lastLineOf(const QByteArray& log) {
 
 }  // namespace
 
+#ifdef _WIN32
+constexpr const char* kUsualPython = "python";  // There python3 only opens the Store.
+#else
+constexpr const char* kUsualPython = "python3";
+#endif
+
 PythonChild::PythonChild(const DeviceChoice& choice)
-    : program_(choice.python.empty() ? "python3" : choice.python),
+    : program_(choice.python.empty() ? qEnvironmentVariable("QUANTLENS_PYTHON", kUsualPython).toStdString()
+                                     : choice.python),
       timeout_(choice.timeout > 0 ? choice.timeout : kDefaultTimeoutSeconds),
       folder_(std::make_unique<QTemporaryDir>()) {
   require(folder_->isValid(), "no temporary folder could be made: {}", folder_->errorString().toStdString());

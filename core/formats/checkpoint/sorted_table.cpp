@@ -22,7 +22,7 @@ constexpr std::string_view kMagic = "\x57\xfb\x80\x8b\x24\x75\x47\xdb";
 class CheckedFile : public leveldb::RandomAccessFile {
  public:
   explicit CheckedFile(const Path& path) : file_(QString::fromStdString(path)) {
-    file_.open(QIODevice::ReadOnly);
+    require(file_.open(QIODevice::ReadOnly), "cannot be read: {}", file_.errorString().toStdString());
   }
   std::uint64_t size() const { return file_.size(); }
 

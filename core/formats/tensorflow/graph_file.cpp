@@ -100,7 +100,11 @@ Path fileOf(const Path& path) {
 }
 
 struct FirstError : google::protobuf::io::ErrorCollector {
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
+  void RecordError(int line, int column, absl::string_view cause) override {
+#else
   void AddError(int line, int column, const std::string& cause) override {
+#endif
     if (message.empty()) message = tr("line {}, column {}: {}", line + 1, column + 1, cause);
   }
   std::string message;
@@ -123,7 +127,9 @@ void parse(const Bytes& bytes, bool isText, google::protobuf::Message& message) 
 }  // namespace
 
 bool parseQuietly(std::string_view bytes, google::protobuf::Message& message) {
-  const google::protobuf::LogSilencer silencer;
+#if GOOGLE_PROTOBUF_VERSION < 4022000
+  const google::protobuf::LogSilencer silencer;  // Later ones log through Abseil, which has no such scope.
+#endif
   return bytes.size() <= INT32_MAX && message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
 }
 

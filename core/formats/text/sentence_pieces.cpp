@@ -32,7 +32,7 @@ bool isField(const Field& field, int number, Field::Type type) {
   return field.number() == number && field.type() == type;
 }
 
-void readPiece(const std::string& message, Pipeline& pipeline, SentencePieceOptions& options) {
+void readPiece(std::string_view message, Pipeline& pipeline, SentencePieceOptions& options) {
   pipeline.vocabulary.emplace_back();
   options.scores.emplace_back();
   options.kinds.push_back(PieceKind::Normal);
@@ -46,7 +46,7 @@ void readPiece(const std::string& message, Pipeline& pipeline, SentencePieceOpti
   });
 }
 
-void readTrainer(const std::string& message, SentencePieceOptions& options) {
+void readTrainer(std::string_view message, SentencePieceOptions& options) {
   forEachField(message, [&](const Field& field) {
     if (field.type() != Field::TYPE_VARINT) return;
     if (field.number() == kSpaceAsSuffix && field.varint() != 0)
@@ -58,10 +58,10 @@ void readTrainer(const std::string& message, SentencePieceOptions& options) {
   });
 }
 
-void readNormalizer(const std::string& message, Pipeline& pipeline, SentencePieceOptions& options) {
+void readNormalizer(std::string_view message, Pipeline& pipeline, SentencePieceOptions& options) {
   forEachField(message, [&](const Field& field) {
     if (isField(field, kRules, Field::TYPE_LENGTH_DELIMITED))
-      pipeline.normalizers = {compiledRules(field.length_delimited(), RuleChoice::Longest)};
+      pipeline.normalizers = {compiledRules(std::string(field.length_delimited()), RuleChoice::Longest)};
     if (isField(field, kLeadingSpace, Field::TYPE_VARINT)) options.addsLeadingSpace = field.varint() != 0;
     if (isField(field, kDropSpaces, Field::TYPE_VARINT)) options.dropsExtraSpaces = field.varint() != 0;
     if (isField(field, kMarkSpaces, Field::TYPE_VARINT)) options.marksSpaces = field.varint() != 0;
