@@ -1,5 +1,7 @@
 #include "core/base/progress.h"
 
+#include <QThread>
+
 #include <algorithm>
 #include <thread>
 #include <vector>
@@ -59,7 +61,8 @@ void forEachInParallel(std::int64_t items, int threads, const Progress& progress
 }
 
 int threadsFor(std::int64_t items, int requested) {
-  const std::int64_t wanted = requested > 0 ? requested : std::thread::hardware_concurrency();
+  // Unlike the standard library, Qt counts only the cores that this process may use.
+  const std::int64_t wanted = requested > 0 ? requested : QThread::idealThreadCount();
   return static_cast<int>(std::max<std::int64_t>(1, std::min(wanted, items)));
 }
 

@@ -1,4 +1,7 @@
-// The time from opening ResNet-18 in the window to its first figures, against that of four samples.
+// The time from opening ResNet-18 in the window to its first figures, against that of four samples, on one
+// core.
+
+#include <sched.h>
 
 #include <QApplication>
 #include <QElapsedTimer>
@@ -36,6 +39,9 @@ bool showsFiguresSoon(const Path& folder) {
 }  // namespace ql
 
 int main(int argc, char** argv) try {
+  cpu_set_t one{};
+  CPU_SET(sched_getcpu(), &one);
+  sched_setaffinity(0, sizeof one, &one);
   qputenv("QT_QPA_PLATFORM", "offscreen");
   const QApplication application(argc, argv);
   return ql::showsFiguresSoon(QCoreApplication::applicationDirPath().toStdString() + "/../bench/resnet18")

@@ -2,6 +2,7 @@
 
 #include <flatbuffers/idl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

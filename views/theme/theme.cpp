@@ -1,7 +1,6 @@
 #include "views/theme/theme.h"
 
 #include <QApplication>
-#include <QFile>
 #include <QIconEngine>
 #include <QPainter>
 #include <QPalette>
@@ -11,6 +10,8 @@
 #include <QDir>
 #include <QFontDatabase>
 #include <array>
+#include "core/base/files.h"
+#include "views/theme/text.h"
 
 namespace ql {
 namespace {
@@ -63,9 +64,7 @@ QPalette paletteOf(const Colors& colors) {
 }
 
 QString styleSheetOf(const Colors& colors) {
-  QFile file(":/style.qss");
-  file.open(QIODevice::ReadOnly);
-  QString sheet = QString::fromUtf8(file.readAll());
+  QString sheet = qs(readFile(":/style.qss").text());
   for (const Swatch& swatch : kSwatches) {
     sheet.replace(QRegularExpression(QString("@%1\\b").arg(swatch.name)), (colors.*swatch.member).name());
   }
