@@ -1,4 +1,4 @@
-"""Copies Qt's plugins, every library that they or the programs load, and the licences of those, into a bundle."""
+"""Gives a bundle Qt's plugins, every library that they or the programs load, and the licences of those."""
 
 import json
 import re

@@ -36,7 +36,7 @@ def arguments_for(
 def _texts_of(key: str, value: Any) -> list[str]:
     if isinstance(value, Mapping):
         return [json.dumps(value)] if key == "fix" else [f"{name}={number}" for name, number in value.items()]
-    if isinstance(value, (list, tuple)):  # noqa: UP038
+    if isinstance(value, (list, tuple)):
         texts = [text for item in value for text in _texts_of(key, item)]
         return [",".join(texts)] if key in _TAKE_ONE_LIST else texts
     return [os.fspath(value) if isinstance(value, os.PathLike) else str(value)]

@@ -28,7 +28,7 @@ else:
 
 
 def _is_path(value: object) -> bool:
-    return isinstance(value, (str, os.PathLike))  # noqa: UP038
+    return isinstance(value, (str, os.PathLike))
 
 
 def _is_array(value: object) -> bool:
@@ -45,7 +45,7 @@ def file_of_model(model: Any, stem: Path) -> PathLike:
     if _is_path(model):
         return os.fspath(model)
     content = model.SerializeToString() if hasattr(model, "SerializeToString") else model
-    if not isinstance(content, (bytes, bytearray, memoryview)):  # noqa: UP038
+    if not isinstance(content, (bytes, bytearray, memoryview)):
         raise TypeError(
             f"the {stem.name} model must be a path, bytes or a ModelProto, not {type(model).__name__}"
         )
@@ -86,7 +86,7 @@ def _write_arrays(feed: Any, stem: Path) -> Path:
     if _is_array(feed):
         numpy.save(stem.with_suffix(".npy"), _array_of(feed), allow_pickle=False)
         return stem.with_suffix(".npy")
-    if not isinstance(feed, (Mapping, list, tuple)):  # noqa: UP038
+    if not isinstance(feed, (Mapping, list, tuple)):
         raise TypeError(
             f"a sample must be an array, or a dictionary or list of them, not {type(feed).__name__}"
         )

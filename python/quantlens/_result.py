@@ -5,12 +5,12 @@ from __future__ import annotations
 import html
 import json
 from pathlib import Path
-from typing import Any, Dict  # noqa: UP035
+from typing import Any, Dict
 
 from ._programs import QuantLensError
 
 
-class Result(Dict[str, Any]):  # noqa: UP006  # Before Python 3.9, dict takes no types here.
+class Result(Dict[str, Any]):  # Before Python 3.9, dict takes no types here.
     """The keys of the JSON report. `text` is the short answer, and `html` the report."""
 
     def __init__(self, figures: Path, page: Path, text: str) -> None:
