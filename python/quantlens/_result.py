@@ -22,9 +22,10 @@ class Result(Dict[str, Any]):  # Before Python 3.9, dict takes no types here.
         return self.text
 
     def _repr_html_(self) -> str:
-        # In a frame, its styles and the notebook's leave each other alone.
+        # In a frame, its styles and the notebook's leave each other alone. Its links would lead to the notebook.
+        page = self.html.replace("<head>", '<head><base href="about:srcdoc">', 1)
         return (
-            f'<iframe title="QuantLens report" sandbox="allow-scripts" srcdoc="{html.escape(self.html)}" '
+            f'<iframe title="QuantLens report" sandbox="allow-scripts" srcdoc="{html.escape(page)}" '
             'style="width: 100%; height: 720px; border: 0"></iframe>'
         )
 

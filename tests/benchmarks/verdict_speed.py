@@ -12,6 +12,9 @@ import numpy as np
 from follow_advice import session_of
 from support.timing import measure
 
+MOST_TIMES_AS_LONG = 12
+MOST_WITH_SENSITIVITY = 20
+
 
 def run_peer(folder: Path) -> None:
     for name in ("reference.onnx", "quantized.onnx"):
@@ -33,6 +36,7 @@ def main() -> int:
     folders = sorted(path.parent for path in Path(os.environ["HARD_PAIRS"]).glob("*/case.json"))
     if not folders:
         sys.exit("There are no hard pairs yet: run ./dev zoo hard.")
+    held = True
     for folder in folders:
         print(folder.name)
         compare = [
@@ -49,9 +53,11 @@ def main() -> int:
         given = ["--inputs", folder / "inputs.npz", "--sensitivity"]
         tuned = measure("  QuantLens, --sensitivity", [*compare, *given], repeats=1)
         print(f"  {tuned.seconds / peer.seconds:.1f} times as long")
+        held &= ours.seconds <= MOST_TIMES_AS_LONG * peer.seconds
+        held &= tuned.seconds <= MOST_WITH_SENSITIVITY * peer.seconds
         if folder == folders[-1]:
             measure("  QuantLens, twice the samples", [*compare, "--inputs", folder / "test.npz"], repeats=1)
-    return 0
+    return int(not held)
 
 
 if __name__ == "__main__":

@@ -84,7 +84,9 @@ def test_a_result_shows_the_report_and_keeps_files_that_were_asked_for(tmp_path)
     result = quantlens.compare(FLOAT, QUANTIZED, IMAGES, html=tmp_path / "r.html", json=tmp_path / "r.json")
     assert result == json.loads((tmp_path / "r.json").read_bytes())
     page = result._repr_html_().split('srcdoc="')[1].split('"')[0]
-    assert html.unescape(page) == (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert html.unescape(page).replace('<base href="about:srcdoc">', "") == (tmp_path / "r.html").read_text(
+        encoding="utf-8"
+    )
     assert result["verdict"]["headline"] in repr(result)
 
 

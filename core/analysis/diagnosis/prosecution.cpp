@@ -320,6 +320,9 @@ Proof proofOf(const Examination& examination, const std::string& remedy, const G
     if (proof.answers == Answers::Lost) {
       proof.sentence +=
           ' ' + tr("The answers stay lost, so this trial does not prove the cause: {}.", figures);
+    } else if (gain.before.answers() == Answers::Kept) {
+      proof.sentence += ' ' + tr("The trial's samples keep their answers without it too, so this does not "
+                                 "show that they come back.");
     } else {
       proof.sentence +=
           ' ' + (proof.answers == Answers::Kept ? tr("The answers are then kept: {}.", figures)
