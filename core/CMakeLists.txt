@@ -3,6 +3,9 @@ add_compile_options(${QL_COVERAGE_FLAGS})
 # A library may include only from those that it USES, however indirectly. ./dev lint checks that.
 ql_library(ql_base base USES fmt::fmt Threads::Threads PRIVATE Qt6::Core)
 target_compile_definitions(ql_base PRIVATE QUANTLENS_VERSION="${PROJECT_VERSION}")
+if(QUANTLENS_SANITIZE STREQUAL address)
+  target_compile_definitions(ql_base PRIVATE QUANTLENS_EXACT_BLOCKS)
+endif()
 # The macros of windows.h must reach no other source.
 set_source_files_properties(base/system.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(WIN32)

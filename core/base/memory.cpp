@@ -144,6 +144,14 @@ void requireMemory(std::int64_t bytes) {
 
 std::shared_ptr<std::byte> allocate(std::int64_t bytes) {
   requireMemory(bytes);
+#ifdef QUANTLENS_EXACT_BLOCKS
+  // AddressSanitizer sees an overrun only where nothing else of the block lies behind the values.
+  inUse += bytes;
+  return {new std::byte[bytes], [bytes](const std::byte* released) {
+            inUse -= bytes;
+            delete[] released;
+          }};
+#endif
   if (bytes <= kLargestSmallBlock) return allocateSmall(bytes);
   const bool isLarge = bytes >= kLargestReusedBlock;
   std::byte* block = isLarge ? spareBlocks().take(bytes) : nullptr;
