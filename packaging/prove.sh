@@ -81,7 +81,9 @@ prove_source() {
   make_root trixie
   mkdir "$root/quantlens"
   git archive HEAD | tar -C "$root/quantlens" -x
-  "$in_root" "$root" sh -c 'cd /quantlens && ./dev run && ./dev test'
+  # Its compiler's cache is kept, so that a second try is quick.
+  mkdir -p "$cache/roots/cache"
+  SHARED=$cache/roots/cache "$in_root" "$root" "XDG_CACHE_HOME=$cache/roots/cache" sh -c 'cd /quantlens && ./dev run && ./dev test'
 }
 
 case $1 in

@@ -22,7 +22,7 @@ class Result(Dict[str, Any]):  # Before Python 3.9, dict takes no types here.
         return self.text
 
     def _repr_html_(self) -> str:
-        # In a frame, its styles and the notebook's leave each other alone. Its links would lead to the notebook.
+        # A frame keeps its styles apart from the notebook's, but would take the notebook's address for links.
         page = self.html.replace("<head>", '<head><base href="about:srcdoc">', 1)
         return (
             f'<iframe title="QuantLens report" sandbox="allow-scripts" srcdoc="{html.escape(page)}" '

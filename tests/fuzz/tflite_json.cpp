@@ -59,7 +59,12 @@ std::string tfLiteToJson(std::string flatbuffer) {
   parser->opts.strict_json = true;
   dropUnknownOptions(flatbuffer);
   std::string json;
-  if (!GenerateText(*parser, flatbuffer.data(), &json)) throw std::logic_error("a seed has no text form");
+#if FLATBUFFERS_VERSION_MAJOR * 100 + FLATBUFFERS_VERSION_MINOR >= 2305
+  const bool written = GenText(*parser, flatbuffer.data(), &json) == nullptr;
+#else
+  const bool written = GenerateText(*parser, flatbuffer.data(), &json);
+#endif
+  if (!written) throw std::logic_error("a seed has no text form");
   nlohmann::json model = nlohmann::json::parse(json);
   restoreScales(flatbuffer, model);
   return model.dump();
