@@ -26,8 +26,18 @@ constexpr int kNodeMetadataField = 9;
 constexpr int kFunctionDefaultsField = 11;
 constexpr int kFunctionOverloadField = 13;
 
-std::vector<std::string> newerField(const google::protobuf::UnknownFieldSet& fields, int number) {
+/// Its bytes, whether or not the library that we were built with knows the field.
+std::vector<std::string> newerField(const google::protobuf::Message& message, int number) {
+  const google::protobuf::Reflection& reflection = *message.GetReflection();
   std::vector<std::string> entries;
+  if (const auto* known = message.GetDescriptor()->FindFieldByNumber(number)) {
+    if (!known->is_repeated()) return {reflection.GetString(message, known)};
+    entries.resize(reflection.FieldSize(message, known));
+    for (int index = 0; index < entries.size(); ++index)
+      entries[index] = reflection.GetRepeatedMessage(message, known, index).SerializeAsString();
+    return entries;
+  }
+  const google::protobuf::UnknownFieldSet& fields = reflection.GetUnknownFields(message);
   for (int index = 0; index < fields.field_count(); ++index) {
     const UnknownField& field = fields.field(index);
     if (field.number() == number && field.type() == UnknownField::TYPE_LENGTH_DELIMITED)
@@ -107,7 +117,7 @@ class GraphReader {
     for (onnx::NodeProto& node : *proto.mutable_node()) addNode(builder, node, 1);
     for (const std::string& output : proto.output()) builder.addOutput(builder.valueNamed(output));
     ModelFunction function{.body = builder.finish(), .opsets = opsetsOf(proto.opset_import())};
-    for (const std::string& bytes : newerField(proto.unknown_fields(), kFunctionDefaultsField)) {
+    for (const std::string& bytes : newerField(proto, kFunctionDefaultsField)) {
       onnx::AttributeProto attribute;
       require(attribute.ParseFromString(bytes), "an attribute's default is damaged");
       function.defaults[attribute.name()] = readAttribute(attribute, 1);
@@ -150,8 +160,8 @@ class GraphReader {
             inContext(tr("node '{}' ({})", place, node.op), [&] { return readAttribute(attribute, depth); });
       }
     }
-    node.overload = join(newerField(proto.unknown_fields(), kNodeOverloadField), "");
-    for (const std::string& bytes : newerField(proto.unknown_fields(), kNodeMetadataField)) {
+    node.overload = join(newerField(proto, kNodeOverloadField), "");
+    for (const std::string& bytes : newerField(proto, kNodeMetadataField)) {
       onnx::StringStringEntryProto entry;
       if (entry.ParseFromString(bytes)) node.metadata[entry.key()] = entry.value();
     }
@@ -225,7 +235,7 @@ Model takeOnnxModel(onnx::ModelProto& proto, const Path& path) {
   GraphReader reader(tensors);
   model.graph = reader.read(*proto.mutable_graph(), 0);
   for (onnx::FunctionProto& function : *proto.mutable_functions()) {
-    const std::string overload = join(newerField(function.unknown_fields(), kFunctionOverloadField), "");
+    const std::string overload = join(newerField(function, kFunctionOverloadField), "");
     model.functions[{domainOf(function.domain()), function.name(), overload}] =
         inContext(tr("function '{}'", function.name()), [&] { return reader.read(function); });
   }
