@@ -31,7 +31,7 @@ Plot histogramPlot(const QString& title, const std::vector<NamedHistogram>& hist
     if (!entry.histogram.counts.empty()) width = std::max(width, entry.histogram.binWidth());
   }
   // Half a count, so that rare values show.
-  Plot plot{.title = title, .yLabel = qtr("count"), .logarithmicFrom = 0.5};
+  Plot plot{.title = title, .xLabel = qtr("value"), .yLabel = qtr("count"), .logarithmicFrom = 0.5};
   for (const NamedHistogram& entry : histograms) {
     Series series = inBinsOf(width, entry.histogram);
     series.kind = plot.series.empty() ? Series::Kind::Bars : Series::Kind::Outline;
