@@ -55,8 +55,7 @@ class GraphsTest : public QObject {
   bool chooseMore(const char* name) const {
     QMenu* menu = driver_->find<QPushButton>("More")->menu();
     menu->popup({});
-    QTest::mouseClick(menu, Qt::LeftButton, {},
-                      menu->actionGeometry(menu->findChild<QAction*>(name)).center());
+    test::clickEntry(menu, menu->findChild<QAction*>(name));
     return driver_->settle();
   }
   bool pressInModes(Qt::Key key) const {
@@ -255,7 +254,7 @@ class GraphsTest : public QObject {
     QTest::mouseDClick(reference(), Qt::LeftButton, {}, headerOf(reference(), 1));
     auto* menu = qobject_cast<QMenu*>(QApplication::activePopupWidget());
     QVERIFY(menu);
-    QTest::mouseClick(menu, Qt::LeftButton, {}, menu->actionGeometry(menu->actions()[1]).center());
+    test::clickEntry(menu, menu->actions()[1]);
     QCOMPARE(secondCard(), "Sin");
     QVERIFY(driver_->visibleText().contains("choice · then_branch"));
     QVERIFY(driver_->click("back"));

@@ -146,9 +146,7 @@ bool Driver::choose(const QStringList& titles) const {
     QMenu* menu = action->menu();
     menu->popup(window_->geometry().center());
     action = actionTitled(menu, title);
-    if (action != nullptr && action->menu() == nullptr) {
-      QTest::mouseClick(menu, Qt::LeftButton, {}, menu->actionGeometry(action).center());
-    }
+    if (action != nullptr && action->menu() == nullptr) clickEntry(menu, action);
     menu->close();
   }
   return action != nullptr;
@@ -188,6 +186,16 @@ void clickCell(QAbstractItemView* view, int row, int column) {
   const QModelIndex index = view->model()->index(row, column);
   view->scrollTo(index);
   QTest::mouseClick(view->viewport(), Qt::LeftButton, {}, view->visualRect(index).center());
+}
+
+void clickEntry(QMenu* menu, QAction* entry) {
+  const QPoint middle = menu->actionGeometry(entry).center();
+  for (int away = 8; away >= 0; --away) {
+    const QPoint at = middle - QPoint(away, 0);
+    QMouseEvent move(QEvent::MouseMove, at, menu->mapToGlobal(at), Qt::NoButton, Qt::NoButton, {});
+    QCoreApplication::sendEvent(menu, &move);
+  }
+  QTest::mouseClick(menu, Qt::LeftButton, {}, middle);
 }
 
 int columnTitled(const QAbstractItemView* view, const QString& title) {

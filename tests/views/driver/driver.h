@@ -67,6 +67,8 @@ class Driver {
 };
 
 void clickCell(QAbstractItemView* view, int row, int column = 0);
+/// Moves the pointer there first, as a menu takes no click from one that has not moved.
+void clickEntry(QMenu* menu, QAction* entry);
 /// Negative when the view has no column with that title.
 int columnTitled(const QAbstractItemView* view, const QString& title);
 QString cellText(const QAbstractItemView* view, int row, const QString& title);

@@ -124,14 +124,17 @@ TEST(ImageSamples, ReadsWebPAndPicturesPastQtsOwnCap) {
   const Model model = takingImages({1, 1, 1, 3}, DType::UInt8);
   QImage red(16, 16, QImage::Format_RGB32);
   red.fill(qRgb(200, 0, 0));
+  // Newer Qt reads no WebP of under 40 bytes, which is what a single colour takes.
+  for (int x = 0; x < red.width(); ++x) red.setPixel(x, 0, qRgb(x * x, 9 * x, 0));
   ASSERT_TRUE(red.save(QString::fromStdString(scratch.path("a.webp")), nullptr, 100));
-  EXPECT_EQ(openSamples({.path = scratch.path("a.webp")}, model)->read(0)[0].toInts(), (Ints{200, 0, 0}));
+  InputOptions nearest{.path = scratch.path("a.webp"),
+                       .images = {.filter = Filter::Nearest},
+                       .imageChoice = ImageChoice::Size};
+  EXPECT_EQ(openSamples(nearest, model)->read(0)[0].toInts(), (Ints{200, 0, 0}));
 
   // Qt reckons four bytes a pixel, and allows 128 MB.
-  const Path large =
-      scratch.write("large.pbm", "P4 8000 4400\n" + std::string(std::size_t{1000} * 4400, '\0'));
-  const InputOptions nearest{
-      .path = large, .images = {.filter = Filter::Nearest}, .imageChoice = ImageChoice::Size};
+  nearest.path = scratch.write("large.pbm", "P4 8000 4400\n" + std::string(std::size_t{1000} * 4400, '\0'));
+
   EXPECT_EQ(openSamples(nearest, model)->read(0)[0].toInts(), (Ints{255, 255, 255}));
   const Path huge = scratch.write("huge.ppm", "P6 32000 32000 255\n");
   const std::int64_t usual = memoryLimit();
