@@ -23,8 +23,8 @@ include(formats/tensorflow/schema.cmake)
 include(formats/tflite/schema.cmake)
 
 ql_library(ql_kernels kernels HOT USES ql_tensor PRIVATE ${DNNL_LIBRARY} OpenMP::OpenMP_CXX)
-# Its sums are a convolution's, whose last bits depend on the processor anyway.
-set_source_files_properties(kernels/products/winograd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+# Their sums are a convolution's, whose last bits depend on the processor anyway.
+set_source_files_properties(kernels/products/planar.cpp kernels/products/winograd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             COMPILE_OPTIONS -ffp-contract=fast)
 ql_library(ql_runtime runtime USES ql_graph)
 ql_library(ql_lowering lowering USES ql_runtime ql_kernels)
@@ -47,5 +47,11 @@ if(QUANTLENS_DOT_PLUGIN)
 endif()
 ql_library(ql_request request USES ql_layout ql_repair PRIVATE Qt6::Core nlohmann_json::nlohmann_json)
 ql_library(ql_report report USES ql_request PRIVATE Qt6::Core Qt6::Gui nlohmann_json::nlohmann_json)
+# The report of a large graph has millions of values, and the library checks its own state at each.
+foreach(library ql_request ql_report)
+  target_compile_definitions(${library} PRIVATE NDEBUG)
+endforeach()
+set_source_files_properties(request/spelling/report_text.cpp request/spelling/archive.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                            COMPILE_OPTIONS -O2)
 file(GLOB report_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/report/* ${PROJECT_SOURCE_DIR}/resources/advice/*.py)
 qt_add_resources(ql_report report PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources FILES ${report_files})

@@ -4,12 +4,13 @@
 #include <malloc.h>
 #endif
 
+#include <algorithm>
 #include <atomic>
 #include <map>
 #include <mutex>
 #include <new>
+#include <span>
 
-#include <algorithm>
 #include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/base/system.h"
@@ -140,6 +141,19 @@ void requireMemory(std::int64_t bytes) {
                    formatBytes(limit())),
                 true);
   }
+}
+
+std::shared_ptr<std::byte> adopt(std::string bytes) {
+  const std::int64_t size = std::ssize(bytes);
+  if (size <= kLargestSmallBlock) {
+    std::shared_ptr<std::byte> copy = allocate(size);
+    std::ranges::copy(std::as_bytes(std::span(bytes)), copy.get());
+    return copy;
+  }
+  requireMemory(size);
+  const auto owner =
+      std::allocate_shared<std::string>(CountingAllocator<std::string>(size), std::move(bytes));
+  return {owner, reinterpret_cast<std::byte*>(owner->data())};
 }
 
 std::shared_ptr<std::byte> allocate(std::int64_t bytes) {

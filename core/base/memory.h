@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
 
 namespace ql {
 
@@ -21,5 +22,7 @@ void requireMemory(std::int64_t bytes);
 
 /// Uninitialized, aligned for any type, and counted against the limit until released.
 std::shared_ptr<std::byte> allocate(std::int64_t bytes);
+/// The same, for bytes that a library has read already.
+std::shared_ptr<std::byte> adopt(std::string bytes);
 
 }  // namespace ql

@@ -3,9 +3,9 @@
 #include <QThread>
 
 #include <algorithm>
-#include <thread>
-#include <vector>
+#include <optional>
 
+#include "core/base/crew.h"
 #include "core/base/error.h"
 
 namespace ql {
@@ -43,21 +43,19 @@ void throwIfCancelled() {
 void forEachInParallel(std::int64_t items, int threads, const Progress& progress,
                        const std::function<void(int, std::int64_t)>& work) {
   std::atomic<bool> failed = false;
-  std::exception_ptr failure;
-  const auto runWorker = [&](int worker) {
+  // Where the job has no crew, these threads are one. A single worker leaves its kernels to the job's.
+  std::optional<Crew> crew;
+  if (threads > 1) crew.emplace(threads);
+  forEachTask(threads, [&](std::int64_t worker) {
     const Progress::Scope scope(progress);
     try {
-      for (std::int64_t item = worker; item < items && !failed; item += threads) work(worker, item);
+      for (std::int64_t item = worker; item < items && !failed; item += threads)
+        work(static_cast<int>(worker), item);
     } catch (...) {
-      if (!failed.exchange(true)) failure = std::current_exception();
+      failed = true;
+      throw;
     }
-  };
-  {
-    std::vector<std::jthread> others;
-    for (int worker = 1; worker < threads; ++worker) others.emplace_back(runWorker, worker);
-    runWorker(0);
-  }
-  if (failure) std::rethrow_exception(failure);
+  });
 }
 
 int threadsFor(std::int64_t items, int requested) {

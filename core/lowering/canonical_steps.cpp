@@ -7,12 +7,30 @@
 #include "core/kernels/moving/movement.h"
 #include "core/kernels/products/matmul.h"
 #include "core/kernels/rounding/quantize.h"
+#include "core/tensor/convert.h"
 
 namespace ql {
 namespace {
 
 Tensor scaled(Tensor x, double factor) {
   return factor == 1 ? std::move(x) : mapElements(x, [factor](auto value) { return value * factor; });
+}
+
+/// Absent unless `slot` was dequantized with a scale that the file holds.
+Tensor storedScaleOf(const Plan& plan, SlotId slot) {
+  const StepId id = slot == kNone ? kNone : plan.producerOf(slot, Form::Canonical);
+  if (id == kNone) return {};
+  const Step& step = plan.step(id);
+  if (step.meaning.role != Role::Dequantize && step.meaning.role != Role::FakeQuantize) return {};
+  const SlotId scale = step.inputs.size() > 1 ? step.inputs[1] : kNone;
+  const bool isStored = plan.isConstant(scale) && plan.producerOf(scale, Form::Canonical) == kNone &&
+                        plan.producerOf(scale, Form::Written) == kNone;
+  return isStored && isFloat(plan.constant(scale).type()) ? toFloat(plan.constant(scale)) : Tensor();
+}
+
+ExpectedScales scalesOf(const Plan& plan, SlotId x, SlotId weights) {
+  const ExpectedScales scales{storedScaleOf(plan, x), storedScaleOf(plan, weights)};
+  return scales.input && scales.input.size() == 1 && scales.weights ? scales : ExpectedScales();
 }
 
 }  // namespace
@@ -24,8 +42,10 @@ SlotId emitConvolution(NodeLowering& n, const ConvolutionOptions& options, SlotI
                         .channelAxis = channelAxisOf(options.layout)};
   return n.emit(
       meaning, {x, weights, bias}, out,
-      [convolve = Convolution(options)](const Tensors& in) { return convolve(in[0], in[1], in[2]); },
-      tr("float convolution (oneDNN)"));
+      [convolve = Convolution(options, scalesOf(n.plan(), x, weights))](const Tensors& in) {
+        return convolve(in[0], in[1], in[2]);
+      },
+      tr("float convolution"));
 }
 
 SlotId emitMatMul(NodeLowering& n, const MatMulOptions& options, SlotId left, SlotId right, SlotId bias,

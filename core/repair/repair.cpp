@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/analysis/coverage/coverage.h"
+#include "core/base/crew.h"
 #include "core/repair/gguf/gguf_outcome.h"
 #include "core/repair/in_place.h"
 #include "core/repair/outcome_text.h"
@@ -296,6 +297,7 @@ std::shared_ptr<const Outcome> repairModel(const Sided<ModelPtr>& models, const 
                                            const Options& options, Progress& progress,
                                            std::shared_ptr<const Comparison> known) {
   const Progress::Scope scope(progress);
+  const Crew crew(options.run.threads);
   require(options.only.empty() || models.quantized, "--fix needs a quantized model to apply it to");
   require(options.only.empty() || canWrite(options.only, *models.quantized->file),
           "this kind of file cannot hold that fix alone. Leave --fix out, and the search finds others");

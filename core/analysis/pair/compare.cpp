@@ -7,6 +7,7 @@
 #include "core/analysis/pair/describe_layers.h"
 #include "core/analysis/pair/verdict.h"
 #include "core/analysis/weights/tensor_report.h"
+#include "core/base/crew.h"
 
 namespace ql {
 namespace {
@@ -79,6 +80,7 @@ std::shared_ptr<const Comparison> compareModels(const Sided<ModelPtr>& models, c
                                                 const OnPartialComparison& onPartial) {
   const auto start = Clock::now();
   const Progress::Scope scope(progress);
+  const Crew crew(options.threads);
   const TensorReportPtr tensors = reportTensors(models, options.imatrix, options.threads, progress);
   progress.begin(tr("Matching layers"));
   PreparedPair pair(models, samples, options, progress);

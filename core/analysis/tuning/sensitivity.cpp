@@ -7,6 +7,7 @@
 #include <utility>
 #include "core/analysis/trials/trials.h"
 #include "core/analysis/tuning/float_layers.h"
+#include "core/base/crew.h"
 #include "core/base/error.h"
 
 namespace ql {
@@ -331,6 +332,7 @@ SensitivityPtr analyseSensitivity(const Comparison& comparison, const Samples& s
                                   const SensitivityOptions& options, Progress& progress,
                                   const std::function<void(SensitivityPtr)>& onPartial) {
   const Progress::Scope scope(progress);
+  const Crew crew(options.run.threads);
   progress.begin(tr("Matching layers"));
   const PreparedPair pair(comparison, samples, options.run, progress);
 

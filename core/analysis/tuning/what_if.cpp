@@ -3,6 +3,7 @@
 #include "core/analysis/fixes/advice.h"
 #include "core/analysis/trials/patcher.h"
 #include "core/analysis/trials/trials.h"
+#include "core/base/crew.h"
 
 namespace ql {
 namespace {
@@ -22,6 +23,7 @@ std::shared_ptr<const WhatIf> tryAlternatives(const Comparison& comparison, cons
                                               const std::vector<Alternative>& alternatives,
                                               Progress& progress) {
   const Progress::Scope scope(progress);
+  const Crew crew(options.threads);
   const WhatIfChoices choices = whatIfChoices(comparison, quantizer);
   require(choices.layer != kNone, "other schemes cannot be tried on this quantizer");
   progress.begin(tr("Collecting the values to be rounded"));

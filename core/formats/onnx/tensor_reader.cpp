@@ -53,8 +53,11 @@ Tensor OnnxTensorReader::take(onnx::TensorProto& proto) {
   Bytes bytes;
   if (proto.data_location() == onnx::TensorProto::EXTERNAL) {
     bytes = readExternal(proto, packedByteSize(type, elementCount(shape)));
+  } else if (proto.has_raw_data()) {
+    bytes.size = std::ssize(proto.raw_data());
+    bytes.data = adopt(std::move(*proto.mutable_raw_data()));
   } else {
-    bytes = proto.has_raw_data() ? Bytes::copyOf(proto.raw_data()) : typedValuesOf(proto, type);
+    bytes = typedValuesOf(proto, type);
   }
   onnx::TensorProto().Swap(&proto);  // Clear() would keep the memory.
   return unpack(type, shape, bytes);

@@ -1,139 +1,70 @@
 #include "core/kernels/products/convolution.h"
 
-#include <dnnl.hpp>
-
 #include <algorithm>
+#include <array>
 #include <mutex>
-
 #include <optional>
+
 #include "core/base/error.h"
 #include "core/base/memory.h"
-#include "core/kernels/arithmetic/elementwise.h"
 #include "core/kernels/moving/movement.h"
+#include "core/kernels/products/direct_convolution.h"
 #include "core/kernels/products/matmul.h"
-#include "core/kernels/products/onednn.h"
+#include "core/kernels/products/paired_codes.h"
+#include "core/kernels/products/planar.h"
 #include "core/kernels/products/winograd.h"
+#include "core/tensor/convert.h"
 
 namespace ql {
-namespace {
 
-using dnnl::memory;
-constexpr memory::data_type kFloat = memory::data_type::f32;
+enum class KindOfSums : std::uint8_t { OfCodes, Fastest, Plain };
 
-const dnnl::engine& engine() {
-  static const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
-  return cpu;
-}
+/// What a convolution is set up for.
+struct ConvolutionSetup {
+  Shape input;
+  Tensor weights;  // Held, so that its address cannot come to mean other weights.
+  KindOfSums sums;
+  ConvolutionOptions options;
 
-memory viewOf(const memory::desc& description, const std::byte* data) {
-  return {description, engine(), const_cast<std::byte*>(data)};
-}
+  bool operator==(const ConvolutionSetup& other) const {
+    const auto partsOf = [](const ConvolutionSetup& each) {
+      const Window& window = each.options.window;
+      return std::tie(each.input, each.sums, window.strides, window.dilations, window.before, window.after,
+                      window.padding, window.ceilMode, each.options.layout, each.options.weightLayout,
+                      each.options.groups);
+    };
+    return weights.bytes() == other.weights.bytes() && partsOf(*this) == partsOf(other);
+  }
+};
 
-memory::desc denseDescription(const Shape& shape) { return {shape, kFloat, stridesOf(shape)}; }
-
-/// oneDNN always lists dimensions channels first.
-Shape dimensionsOf(const Shape& shape, Layout layout) {
-  return shapeIn(Layout::ChannelsFirst, shape[0], shape[resolveAxis(channelAxisOf(layout), shape.size())],
-                 spatialShapeOf(shape, layout));
-}
-
-/// The strides tell oneDNN where those dimensions lie.
-memory::desc activationDescription(const Shape& dimensions, Layout layout) {
-  if (layout == Layout::ChannelsFirst) return denseDescription(dimensions);
-  Ints strides = stridesOf(
-      shapeIn(layout, dimensions[0], dimensions[1], spatialShapeOf(dimensions, Layout::ChannelsFirst)));
-  std::rotate(strides.begin() + 1, strides.end() - 1, strides.end());
-  return {dimensions, kFloat, strides};
-}
-
-void reorder(memory from, memory to) { dnnl::reorder(from, to).execute(dnnl::stream(engine()), from, to); }
-
-/// Lets oneDNN choose the layouts.
-dnnl::convolution_forward::primitive_desc describeDirect(const Shape& source, const Shape& weights,
-                                                         bool biased, const Shape& target,
-                                                         PlacedWindow window) {
-  const auto any = [](const Shape& shape) { return memory::desc(shape, kFloat, memory::format_tag::any); };
-  const memory::desc bias = biased ? denseDescription({target[1]}) : memory::desc();
-  for (std::int64_t& dilation : window.dilations) --dilation;
-  dnnl::primitive_attr attributes;
-  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);  // Lets threads share the primitive.
-  constexpr auto kForward = dnnl::prop_kind::forward_inference;
-  constexpr auto kDirect = dnnl::algorithm::convolution_direct;
-#if DNNL_VERSION_MAJOR >= 3
-  return {engine(),    kForward,       kDirect,          any(source),   any(weights), bias,
-          any(target), window.strides, window.dilations, window.before, window.after, attributes};
-#else
-  return {{kForward, kDirect, any(source), any(weights), bias, any(target), window.strides, window.dilations,
-           window.before, window.after},
-          attributes,
-          engine()};
-#endif
-}
-
-}  // namespace
-
-/// A convolution set up for one input shape and one tensor of weights.
-class Convolution::Prepared {
+class PreparedConvolution {
  public:
-  Prepared(const Shape& input, const Tensor& weights, bool biased, Sums sums,
-           const ConvolutionOptions& options)
-      : input_(input), original_(weights), biased_(biased), sums_(sums), options_(options) {
+  PreparedConvolution(ConvolutionSetup given, const ExpectedScales& scales) : setup(std::move(given)) {
+    const auto& [input, weights, sums, options] = setup;
     const Tensor ordered = toOutputMajor(toFloat(weights), options.weightLayout);
     Window window = options.window;
     window.size = spatialShapeOf(ordered.shape(), Layout::ChannelsFirst);
     const PlacedWindow placed = placeWindow(window, spatialShapeOf(input, options.layout));
     if (placed.size.size() > 3) refuse("a convolution over {} axes is not supported", placed.size.size());
 
-    channels_ = ordered.dim(0);
-    const std::int64_t inputChannels = input[resolveAxis(channelAxisOf(options.layout), input.size())];
+    const std::int64_t outputs = ordered.dim(0);
+    const std::int64_t inputs = input[resolveAxis(channelAxisOf(options.layout), input.size())];
     const std::int64_t groups =
-        options.groups > 0 ? options.groups : inputChannels / std::max<std::int64_t>(ordered.dim(1), 1);
-    if (groups < 1 || groups > inputChannels || ordered.dim(1) * groups != inputChannels ||
-        channels_ % groups != 0) {
+        options.groups > 0 ? options.groups : inputs / std::max<std::int64_t>(ordered.dim(1), 1);
+    if (groups < 1 || groups > inputs || ordered.dim(1) * groups != inputs || outputs % groups != 0) {
       fail("weights of shape {} do not fit an input of shape {}", formatShape(weights.shape()),
            formatShape(input));
     }
-    output_ = shapeIn(options.layout, input[0], channels_, placed.output);
+    output_ = shapeIn(options.layout, input[0], outputs, placed.output);
     requireMemory(elementCount(output_) * sizeof(float));
-    if (sums == Sums::Plain) largestRowSum_ = largestAbsoluteSum(ordered, WeightLayout::OI);
-    if (elementCount(output_) == 0) return;
-
-    const Shape source = dimensionsOf(input, options.layout);
-    const Shape target = dimensionsOf(output_, options.layout);
-    source_ = activationDescription(source, options.layout);
-    target_ = activationDescription(target, options.layout);
-    if (const int lanes = Winograd::lanesHere(); sums == Sums::Fastest && lanes > 0 && groups == 1 &&
-                                                 Winograd::suits(ordered.shape(), placed, input[0])) {
-      winograd_.emplace(ordered, placed, input[0], lanes);
-      kernelSource_ = activationDescription(source, Layout::ChannelsLast);
-      kernelTarget_ = activationDescription(target, Layout::ChannelsLast);
-      return;
-    }
-    Shape grouped = ordered.shape();
-    if (groups > 1) {
-      grouped[0] /= groups;
-      grouped.insert(grouped.begin(), groups);
-    }
-    description_ = describeDirect(source, grouped, biased, target, placed);
-    kernelSource_ = description_.src_desc();
-    kernelTarget_ = description_.dst_desc();
-    primitive_ = dnnl::convolution_forward(description_);
-    weights_ = allocate(description_.weights_desc().get_size());
-    reorder(viewOf(denseDescription(grouped), ordered.bytes()),
-            viewOf(description_.weights_desc(), weights_.get()));
+    if (sums == KindOfSums::Plain) largestRowSum_ = largestAbsoluteSum(ordered, WeightLayout::OI);
+    factors_.assign(outputs, 1);
+    if (elementCount(output_) > 0)
+      chooseMethod(ordered, placed, groups == 1 ? cells::lanesHere() : 0, scales);
   }
 
-  bool fits(const Shape& input, const Tensor& weights, bool biased, Sums sums) const {
-    return input == input_ && weights.bytes() == original_.bytes() && biased == biased_ && sums == sums_;
-  }
-  bool follows(const ConvolutionOptions& options) const {
-    const auto partsOf = [](const ConvolutionOptions& each) {
-      const Window& window = each.window;
-      return std::tie(window.strides, window.dilations, window.before, window.after, window.padding,
-                      window.ceilMode, each.layout, each.weightLayout, each.groups);
-    };
-    return partsOf(options) == partsOf(options_);
-  }
+  /// Of sums of codes, false where the weights or the processor do not allow them.
+  bool hasMethod() const { return winograd_ || planar_ || direct_; }
   /// Known for plain sums.
   double largestRowSum() const { return largestRowSum_; }
 
@@ -141,65 +72,77 @@ class Convolution::Prepared {
   Tensor run(const Tensor& x, const Tensor& bias, DType type) const {
     Tensor result(type, output_);
     if (result.size() == 0) return result;
-    require(!bias || bias.size() == channels_, "a bias of {} values does not fit {} channels", bias.size(),
-            channels_);
-    std::vector<std::shared_ptr<std::byte>> buffers;
-    const auto workspace = [&](const memory::desc& description) {
-      return viewOf(description, buffers.emplace_back(allocate(description.get_size())).get());
-    };
-    const memory given = viewOf(source_, x.bytes());
-    const memory wanted = viewOf(target_, result.bytes());
-    const memory source = kernelSource_ == source_ ? given : workspace(kernelSource_);
-    const memory target = kernelTarget_ == target_ ? wanted : workspace(kernelTarget_);
-    if (source != given) reorder(given, source);
-    if (winograd_) {
-      if (!winograd_->run(static_cast<const float*>(source.get_data_handle()),
-                          bias ? bias.values<float>().data() : nullptr,
-                          static_cast<float*>(target.get_data_handle())))
-        return {};
-    } else {
-      std::unordered_map<int, memory> arguments{
-          {DNNL_ARG_SRC, source},
-          {DNNL_ARG_DST, target},
-          {DNNL_ARG_WEIGHTS, viewOf(description_.weights_desc(), weights_.get())},
-          {DNNL_ARG_SCRATCHPAD, workspace(description_.scratchpad_desc())}};
-      if (bias) arguments.emplace(DNNL_ARG_BIAS, viewOf(denseDescription({channels_}), bias.bytes()));
-      primitive_.execute(dnnl::stream(engine()), arguments);
-    }
-    if (target != wanted) reorder(target, wanted);
+    const std::int64_t outputs = std::ssize(factors_);
+    require(!bias || bias.size() == outputs, "a bias of {} values does not fit {} channels", bias.size(),
+            outputs);
+    const Tensor biases = bias ? toFloat(bias) : Tensor::zeros(DType::Float32, {outputs});
+    const cells::Finish finish{factors_.data(), biases.values<float>().data()};
+    float* target = result.mutableValues<float>().data();
+    if (winograd_ && !winograd_->run(x, finish, target)) return {};
+    if (planar_) planar_->run(x, finish, target);
+    if (direct_) direct_->run(x, finish.biases, target);
     return result;
   }
 
+  const ConvolutionSetup setup;
+
  private:
-  Shape input_;
-  Tensor original_;  // Held, so that its address cannot come to mean other weights.
-  bool biased_;
-  Sums sums_;
-  ConvolutionOptions options_;
-  std::int64_t channels_ = 0;
+  /// With 16 lanes, oneDNN's plain sums of floats are as quick as ours of codes with 8.
+  void chooseMethod(Tensor weights, const PlacedWindow& window, int lanes, const ExpectedScales& scales) {
+    const Layout layout = setup.options.layout;
+    const bool hasPlanes = lanes == 8 && layout == Layout::ChannelsFirst;
+    const bool byTiles = lanes > 0 && setup.sums != KindOfSums::Plain &&
+                         Winograd::suits(weights.shape(), window, setup.input[0]);
+    const bool byPlanes = hasPlanes && PlanarConvolution::suits(weights.shape(), window);
+    if (setup.sums == KindOfSums::OfCodes) {
+      // Winograd's method takes cells by sixteens, and there are half as many as channels.
+      const bool suits = byTiles ? hasPlanes && weights.dim(1) % 32 == 0 : byPlanes;
+      if (!suits || weights.size() / weights.dim(0) > kMostProductsOfCodes) return;
+      weights = pairedCodes(weights, scales.weights);
+      if (!weights) return;
+      for (std::int64_t output = 0; output < weights.dim(0); ++output)
+        factors_[output] =
+            static_cast<float>(scales.input.item() * scales.weights.at(output % scales.weights.size()));
+      if (!std::ranges::all_of(factors_, [](float factor) { return std::isnormal(factor / 4); })) return;
+    }
+    if (byTiles) {
+      winograd_.emplace(weights, window, layout, lanes);
+    } else if (byPlanes) {
+      planar_.emplace(weights, window);
+    } else {
+      direct_.emplace(setup.input, weights, window, layout);
+    }
+  }
+
   Shape output_;
   double largestRowSum_ = 0;
-  memory::desc source_;
-  memory::desc target_;
-  memory::desc kernelSource_;
-  memory::desc kernelTarget_;
+  std::vector<float> factors_;
   std::optional<Winograd> winograd_;
-  dnnl::convolution_forward::primitive_desc description_;
-  dnnl::convolution_forward primitive_;
-  std::shared_ptr<std::byte> weights_;
+  std::optional<PlanarConvolution> planar_;
+  std::optional<DirectConvolution> direct_;
 };
+
+using PreparedPtr = std::shared_ptr<const PreparedConvolution>;
 
 namespace {
 
-template <class Work>
-Tensor withOneDnn(Work work) {
-  keepOneDnnOnThisThread();
-  try {
-    return work();
-  } catch (const dnnl::error& error) {
-    if (error.status == dnnl_out_of_memory) throw std::bad_alloc();
-    refuse("oneDNN cannot run this convolution: {}", error.what());
+/// A trial gives the quantized model's step the reference's weights, which that has already prepared.
+PreparedPtr prepareOrShare(const ConvolutionSetup& setup, const ExpectedScales& scales) {
+  constexpr std::int64_t kWeightsWorthSharing = 1 << 17;
+  static std::mutex sharing;
+  static std::vector<std::weak_ptr<const PreparedConvolution>> shared;
+  const auto make = [&] { return std::make_shared<const PreparedConvolution>(setup, scales); };
+  if (setup.weights.size() < kWeightsWorthSharing || setup.sums == KindOfSums::OfCodes) return make();
+  std::unique_lock lock(sharing);
+  std::erase_if(shared, [](const auto& entry) { return entry.expired(); });
+  for (const auto& entry : shared) {
+    if (auto known = entry.lock(); known && known->setup == setup) return known;
   }
+  lock.unlock();
+  auto made = make();
+  lock.lock();
+  shared.emplace_back(made);
+  return made;
 }
 
 /// Turns ONNX's [input, output / groups, ...] into the weights of the equivalent forward convolution.
@@ -228,65 +171,46 @@ Tensor spread(const Tensor& x, int axis, std::int64_t stride) {
 
 }  // namespace
 
+/// What was prepared for the first weights stays, as they are nearly always the model's own. Trials take
+/// turns.
 struct Convolution::Cache {
-  /// The first entry stays, as it is nearly always the model's own weights; trials take turns in the second.
-  std::shared_ptr<const Prepared> find(const Shape& input, const Tensor& weights, bool biased, Sums sums,
-                                       const ConvolutionOptions& options) {
+  PreparedPtr find(const ConvolutionSetup& setup, const ExpectedScales& scales) {
     const std::scoped_lock lock(mutex);
-    for (const auto& entry : entries) {
-      if (entry && entry->fits(input, weights, biased, sums)) return entry;
+    if (!firstWeights) firstWeights = setup.weights;
+    auto& [own, tried] = entries[static_cast<int>(setup.sums)];
+    for (const PreparedPtr& entry : {own, tried}) {
+      if (entry && entry->setup == setup) return entry;
     }
-    return entries[entries[0] ? 1 : 0] = prepare(input, weights, biased, sums, options);
-  }
-
-  /// A trial gives the quantized model's step the reference's weights, which that has already prepared.
-  static std::shared_ptr<const Prepared> prepare(const Shape& input, const Tensor& weights, bool biased,
-                                                 Sums sums, const ConvolutionOptions& options) {
-    constexpr std::int64_t kWeightsWorthSharing = 1 << 17;
-    static std::mutex sharing;
-    static std::vector<std::weak_ptr<const Prepared>> shared;
-    const auto make = [&] { return std::make_shared<const Prepared>(input, weights, biased, sums, options); };
-    if (weights.size() < kWeightsWorthSharing) return make();
-    std::unique_lock lock(sharing);
-    std::erase_if(shared, [](const auto& entry) { return entry.expired(); });
-    for (const auto& entry : shared) {
-      if (auto known = entry.lock();
-          known && known->fits(input, weights, biased, sums) && known->follows(options))
-        return known;
-    }
-    lock.unlock();
-    auto made = make();
-    lock.lock();
-    shared.emplace_back(made);
-    return made;
+    return (!own && setup.weights.bytes() == firstWeights.bytes() ? own : tried) =
+               prepareOrShare(setup, scales);
   }
 
   std::mutex mutex;
-  std::array<std::shared_ptr<const Prepared>, 2> entries;
+  Tensor firstWeights;
+  std::array<std::pair<PreparedPtr, PreparedPtr>, 3> entries;  ///< By kind of sums.
 };
 
-Convolution::Convolution(ConvolutionOptions options)
-    : options_(std::move(options)), cache_(std::make_shared<Cache>()) {}
+Convolution::Convolution(ConvolutionOptions options, ExpectedScales scales)
+    : options_(std::move(options)), scales_(std::move(scales)), cache_(std::make_shared<Cache>()) {}
 
 Tensor Convolution::operator()(const Tensor& x, const Tensor& weights, const Tensor& bias) const {
   if (infoOf(x.type()).storage != DType::Float32)
     refuse("a convolution of {} is not supported", nameOf(x.type()));
-  const auto run = [&](Sums sums) {
-    return cache_->find(x.shape(), weights, static_cast<bool>(bias), sums, options_)
-        ->run(x, bias ? toFloat(bias) : bias, x.type());
+  const auto preparedFor = [&](KindOfSums sums) {
+    return cache_->find({x.shape(), weights, sums, options_}, scales_);
   };
-  return withOneDnn([&] {
-    const Tensor result = run(Sums::Fastest);
-    return result ? result : run(Sums::Plain);
-  });
+  if (const PreparedPtr prepared = scales_.input ? preparedFor(KindOfSums::OfCodes) : nullptr;
+      prepared && prepared->hasMethod()) {
+    if (const Tensor codes = pairedCodes(x, scales_.input)) return prepared->run(codes, bias, x.type());
+  }
+  const Tensor result = preparedFor(KindOfSums::Fastest)->run(x, bias, x.type());
+  return result ? result : preparedFor(KindOfSums::Plain)->run(x, bias, x.type());
 }
 
 Tensor Convolution::exact(const Tensor& x, const Tensor& weights) const {
-  return withOneDnn([&] {
-    const auto prepared = cache_->find(x.shape(), weights, false, Sums::Plain, options_);
-    return sumExactly(x, prepared->largestRowSum(),
-                      [&](const Tensor& digits) { return prepared->run(digits, {}, DType::Float32); });
-  });
+  const PreparedPtr prepared = cache_->find({x.shape(), weights, KindOfSums::Plain, options_}, {});
+  return sumExactly(x, prepared->largestRowSum(),
+                    [&](const Tensor& digits) { return prepared->run(digits, {}, DType::Float32); });
 }
 
 Tensor convolveTransposed(const Tensor& x, const Tensor& weights, const Tensor& bias,

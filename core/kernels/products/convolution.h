@@ -14,21 +14,27 @@ struct ConvolutionOptions {
   std::int64_t groups = 0;  ///< 0 lets the channel counts decide.
 };
 
-/// Convolution over one to three spatial axes, by oneDNN. It keeps its primitive and reordered
-/// weights for as long as it is given the same weights and shape. Copies share that; any thread may call.
+/// The scales that a convolution's operands are expected to be dequantized with. Where the values bear that
+/// out, their codes are summed, which is quicker.
+struct ExpectedScales {
+  Tensor input;
+  Tensor weights;  ///< One, or one for each output.
+};
+
+/// Convolution over one to three spatial axes. It keeps its prepared weights for as long as it is given the
+/// same weights and shape. Copies share that; any thread may call.
 class Convolution {
  public:
-  explicit Convolution(ConvolutionOptions options);
+  explicit Convolution(ConvolutionOptions options, ExpectedScales scales = {});
 
   Tensor operator()(const Tensor& x, const Tensor& weights, const Tensor& bias = {}) const;
   /// For float tensors that hold integers (see centerCodes). Gives exact sums, as int64.
   Tensor exact(const Tensor& x, const Tensor& weights) const;
 
  private:
-  enum class Sums : std::uint8_t { Fastest, Plain };
-  class Prepared;
   struct Cache;
   ConvolutionOptions options_;
+  ExpectedScales scales_;
   std::shared_ptr<Cache> cache_;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/crew.h"
 #include "core/base/error.h"
 #include "core/base/progress.h"
 #include "core/kernels/arithmetic/elementwise.h"
@@ -76,13 +77,13 @@ Tensor multiplyByPackedRows(const Tensor& x, const Tensor& weights) {
   const std::int64_t runs =
       std::max<std::int64_t>(outputs / std::max(kFewestOutputs, kValuesAtOnce / depth), 1);
   const std::int64_t step = (outputs + runs - 1) / runs;
-  for (std::int64_t first = 0; first < outputs; first += step) {
-    throwIfCancelled();
+  float* const results = result.mutableValues<float>().data();
+  forEachPiece((outputs + step - 1) / step, [&](std::int64_t piece) {
+    const std::int64_t first = piece * step;
     const Tensor rows = rowsOf(weights, first, std::min(step, outputs - first));
     multiplyViews({x.size() / depth, depth, rows.dim(0), false, true}, {x.values<float>().data(), depth},
-                  {rows.values<float>().data(), depth}, result.mutableValues<float>().data() + first,
-                  outputs);
-  }
+                  {rows.values<float>().data(), depth}, results + first, outputs);
+  });
   return result;
 }
 

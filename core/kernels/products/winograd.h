@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "core/kernels/products/cells.h"
 #include "core/kernels/spatial/window.h"
 #include "core/tensor/tensor.h"
 
@@ -9,26 +10,24 @@ namespace ql {
 
 /// A 3×3 convolution by Winograd's F(2×2, 3×3), which takes 16 multiplications in place of 36. At this tile
 /// size an output depends on its own window alone, and is as accurate as the plain sum. Larger tiles are
-/// neither.
+/// neither. On codes it is exact.
 class Winograd {
  public:
-  /// How many floats the processor multiplies and adds at once, or 0 where this class would not pay.
-  static int lanesHere();
   /// `weights` is the shape of OIHW weights of one group.
   static bool suits(const Shape& weights, const PlacedWindow& window, std::int64_t batch);
 
-  /// `lanes` is 8 or 16. Either gives the right result on any processor.
-  Winograd(const Tensor& weights, PlacedWindow window, std::int64_t batch, int lanes);
+  /// The weights are floats, or pairedCodes(). `lanes` is 8, or for floats 16, which gives the right result
+  /// where the processor has only 8. Needs cells::lanesHere().
+  Winograd(const Tensor& weights, PlacedWindow window, Layout layout, int lanes);
 
-  /// Channels come last; `bias` may be null. False when a result is not finite: the plain sum may then have
-  /// an infinity where this has NaN.
-  bool run(const float* source, const float* bias, float* target) const;
-
-  struct Job;
+  /// `x` has the weights' kind of cells. False when a result is not finite: the plain sum may then have an
+  /// infinity where this has NaN.
+  bool run(const Tensor& x, cells::Finish finish, float* target) const;
 
  private:
   PlacedWindow window_;
-  std::int64_t batch_;
+  Layout layout_;
+  DType type_;
   std::int64_t inputs_;
   std::int64_t outputs_;
   int lanes_;

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/base/progress.h"
+#include "core/base/simd.h"
 #include "core/tensor/convert.h"
 
 namespace ql {
@@ -48,8 +49,8 @@ struct WholeWindows {
 
 /// Along the last axis, where a loop over one window is too short for a vector unit.
 template <class T, class Combine>
-void poolEveryOther(const T* source, std::int64_t taps, std::int64_t tapStep, std::span<T> target, T initial,
-                    Combine combine) {
+[[gnu::always_inline]] inline void poolEveryOther(const T* source, std::int64_t taps, std::int64_t tapStep,
+                                                  std::span<T> target, T initial, Combine combine) {
   std::ranges::fill(target, initial);
   for (std::int64_t tap = 0; tap < taps; ++tap, source += tapStep) {
     for (std::size_t i = 0; i < target.size(); ++i) target[i] = combine(target[i], source[2 * i]);
@@ -57,8 +58,8 @@ void poolEveryOther(const T* source, std::int64_t taps, std::int64_t tapStep, st
 }
 
 template <class T, class Combine>
-Tensor poolAxis(const Tensor& x, int axis, const PlacedWindow& window, std::size_t index, PoolOp op,
-                T initial, Combine combine) {
+QL_VECTORIZED Tensor poolAxis(const Tensor& x, int axis, const PlacedWindow& window, std::size_t index,
+                              PoolOp op, T initial, Combine combine) {
   const auto [outer, length, inner] = AxisSplit(x.shape(), axis);
   Shape shape = x.shape();
   shape[axis] = window.output[index];
@@ -102,7 +103,7 @@ Tensor poolAxis(const Tensor& x, int axis, const PlacedWindow& window, std::size
 }
 
 template <class T>
-bool holdsNan(std::span<const T> values) {
+QL_VECTORIZED bool holdsNan(std::span<const T> values) {
   int found = 0;
 #pragma omp simd reduction(| : found)
   for (std::size_t i = 0; i < values.size(); ++i) found |= std::isnan(values[i]) ? 1 : 0;

@@ -26,7 +26,7 @@ void lowerConvTranspose(NodeLowering& n) {
         return convolveTransposed(in[0], in[1], in[2], options,
                                   whole ? spatialShapeOf(shape, Layout::ChannelsFirst) : shape);
       },
-      tr("float convolution (oneDNN)"));
+      tr("float convolution"));
 }
 
 /// The stored table that a Transpose makes these weights from, as in a decoder with tied embeddings; or

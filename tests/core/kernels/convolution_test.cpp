@@ -1,6 +1,10 @@
 #include "core/kernels/products/convolution.h"
 
+#include "core/base/crew.h"
+#include "core/kernels/arithmetic/elementwise.h"
 #include "core/kernels/moving/movement.h"
+#include "core/kernels/products/paired_codes.h"
+#include "core/kernels/products/planar.h"
 #include "core/kernels/products/winograd.h"
 #include "core/tensor/convert.h"
 #include "tests/core/kernels/plain.h"
@@ -59,6 +63,22 @@ TEST(Convolution, AgreesWithThePlainSumInEitherLayout) {
   });
 }
 
+Tensor randomCodes(std::mt19937& random, const Shape& shape) {
+  return toFloat(randomIntegers(random, DType::Int32, shape, -255, 255));
+}
+
+Tensor unitScale() { return Tensor::scalar(1.0F); }
+
+template <class Method>
+Tensor resultOf(const Method& method, const Tensor& x, const Tensor& bias, const Shape& shape,
+                std::int64_t outputs) {
+  const std::vector<float> ones(outputs, 1);
+  const Tensor biases = bias ? bias : Tensor::zeros(DType::Float32, {outputs});
+  Tensor result = Tensor::filled(DType::Float32, shape, NAN);
+  method.run(x, {ones.data(), biases.values<float>().data()}, result.mutableValues<float>().data());
+  return result;
+}
+
 /// Wide enough for Winograd's method, with any padding, and with more tiles than it takes at once.
 struct WideCase {
   explicit WideCase(std::mt19937& random)
@@ -97,6 +117,7 @@ struct WideCase {
 };
 
 TEST(Winograd, AgreesWithThePlainSumAtEitherVectorWidth) {
+  if (cells::lanesHere() == 0) GTEST_SKIP() << "This processor has no AVX2.";
   forEachSeed(6, [](std::mt19937& random) {
     const WideCase c(random);
     ASSERT_TRUE(Winograd::suits(c.weights.shape(), c.placed, c.x.dim(0)));
@@ -104,14 +125,105 @@ TEST(Winograd, AgreesWithThePlainSumAtEitherVectorWidth) {
     EXPECT_TRUE(isClose(Convolution({.window = c.window})(c.x, c.weights, c.bias), expected));
 
     const Ints last = orderFor(Layout::ChannelsLast, 4);
-    const Tensor source = transpose(c.x, last);
-    const Tensor wanted = transpose(expected, last);
     for (const int lanes : {8, 16}) {
-      Tensor result = Tensor::zeros(DType::Float32, wanted.shape());
-      EXPECT_TRUE(Winograd(c.weights, c.placed, c.x.dim(0), lanes)
-                      .run(source.values<float>().data(), c.bias ? c.bias.values<float>().data() : nullptr,
-                           result.mutableValues<float>().data()));
-      EXPECT_TRUE(isClose(result, wanted));
+      const Winograd method(c.weights, c.placed, Layout::ChannelsLast, lanes);
+      const Tensor wanted = transpose(expected, last);
+      EXPECT_TRUE(
+          isClose(resultOf(method, transpose(c.x, last), c.bias, wanted.shape(), c.weights.dim(0)), wanted));
+    }
+  });
+}
+
+TEST(Winograd, IsExactOnCodes) {
+  if (cells::lanesHere() == 0) GTEST_SKIP() << "This processor has no AVX2.";
+  forEachSeed(4, [](std::mt19937& random) {
+    WideCase c(random);
+    c.x = randomCodes(random, {c.x.dim(0), 32, c.x.dim(2), c.x.dim(3)});
+    c.weights = randomCodes(random, {32, 32, 3, 3});
+    c.bias = {};
+    const Tensor expected = c.expected();
+    const Winograd method(pairedCodes(c.weights, unitScale()), c.placed, Layout::ChannelsFirst, 8);
+    EXPECT_EQ(resultOf(method, pairedCodes(c.x, unitScale()), {}, expected.shape(), 32).toInts(),
+              expected.toInts());
+  });
+}
+
+TEST(PlanarConvolution, AgreesWithThePlainSumAndIsExactOnCodes) {
+  if (cells::lanesHere() == 0) GTEST_SKIP() << "This processor has no AVX2.";
+  int tried = 0;
+  forEachSeed(16, [&](std::mt19937& random) {
+    Case c(random);
+    c.axes = 2;
+    c.inputs = randomBetween(random, 1, 3);
+    c.outputs = randomBetween(random, 16, 19);
+    c.window = randomWindow(random, 2);
+    c.spatial = {randomBetween(random, 9, 22), randomBetween(random, 5, 18)};
+    const PlacedWindow placed = placeWindow(c.window, c.spatial);
+    const Tensor x = randomCodes(random, Ints{c.input[0], c.inputs} + c.spatial);
+    const Tensor weights = randomCodes(random, Ints{c.outputs, c.inputs} + c.window.size);
+    if (!PlanarConvolution::suits(weights.shape(), placed)) return;
+    ++tried;
+    // Sums this small are exact in float too.
+    const Tensor bias = randomCodes(random, {c.outputs});
+    const Tensor expected = plainConvolution(c, x, weights, bias);
+    EXPECT_EQ(resultOf(PlanarConvolution(weights, placed), x, bias, expected.shape(), c.outputs).toInts(),
+              expected.toInts());
+    const PlanarConvolution ofCodes(pairedCodes(weights, unitScale()), placed);
+    EXPECT_EQ(resultOf(ofCodes, pairedCodes(x, unitScale()), bias, expected.shape(), c.outputs).toInts(),
+              expected.toInts());
+  });
+  EXPECT_GE(tried, 6);
+}
+
+TEST(PairedCodes, AreAbsentUnlessEachValueIsOnItsGrid) {
+  const Tensor scales = Tensor::list<float>({0.1F, 3});
+  const auto codesOf = [&](float last) {
+    return pairedCodes(Tensor::of<float>({2, 3, 1}, {7 * 0.1F, -255 * 0.1F, 0, -3, 765, last}), scales);
+  };
+  EXPECT_EQ(codesOf(6).toInts(), (Ints{-255 * 65536 + 7, 0, 255 * 65536 + 65535, 2}));
+  for (const float last : {std::nextafter(6.0F, 7.0F), 768.0F, NAN, INFINITY})
+    EXPECT_FALSE(codesOf(last)) << last;
+}
+
+TEST(Convolution, GivesTheSameWhetherOrNotItsExpectedScalesHold) {
+  forEachSeed(3, [](std::mt19937& random) {
+    const ExpectedScales scales{Tensor::scalar(0.003F), Tensor::filled(DType::Float32, {32}, 0.0007)};
+    const auto real = [](const Tensor& codes, const Tensor& scale) {
+      return mapElements(codes, [step = static_cast<float>(scale.at(0))](auto code) { return code * step; });
+    };
+    const Tensor x = real(randomCodes(random, {1, 32, 13, 14}), scales.input);
+    const Tensor weights = real(randomCodes(random, {32, 32, 3, 3}), scales.weights);
+    const Tensor bias = randomFloats(random, {32});
+    for (const std::int64_t stride : {1, 2}) {
+      const ConvolutionOptions options{.window = {.strides = {stride, stride}}};
+      const Convolution expecting(options, scales);
+      for (const Tensor& input : {x, randomFloats(random, x.shape()), x}) {
+        for (const Tensor& taps : {weights, randomFloats(random, weights.shape())})
+          EXPECT_TRUE(isClose(expecting(input, taps, bias), Convolution(options)(input, taps, bias)));
+      }
+    }
+  });
+}
+
+TEST(Convolution, SumsTheLargestCodesWithoutOverflow) {
+  for (const std::int64_t channels : {896, 1024}) {
+    const Tensor x = Tensor::filled(DType::Float32, {1, channels, 8, 8}, 255);
+    const Tensor weights = Tensor::filled(DType::Float32, {32, channels, 3, 3}, -255);
+    EXPECT_TRUE(isClose(Convolution({}, {unitScale(), unitScale()})(x, weights),
+                        Tensor::filled(DType::Float32, {1, 32, 6, 6}, -255.0 * 255 * 9 * channels)));
+  }
+}
+
+TEST(Convolution, GivesTheSameBitsOnAnyNumberOfThreads) {
+  forEachSeed(2, [](std::mt19937& random) {
+    for (const std::int64_t side : {7, 31}) {
+      const Tensor x = randomFloats(random, {1, 32, side, side});
+      for (const std::int64_t size : {1, 3}) {
+        const Tensor weights = randomFloats(random, {256, 32, size, size});
+        const Tensor alone = Convolution({})(x, weights);
+        const Crew crew(3);
+        EXPECT_TRUE(identical(Convolution({})(x, weights), alone));
+      }
     }
   });
 }

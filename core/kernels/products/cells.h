@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+
+#ifdef __x86_64__
+#define QL_AVX2 gnu::target("avx2,fma")
+#else
+#define QL_AVX2
+#endif
+
+/// What our own convolutions compute with. A cell has 32 bits: a float, or the 16-bit codes of two
+/// neighbouring channels. A processor multiplies either kind as fast, so codes take half the time.
+namespace ql::cells {
+
+/// How many cells this processor multiplies and adds at once: 8, 16, or 0 where our kernels would not pay.
+int lanesHere();
+
+using Floats8 [[gnu::vector_size(32)]] = float;
+using Floats16 [[gnu::vector_size(64)]] = float;
+using Shorts16 [[gnu::vector_size(32)]] = std::int16_t;
+using Ints8 [[gnu::vector_size(32)]] = std::int32_t;
+using Wrapping8 [[gnu::vector_size(32)]] = std::uint32_t;
+
+/// A vector that may lie anywhere, among values of any type.
+template <class Vector>
+struct [[gnu::packed, gnu::may_alias]] Loose {
+  Vector values;
+};
+template <class Vector>
+const Loose<Vector>* loose(const void* place) {
+  return static_cast<const Loose<Vector>*>(place);
+}
+template <class Vector>
+Loose<Vector>* loose(void* place) {
+  return static_cast<Loose<Vector>*>(place);
+}
+
+// Vectors are passed by reference, as passing them by value differs between a processor's units.
+
+template <class Vector>
+struct OfFloats {
+  using Cell = float;
+  using Cells = Vector;
+  using Sums = Vector;
+  using Reals = Vector;
+  static constexpr int kLanes = sizeof(Vector) / sizeof(Cell);
+
+  [[gnu::always_inline]] static void addProducts(Sums& sums, const Cells& cells, Cell factor) {
+    sums += cells * factor;
+  }
+  [[gnu::always_inline]] static void toReals(const Sums& sums, Reals& reals) { reals = sums; }
+};
+
+/// Sums may wrap around on the way, as long as the result fits.
+struct OfCodes {
+  using Cell = std::int32_t;
+  using Cells = Shorts16;
+  using Sums = Wrapping8;
+  using Reals = Floats8;
+  static constexpr int kLanes = 8;
+
+  [[QL_AVX2]] static void addProducts(Sums& sums, const Cells& cells, Cell factor) {
+    const auto factors = reinterpret_cast<Shorts16>(Ints8{} + factor);
+#ifdef __x86_64__
+    sums += reinterpret_cast<Sums>(__builtin_ia32_pmaddwd256(cells, factors));
+#else
+    for (int i = 0; i < 2 * kLanes; ++i) sums[i / 2] += cells[i] * factors[i];
+#endif
+  }
+  [[gnu::always_inline]] static void toReals(const Sums& sums, Reals& reals) {
+    reals = __builtin_convertvector(reinterpret_cast<Ints8>(sums), Reals);
+  }
+};
+
+/// A sum becomes a result by its channel's factor and bias.
+struct Finish {
+  const float* factors;
+  const float* biases;
+};
+
+/// Transposes each of so many matrices of cells. Needs lanesHere().
+void transpose(const void* source, std::int64_t matrices, std::int64_t rows, std::int64_t columns,
+               void* target);
+
+}  // namespace ql::cells
