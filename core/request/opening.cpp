@@ -209,6 +209,28 @@ void rewriteForPairing(Opened& opened) {
   }
 }
 
+void readSources(Opened& opened, Sided<ModelSource> known, Progress& progress) {
+  // The reference's failure is the one to tell, whichever thread is first.
+  std::exception_ptr failureOfQuantized;
+  const bool hasPair = opened.request.hasPair();
+  const int threads = threadsFor(hasPair ? 2 : 1, static_cast<int>(opened.request.threads));
+  forEachInParallel(2, threads, progress, [&](int /*worker*/, std::int64_t index) {
+    const Side side = kSides[index];
+    Path& path = opened.request.models[side];
+    if (path.empty()) return;
+    const bool isKnown = known[side].file && known[side].file->path == path;
+    try {
+      opened.sources[side] =
+          isKnown ? std::move(known[side]) : readSource(path, progress, side == Side::Quantized && hasPair);
+      path = opened.sources[side].file->path;
+    } catch (const Error&) {
+      if (side == Side::Reference) throw;
+      failureOfQuantized = std::current_exception();
+    }
+  });
+  if (failureOfQuantized) std::rethrow_exception(failureOfQuantized);
+}
+
 }  // namespace
 
 ModelSource readSource(const Path& given, Progress& progress, bool takesDump) {
@@ -268,14 +290,7 @@ Opened openRequest(Request request, Progress& progress, Sided<ModelSource> known
   const Progress::Scope scope(progress);
   if (request.maxMemory > 0) setMemoryLimit(request.maxMemory);
   Opened opened{.request = std::move(request)};
-  for (const Side side : kSides) {
-    Path& path = opened.request.models[side];
-    if (path.empty()) continue;
-    const bool isKnown = known[side].file && known[side].file->path == path;
-    const bool takesDump = side == Side::Quantized && opened.request.hasPair();
-    opened.sources[side] = isKnown ? std::move(known[side]) : readSource(path, progress, takesDump);
-    path = opened.sources[side].file->path;
-  }
+  readSources(opened, std::move(known), progress);
   openModels(opened);
   openDevice(opened, progress);
   openInputs(opened, progress);

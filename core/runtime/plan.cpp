@@ -106,6 +106,8 @@ Tensor Plan::constant(SlotId slot) const {
 }
 
 Tensor Plan::held(SlotId slot) const {
+  // What the file holds never changes.
+  if (slots_[slot].producers[0] == kNone && slots_[slot].producers[1] == kNone) return slots_[slot].constant;
   const std::scoped_lock lock(foldingMutex_);
   return slots_[slot].constant;
 }

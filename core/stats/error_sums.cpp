@@ -4,6 +4,8 @@
 #include <cfloat>
 #include <cmath>
 
+#include <array>
+#include <cstring>
 #include "core/base/simd.h"
 #include "core/tensor/packed_rows.h"
 
@@ -14,37 +16,61 @@ struct Totals {
   double errors = 0;
   double products = 0;
   double largest = 0;
+  std::int64_t largestFrom = 0;  ///< It lies in the run or row that starts here.
 };
 
-/// `count` values of one channel.
+using FourFloats [[gnu::vector_size(16)]] = float;
+using FourDoubles [[gnu::vector_size(32)]] = double;
+
+/// `count` values of one channel. The vectors are spelled out, as a compiler's own take long to set up and to
+/// sum.
 QL_VECTORIZED void addRun(const float* reference, const float* actual, std::int64_t count,
                           ErrorSums::Channels& channels, std::size_t channel, Totals& totals) {
-  double signal = 0;
-  double noise = 0;
-  double errors = 0;
-  double products = 0;
-  double largest = totals.largest;
-  float lowest = channels.lowest[channel];
-  float highest = channels.highest[channel];
-#pragma omp simd reduction(+ : signal, noise, errors, products) reduction(max : largest, highest) \
-    reduction(min : lowest)
-  for (std::int64_t i = 0; i < count; ++i) {
-    const float value = reference[i];
-    const double wide = value;
-    const double error = actual[i] - wide;
+  constexpr std::int64_t kLanes = 4;
+  FourDoubles signal{};
+  FourDoubles noise{};
+  FourDoubles errors{};
+  FourDoubles products{};
+  FourDoubles least{};
+  FourDoubles most{};
+  FourFloats lowest = FourFloats{} + channels.lowest[channel];
+  FourFloats highest = FourFloats{} + channels.highest[channel];
+  const auto addWide = [&](const float* expected, const float* found) __attribute__((always_inline)) {
+    const FourDoubles wide{expected[0], expected[1], expected[2], expected[3]};
+    const FourDoubles error = FourDoubles{found[0], found[1], found[2], found[3]} - wide;
     signal += wide * wide;
     noise += error * error;
     errors += error;
     products += wide * error;
-    largest = std::abs(error) > largest ? std::abs(error) : largest;
-    lowest = value < lowest ? value : lowest;
-    highest = value > highest ? value : highest;
+    least = error < least ? error : least;
+    most = error > most ? error : most;
+  };
+  std::int64_t done = 0;
+  for (; done + kLanes <= count; done += kLanes) {
+    addWide(reference + done, actual + done);
+    FourFloats values;
+    std::memcpy(&values, reference + done, sizeof(values));
+    lowest = values < lowest ? values : lowest;
+    highest = values > highest ? values : highest;
   }
-  channels.signal[channel] += signal;
-  channels.noise[channel] += noise;
-  channels.lowest[channel] = lowest;
-  channels.highest[channel] = highest;
-  totals = {totals.errors + errors, totals.products + products, largest};
+  for (; done < count; ++done) {
+    const std::array<float, kLanes> expected{reference[done]};
+    const std::array<float, kLanes> found{actual[done]};
+    addWide(expected.data(), found.data());
+    lowest[0] = std::min(lowest[0], expected[0]);
+    highest[0] = std::max(highest[0], expected[0]);
+  }
+  const auto sumOfLanes = [](const FourDoubles& lanes) {
+    return (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]);
+  };
+  channels.signal[channel] += sumOfLanes(signal);
+  channels.noise[channel] += sumOfLanes(noise);
+  channels.lowest[channel] = std::min({lowest[0], lowest[1], lowest[2], lowest[3]});
+  channels.highest[channel] = std::max({highest[0], highest[1], highest[2], highest[3]});
+  totals.errors += sumOfLanes(errors);
+  totals.products += sumOfLanes(products);
+  for (int lane = 0; lane < kLanes; ++lane)
+    totals.largest = std::max({totals.largest, most[lane], -least[lane]});
 }
 
 /// One value of each channel.
@@ -71,7 +97,7 @@ QL_VECTORIZED void addRow(const float* reference, const float* actual, ErrorSums
     lowest[i] = value < lowest[i] ? value : lowest[i];
     highest[i] = value > highest[i] ? value : highest[i];
   }
-  totals = {totals.errors + errors, totals.products + products, largest};
+  totals = {totals.errors + errors, totals.products + products, largest, totals.largestFrom};
 }
 
 std::pair<ErrorSums::Channels, Totals> sumsOf(const Tensor& reference, const Tensor& actual, int axis) {
@@ -82,16 +108,16 @@ std::pair<ErrorSums::Channels, Totals> sumsOf(const Tensor& reference, const Ten
   Totals totals;
   const float* first = reference.values<float>().data();
   const float* second = actual.values<float>().data();
-  for (std::int64_t row = 0; row < parts.outer; ++row) {
-    const std::int64_t start = row * parts.length * parts.inner;
+  const std::int64_t length = parts.inner == 1 ? parts.length : parts.inner;
+  for (std::int64_t start = 0, channel = 0; start < reference.size(); start += length) {
+    const double largest = totals.largest;
     if (parts.inner == 1) {
       addRow(first + start, second + start, channels, totals);
-      continue;
+    } else {
+      addRun(first + start, second + start, length, channels, channel, totals);
+      if (++channel == parts.length) channel = 0;
     }
-    for (std::size_t channel = 0; channel < count; ++channel) {
-      addRun(first + start + channel * parts.inner, second + start + channel * parts.inner, parts.inner,
-             channels, channel, totals);
-    }
+    if (totals.largest > largest) totals.largestFrom = start;
   }
   return {std::move(channels), totals};
 }
@@ -141,7 +167,7 @@ void ErrorSums::add(const Tensor& reference, const Tensor& actual, std::int64_t 
   errors_ += totals.errors;
   products_ += totals.products;
   if (totals.largest < largest_.size) return;
-  std::size_t place = 0;
+  std::size_t place = totals.largestFrom;
   while (std::abs(second[place] - static_cast<double>(first[place])) != totals.largest) ++place;
   noteLargest({totals.largest, first[place], second[place], sample,
                indexAt(static_cast<std::int64_t>(place), reference.shape())});

@@ -8,6 +8,7 @@
 
 #include <bit>
 #include "core/base/simd.h"
+#include "core/stats/extremes.h"
 
 namespace ql {
 namespace {
@@ -15,26 +16,6 @@ namespace {
 constexpr std::int64_t kBinningChunk = 1024;
 /// Equal values in a row, such as a Relu's zeros, would otherwise wait on one counter.
 constexpr std::size_t kCopies = 4;
-
-struct Extremes {
-  float lowest;
-  float highest;
-};
-
-QL_VECTORIZED Extremes finiteExtremes(const float* values, std::int64_t count) {
-  float lowest = FLT_MAX;
-  float highest = -FLT_MAX;
-#pragma omp simd reduction(min : lowest) reduction(max : highest)
-  for (std::int64_t i = 0; i < count; ++i) {
-    const float value = values[i];
-    const bool finite = std::abs(value) <= FLT_MAX;
-    const float low = finite ? value : FLT_MAX;
-    const float high = finite ? value : -FLT_MAX;
-    lowest = low < lowest ? low : lowest;
-    highest = high > highest ? high : highest;
-  }
-  return {lowest, highest};
-}
 
 /// What is not finite goes to bin `bins`, which is thrown away.
 QL_VECTORIZED void findBins(const float* values, std::int32_t count, float perUnit, float firstBin,
@@ -57,8 +38,8 @@ std::int64_t binOf(float value, int exponent) {
 /// Adds `from`'s counts to the same or wider bins of `to`.
 void pour(const Histogram& from, Histogram& to) {
   const int shift = std::min(to.exponent - from.exponent, 62);
-  for (std::size_t bin = 0; bin < from.counts.size(); ++bin) {
-    to.counts[((from.firstBin + static_cast<std::int64_t>(bin)) >> shift) - to.firstBin] += from.counts[bin];
+  for (std::int64_t bin = 0, count = std::ssize(from.counts); bin < count; ++bin) {
+    if (from.counts[bin] != 0) to.counts[((from.firstBin + bin) >> shift) - to.firstBin] += from.counts[bin];
   }
 }
 
@@ -89,15 +70,22 @@ constexpr int kLeastExponent = -120;
 }  // namespace
 
 void Histogram::add(std::span<const float> values) {
-  const Extremes extremes = finiteExtremes(values.data(), std::ssize(values));
+  const Extremes extremes = finiteExtremesOf(values);
   if (extremes.lowest > extremes.highest) return;
   cover(*this, extremes.lowest, extremes.highest, kLeastExponent);
+  // Narrow counters stay in the first-level cache.
+  constexpr std::size_t kMostCounted = UINT32_MAX;
+  if (values.size() > kMostCounted) {
+    add(values.subspan(kMostCounted));
+    values = values.first(kMostCounted);
+  }
   const bool few = values.size() < counts.size() * kCopies;
-  std::vector<std::int64_t> copies(few ? 0 : (counts.size() + 1) * kCopies);
+  std::vector<std::uint32_t> copies(few ? 0 : (counts.size() + 1) * kCopies);
   std::array<std::int32_t, kBinningChunk> found;
+  const float perUnit = std::ldexp(1.0F, -exponent);
   for (std::int64_t start = 0; start < std::ssize(values); start += kBinningChunk) {
     const auto count = static_cast<std::int32_t>(std::min(kBinningChunk, std::ssize(values) - start));
-    findBins(values.data() + start, count, std::ldexp(1.0F, -exponent), static_cast<float>(firstBin),
+    findBins(values.data() + start, count, perUnit, static_cast<float>(firstBin),
              static_cast<std::int32_t>(counts.size()), found.data());
     if (few) {
       for (std::int32_t i = 0; i < count; ++i) {
@@ -108,8 +96,9 @@ void Histogram::add(std::span<const float> values) {
       for (std::int32_t i = 0; i < count; ++i) ++copies[found[i]];
     }
   }
-  for (std::size_t index = 0; index + kCopies < copies.size(); ++index)
-    counts[index / kCopies] += copies[index];
+  for (std::size_t bin = 0; bin < counts.size() && !few; ++bin) {
+    for (std::size_t copy = 0; copy < kCopies; ++copy) counts[bin] += copies[bin * kCopies + copy];
+  }
 }
 
 void Histogram::add(float value, std::int64_t count) {

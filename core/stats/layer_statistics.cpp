@@ -34,22 +34,23 @@ QL_VECTORIZED void findLevels(const float* values, std::int32_t count, float low
 }
 
 /// Equal codes in a row, such as a Relu's zeros, would wait on one counter, so 8-bit codes take turns at
-/// four.
+/// eight.
 void countLevels(std::span<const std::int32_t> levels, std::vector<std::int64_t>& counts) {
   constexpr std::size_t kFewLevels = 256;
-  constexpr std::size_t kCounters = 4;
+  constexpr std::size_t kCounters = 8;
   if (counts.size() > kFewLevels || levels.size() < kChunk) {
     for (const std::int32_t level : levels) ++counts[level];
     return;
   }
   std::array<std::array<std::int32_t, kFewLevels>, kCounters> seen{};
   for (std::size_t i = 0; i < kChunk; i += kCounters) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (std::size_t turn = 0; turn < kCounters; ++turn) ++seen[turn][levels[i + turn]];
   }
-  for (const auto& counter : seen) {
-    for (std::size_t level = 0; level < counts.size(); ++level) counts[level] += counter[level];
+  for (const auto& counter : std::span(seen).subspan(1)) {
+    for (std::size_t level = 0; level < kFewLevels; ++level) seen[0][level] += counter[level];
   }
+  for (std::size_t level = 0; level < counts.size(); ++level) counts[level] += seen[0][level];
 }
 
 QL_VECTORIZED void subtract(const float* first, const float* second, std::int64_t count, float* difference) {
@@ -138,9 +139,15 @@ Histogram LayerStatistics::referenceValues() const {
   return histogram;
 }
 
+Extremes LayerStatistics::referenceExtremes() const {
+  const auto [lowest, highest] = finiteExtremesOf(fewReferenceValues_);
+  if (referenceValues_.counts.empty()) return {lowest, highest};
+  return {std::min(lowest, referenceValues_.lowest), std::max(highest, referenceValues_.highest)};
+}
+
 bool LayerStatistics::sawFiniteReference() const {
-  return !referenceValues_.counts.empty() ||
-         std::ranges::any_of(fewReferenceValues_, [](float value) { return std::isfinite(value); });
+  const auto [lowest, highest] = referenceExtremes();
+  return lowest <= highest;
 }
 
 Histogram LayerStatistics::quantizedValues() const {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/stats/error_sums.h"
+#include "core/stats/extremes.h"
 #include "core/stats/histogram.h"
 #include "core/stats/row_sums.h"
 #include "core/tensor/quantization.h"
@@ -31,6 +32,8 @@ class LayerStatistics {
   const Histogram& errors() const { return errors_; }
   /// In fine bins, for judging ranges.
   Histogram referenceValues() const;
+
+  Extremes referenceExtremes() const;
   bool sawFiniteReference() const;
   Histogram quantizedValues() const;
   double saturatedShare() const;

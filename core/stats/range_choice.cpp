@@ -19,21 +19,39 @@ double centreOf(const Histogram& values, std::size_t bin) {
   return std::clamp<double>(values.edge(bin) + values.binWidth() / 2, values.lowest, values.highest);
 }
 
-double squaredError(const Histogram& values, Range range, double steps) {
+/// The bins that a rounding has anything to do in. Of a small tensor, most are empty.
+struct FilledBins {
+  explicit FilledBins(const Histogram& values) : width(values.binWidth()) {
+    // Whether a bin is empty cannot be foreseen, so no branch asks.
+    std::vector<std::size_t> filled(values.counts.size() + 1);
+    std::size_t count = 0;
+    for (std::size_t bin = 0; bin < values.counts.size(); ++bin) {
+      filled[count] = bin;
+      count += values.counts[bin] != 0 ? 1 : 0;
+    }
+    centresAndCounts.reserve(count);
+    for (const std::size_t bin : std::span(filled).first(count)) {
+      if (!isZeroBin(values, bin)) centresAndCounts.emplace_back(centreOf(values, bin), values.counts[bin]);
+    }
+  }
+
+  double width;
+  std::vector<std::pair<double, double>> centresAndCounts;
+};
+
+double squaredError(const FilledBins& bins, Range range, double steps) {
   const double step = range.width() / steps;
-  const bool binsResolveSteps = step >= 2 * values.binWidth();
+  const bool binsResolveSteps = step >= 2 * bins.width;
   double sum = 0;
-  for (std::size_t bin = 0; bin < values.counts.size(); ++bin) {
-    if (values.counts[bin] == 0 || isZeroBin(values, bin)) continue;
-    const double centre = centreOf(values, bin);
+  for (const auto& [centre, count] : bins.centresAndCounts) {
     const double beyond = centre - std::clamp(centre, range.lowest, range.highest);
     double error = step * step / 12;
     if (beyond != 0) {
       error = beyond * beyond;
     } else if (binsResolveSteps) {
-      error = std::pow(std::remainder(centre, step), 2);
+      error = std::pow(centre - step * std::rint(centre / step), 2);
     }
-    sum += error * static_cast<double>(values.counts[bin]);
+    sum += error * count;
   }
   return sum;
 }
@@ -108,22 +126,26 @@ Range chooseRange(const Histogram& values, const RangeGoal& goal) {
     const double tail = (1 - goal.percentile / 100) / 2;
     return widened({values.quantile(tail), values.quantile(1 - tail)}, goal.symmetric);
   }
-  const auto cost = goal.method == RangeMethod::LeastSquares ? squaredError : divergence;
-  return cheapestWithin(whole, goal.symmetric, [&](Range range) { return cost(values, range, goal.steps); });
+  const FilledBins bins(values);
+  return cheapestWithin(whole, goal.symmetric, [&](Range range) {
+    return goal.method == RangeMethod::LeastSquares ? squaredError(bins, range, goal.steps)
+                                                    : divergence(values, range, goal.steps);
+  });
 }
 
 double estimateSqnrDb(const Histogram& values, Range range, double steps) {
-  return decibelsOf(squaredError(values, {}, 1), squaredError(values, range, steps));
+  const FilledBins bins(values);
+  return decibelsOf(squaredError(bins, {}, 1), squaredError(bins, range, steps));
 }
 
 double shareOutside(const Histogram& values, Range range) {
   std::int64_t outside = 0;
-  for (std::size_t bin = 0; bin < values.counts.size(); ++bin) {
-    if (values.counts[bin] == 0) continue;
-    const double low = std::max<double>(values.edge(bin), values.lowest);
-    const double high = std::min<double>(values.edge(bin + 1), values.highest);
-    if (high <= range.lowest || low >= range.highest) outside += values.counts[bin];
-  }
+  std::size_t first = 0;
+  std::size_t end = values.counts.size();
+  while (first < end && std::min<double>(values.edge(first + 1), values.highest) <= range.lowest)
+    outside += values.counts[first++];
+  while (first < end && std::max<double>(values.edge(end - 1), values.lowest) >= range.highest)
+    outside += values.counts[--end];
   return values.counts.empty() ? 0 : static_cast<double>(outside) / static_cast<double>(values.total());
 }
 

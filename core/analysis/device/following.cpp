@@ -6,6 +6,7 @@
 
 #include "core/kernels/rounding/quantize.h"
 #include "core/stats/error_sums.h"
+#include "core/stats/extremes.h"
 #include "core/tensor/convert.h"
 
 namespace ql {
@@ -24,14 +25,6 @@ Slots slotsOfPoints(const DevicePoints& points) {
   Slots slots;
   for (const DevicePoint& point : points) slots.push_back(point.slot());
   return slots;
-}
-
-std::pair<float, float> finiteExtremesOf(std::span<const float> values) {
-  std::pair extremes{HUGE_VALF, -HUGE_VALF};
-  for (const float value : values) {
-    if (std::isfinite(value)) extremes = {std::min(extremes.first, value), std::max(extremes.second, value)};
-  }
-  return extremes;
 }
 
 /// A clamp's zeros stay, as they do on any device.

@@ -38,7 +38,7 @@ std::int64_t samplesOfSettings(const Examination& examination) {
   // A pass is shared among some five settings, and a model that keeps its answers needs them less.
   constexpr double kPassesEach = 0.15;
   const auto affordable =
-      std::llround(examination.trials.runsWithin(examination.harmed() ? kPassesEach : kPassesEach / 3));
+      std::llround(examination.trials.runsWithin(kPassesEach * careFor(examination.comparison)));
   return std::clamp<std::int64_t>(affordable, 1, examination.trials.mostSamples());
 }
 
@@ -69,18 +69,6 @@ std::vector<double> largestOfChannels(const Tensor& weights) {
   forEachRunOfRows(weights, [&](std::int64_t first, std::int64_t count) {
     std::ranges::copy(largestAlong(rowsOf(weights, first, count), 0), std::back_inserter(largest));
   });
-  return largest;
-}
-
-std::vector<double> largestAlong(const Tensor& values, int axis) {
-  const auto [outer, length, inner] = AxisSplit(values.shape(), axis);
-  std::vector<double> largest(length);
-  const float* next = values.values<float>().data();
-  for (std::int64_t run = 0; run < outer * length; ++run, next += inner) {
-    float found = 0;
-    for (std::int64_t i = 0; i < inner; ++i) found = std::max(found, std::abs(next[i]));
-    largest[run % length] = std::max<double>(largest[run % length], found);
-  }
   return largest;
 }
 

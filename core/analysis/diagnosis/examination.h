@@ -5,6 +5,7 @@
 #include "core/analysis/trials/activation_roundings.h"
 #include "core/analysis/trials/settings.h"
 #include "core/analysis/trials/shares.h"
+#include "core/stats/extremes.h"
 
 namespace ql {
 
@@ -89,8 +90,6 @@ constexpr double kDbPerBit = 6.02;
 /// What a tensor of ordinary spread keeps at this width.
 double ordinaryDb(int bits);
 
-/// The largest magnitude in each index of `axis`.
-std::vector<double> largestAlong(const Tensor& values, int axis);
 /// The same along axis 0, of output-major weights that may be a packed matrix.
 std::vector<double> largestOfChannels(const Tensor& weights);
 double medianOf(std::vector<double> values);

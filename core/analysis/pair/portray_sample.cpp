@@ -5,6 +5,7 @@
 
 #include "core/formats/samples/free_dimensions.h"
 #include "core/formats/text/tokenizer.h"
+#include "core/stats/extremes.h"
 #include "core/tensor/convert.h"
 
 namespace ql {
@@ -47,7 +48,7 @@ Tensor pictureOf(std::span<const float> values, const PictureLayout& layout,
   if (preparation) {
     undone = *preparation;
   } else {
-    const auto [lowest, highest] = std::ranges::minmax(values);
+    const auto [lowest, highest] = finiteExtremesOf(values);
     undone.mean.fill(-lowest);
     undone.pixelRange = static_cast<double>(highest) - lowest;
   }

@@ -40,9 +40,10 @@ struct CodePath {
         const std::string& op = step.meaning.op;
         if (step.meaning.role == Role::Dequantize) {
           steps.push_back(id);
+          if (!made.scale) continue;
           const Quantization read = flow.quantizationOf(id);
-          plain = plain && (!made.scale || (read.scale && read.scale.toDoubles() == made.scale.toDoubles() &&
-                                            read.zeroPointAt(0) == made.zeroPointAt(0)));
+          plain = plain && read.scale && read.scale.toDoubles() == made.scale.toDoubles() &&
+                  read.zeroPointAt(0) == made.zeroPointAt(0);
           continue;
         }
         const bool keepsCodes = op == "Cast"
@@ -72,11 +73,12 @@ void openCodePath(const DataFlow& flow, SlotId slot, Edits& edits) {
   }
 }
 
+/// `rounding` must outlive the kernel.
 Kernel reroundingKernel(const DataFlow& flow, StepId id, const Rerounding& rounding) {
   const Step& step = flow.plan().step(id);
   const bool givesReal =
       step.meaning.role != Role::Quantize || CodePath(flow, step.outputs[0], flow.quantizationOf(id)).plain;
-  return [grid = step.meaning.grid, rounding, givesReal](const Tensors& in) {
+  return [&grid = step.meaning.grid, &rounding, givesReal](const Tensors& in) {
     const Tensor values = rounding.apply(in[0]);
     return Tensors{givesReal ? values : unroundedCodes(values, {grid, in[1], in[2]})};
   };

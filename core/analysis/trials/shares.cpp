@@ -9,13 +9,8 @@
 namespace ql {
 namespace {
 
-/// In passes over the samples that trials run on. A model that keeps its answers only needs its shares
-/// ranked.
-constexpr double kPassesWhenKept = 1;
-constexpr double kPassesOtherwise = 3;
-/// Where the loss is this far below the bound of kept answers, nobody acts on any but the largest shares.
-constexpr double kHarmlessLoss = 0.03;
-constexpr double kPassesWhenHarmless = 0.25;
+/// In passes over the samples that trials run on.
+constexpr double kPassesForShares = 3;
 /// The versions that it takes to single out the few worst of some hundred roundings.
 constexpr double kVersionsWanted = 40;
 /// A group with less of the loss is left whole while any with more can be halved.
@@ -46,13 +41,6 @@ double noiseOf(const RoundingSite& site, const Comparison& comparison) {
   return std::pow(10, -std::clamp(std::isnan(decibels) ? kUnknownDb : decibels, 0.0, 80.0) / 10);
 }
 
-double passesFor(const Comparison& comparison) {
-  const Answers answers = comparison.verdict.answers;
-  if (answers == Answers::Degraded || answers == Answers::Lost) return kPassesOtherwise;
-  return answers == Answers::Kept && comparison.judgement.loss() < kHarmlessLoss ? kPassesWhenHarmless
-                                                                                 : kPassesWhenKept;
-}
-
 class ShareSearch {
  public:
   ShareSearch(const RoundingSites& sites, const Comparison& comparison, Trials& trials)
@@ -62,7 +50,7 @@ class ShareSearch {
                        ? sitesByKind(sites, comparison)
                        : std::vector<std::vector<int>>{sites.where(&RoundingSite::isStored)};
     firstGroups_.push_back(sites.where(std::not_fn(&RoundingSite::isStored)));
-    const double runs = trials.runsWithin(passesFor(comparison));
+    const double runs = trials.runsWithin(kPassesForShares * careFor(comparison));
     limit_ = trials.runsSpent() + runs;
     const double versions = std::min(kVersionsWanted, 1.5 * static_cast<double>(noises_.size()) + 2);
     result_.samples = std::clamp<std::int64_t>(std::llround(runs / versions), 1,
@@ -156,6 +144,15 @@ class ShareSearch {
 };
 
 }  // namespace
+
+double careFor(const Comparison& comparison) {
+  // A model that keeps its answers only needs its shares ranked. Where the loss is this far below the bound
+  // of kept answers, nobody acts on any but the largest.
+  constexpr double kHarmlessLoss = 0.03;
+  const Answers answers = comparison.verdict.answers;
+  if (answers == Answers::Degraded || answers == Answers::Lost) return 1;
+  return answers == Answers::Kept && comparison.judgement.loss() < kHarmlessLoss ? 1.0 / 12 : 1.0 / 3;
+}
 
 SiteLosses measureSiteLosses(const RoundingSites& sites, const Comparison& comparison, Trials& trials) {
   if (comparison.judgement.tasks.empty()) return {};

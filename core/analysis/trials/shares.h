@@ -23,4 +23,7 @@ SiteLosses measureSiteLosses(const RoundingSites& sites, const Comparison& compa
 /// Fills in the comparison's shares, and those of its layers.
 void describeShares(const RoundingSites& sites, const SiteLosses& losses, Comparison& comparison);
 
+/// The part of their full budget that shares and settings get.
+double careFor(const Comparison& comparison);
+
 }  // namespace ql

@@ -52,10 +52,10 @@ bool RangeFit::clipsBadly() const {
 }
 
 bool canJudgeRange(const Examination& examination, const ActivationRounding& rounding) {
-  const Histogram values = examination.valuesOf(rounding.layer);
+  const auto [lowest, highest] = examination.measurements.layers[rounding.layer].referenceExtremes();
   // The reference's values lack the factors that the range was made for.
   return rounding.roundsLayer && !examination.layer(rounding.layer).factors && rounding.hasPlainRange() &&
-         values.lowest < values.highest;
+         lowest < highest;
 }
 
 void refitAllRanges(const Examination& examination, Suspect& suspect) {
