@@ -39,7 +39,12 @@ build_library() {
         "qt6-main=$(sed -n 's/^set(QT_REPO_MODULE_VERSION "\(.*\)")/\1/p' "$sources/qt6-base/.cmake.conf")"
       ;;
     qt6-base)
-      with_qt -DINPUT_opengl=no -DFEATURE_{network,sql,xml,dbus,concurrent,vulkan,testlib,direct2d1_1,system_zlib,pkg_config}=OFF \
+      # Debian leaves out the header for pen tablets, and its MinGW 10 lacks most of what screen readers need.
+      fetch qt6-base && fetch mingw-w64
+      sed -i 's/QT_CONFIG(tabletevent)\|QT_FEATURE_tabletevent/0/' "$sources"/qt6-base/src/plugins/platforms/windows/*.*
+      install -D -m 644 -t "$work/newer-headers" "$sources"/mingw-w64/mingw-w64-headers/include/uiautomation*.h
+      CPLUS_INCLUDE_PATH=$work/newer-headers with_qt -DINPUT_opengl=no \
+        -DFEATURE_{network,sql,xml,dbus,concurrent,vulkan,testlib,direct2d1_1,system_zlib,pkg_config}=OFF \
         -DFEATURE_stack_{clash_protection,protector}=OFF # The first crashes this compiler, and the second needs a library.
       ;;
     qt6-svg | qt6-imageformats) with_qt ;;
@@ -47,7 +52,7 @@ build_library() {
       fetch onednn
       # It would compile the kernels that are switched off too, which takes a third of its time.
       find "$sources"/onednn/src/cpu/{x64,rnn} -name '*.cpp' -printf '%p\0' |
-        { grep -zE 'cpu/(.*/)?(rnn/(cell|ref|jit|brgemm_cell_common_[bf])|lrn|prelu|shuffle)|(normalization|pool|softmax|resampling|reduction|deconvolution|uni_eltwise(_int)?[.]|uni_binary(_kernel)?[.]|_inner_product[.]|matmul[.]|xf16_sum)[^/]*$' || true; } |
+        { grep -zE 'cpu/(.*/)?(rnn/(cell|ref|jit|brgemm_cell|rnn_brgemm_utils)|lrn|prelu|shuffle)|(normalization|pool|softmax|resampling|reduction|deconvolution|uni_eltwise(_int)?[.]|uni_binary(_kernel)?[.]|_inner_product[.]|matmul[.]|xf16_sum)[^/]*$' || true; } |
         xargs -0 rm -f
       # Debian's patch asks for spdlog, which only a log that is switched off would use.
       install -D /dev/null "$prefix/lib/cmake/spdlog/spdlogConfig.cmake"
@@ -68,6 +73,8 @@ build_library() {
       ;;
     onnx)
       fetch onnx
+      # A macro of Windows has the name of one of ONNX's types.
+      sed -i '/OPTIONAL/d; /^#include <windows.h>/a #undef OPTIONAL' "$sources/onnx/onnx/common/path.h"
       with_cmake "$sources/onnx" -DONNX_CUSTOM_PROTOC_EXECUTABLE=/usr/bin/protoc -DPYTHON_EXECUTABLE=/usr/bin/python3 \
         -DCMAKE_CXX_FLAGS_RELEASE=-DNDEBUG
       ;;
