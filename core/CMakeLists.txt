@@ -13,6 +13,8 @@ if(WIN32)
   add_library(ql_manifest OBJECT ${PROJECT_SOURCE_DIR}/packaging/windows/manifest.rc)
   target_include_directories(ql_manifest PRIVATE ${PROJECT_SOURCE_DIR}/packaging/windows)
   target_link_libraries(ql_base INTERFACE ql_manifest $<TARGET_OBJECTS:ql_manifest>)
+  # The limits on nesting are set for stacks as large as Linux's.
+  target_link_options(ql_base INTERFACE LINKER:--stack,0x800000)
 endif()
 ql_library(ql_tensor tensor HOT USES ql_base)
 ql_library(ql_graph graph USES ql_tensor)

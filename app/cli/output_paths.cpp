@@ -73,7 +73,8 @@ void checkOutputPath(const Path& output, const std::vector<Path>& inputs) {
   const Path folder = placeOf(output).parent_path().generic_string();
   require(isStream(output) || isFolder(folder), "{}: the folder does not exist", output);
   check(access(output.c_str(), W_OK) == 0 || errno == ENOENT);
-  check(isStream(output) || access(folder.c_str(), W_OK | X_OK) == 0);
+  // Windows refuses to be asked for X_OK, and a folder without it has failed above.
+  check(isStream(output) || access(folder.c_str(), W_OK) == 0);
 }
 
 bool isSameOutput(const Path& first, const Path& second) {

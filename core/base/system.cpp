@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 #ifdef _WIN32
+#include <cxxabi.h>
 #include <windows.h>
 #else
 #include <sys/mman.h>
@@ -19,6 +20,12 @@ namespace ql::os {
 #ifdef _WIN32
 
 namespace {
+
+/// When a thread ends, MinGW frees the storage of its thread_local objects and runs their destructors in the order
+/// in which the process first asked for either. So a destructor is asked for before any storage is.
+[[gnu::constructor(101)]] void destroyThreadLocalsBeforeFreeingThem() {
+  abi::__cxa_thread_atexit([](void* /*object*/) {}, nullptr, nullptr);
+}
 
 HANDLE handleOf(int descriptor) { return reinterpret_cast<HANDLE>(_get_osfhandle(descriptor)); }
 

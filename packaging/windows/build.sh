@@ -11,7 +11,7 @@ export QUANTLENS_WINDOWS_PREFIX=$prefix
 "$here/build-libraries.sh" "$1" "$2"
 # Windows has no way to pick a function's vector unit at start-up, so the loops get what Windows 11 asks for.
 CXXFLAGS=-march=x86-64-v2 cmake -S . -B $build -G Ninja --log-level=WARNING --toolchain "$here/toolchain.cmake" \
-  -DQT_HOST_PATH="$1/windows/host" -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DQUANTLENS_DOT_PLUGIN="$prefix/lib/libgvc.a" >/dev/null
+  -DQT_HOST_PATH="$1/windows/host" -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DQUANTLENS_DOT_PLUGIN="$prefix/lib/libgvc.dll.a" >/dev/null
 cmake --build $build -j "$2"
 
 rm -rf "$folder" "$folder.zip"

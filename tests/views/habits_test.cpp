@@ -154,6 +154,8 @@ class HabitsTest : public QObject {
     Driver app;
     QVERIFY(app.openExample() && app.choose({"View", "Theme", "Dark"}));
     QVERIFY(colors().dark);
+    // With a pair, the window may need more than the 800 pixels of the screen that tests have.
+    app.press({"Ctrl+W"});
     app.window().resize(780, 560);
     const QSize size = app.window().size();
     Theme::instance().choose(ThemeChoice::Light);
@@ -212,6 +214,13 @@ class HabitsTest : public QObject {
     QCoreApplication::processEvents();
     QVERIFY(!colors().dark);
     Theme::instance().setSystemPalette(Theme::platformPalette);
+  }
+
+  void menusKeepOurFontWhereTheDesktopHasItsOwn() {
+    Theme::instance().choose(ThemeChoice::Dark);
+    QApplication::setFont(QFont("Serif", 20), "QMenuBar");
+    Theme::instance().choose(ThemeChoice::Light);
+    QCOMPARE(QApplication::font("QMenuBar"), QApplication::font());
   }
 
   void textIsReadableInBothThemes() {

@@ -144,6 +144,8 @@ void Theme::choose(ThemeChoice choice) {
   QApplication::setPalette(paletteOf(colors_));
   if (!differs) return;
   qApp->setStyleSheet(styleSheetOf(colors_));
+  // A new style brings back the desktop's own fonts for menus and lists, which this takes away.
+  QApplication::setFont(QApplication::font());
   emit changed();
 }
 

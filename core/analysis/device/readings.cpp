@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <list>
 #include <set>
 
 #include <numeric>
@@ -114,7 +115,7 @@ Quantization codesHeldAs(Quantization codes, DType type) {
   return codes;
 }
 
-void addReadings(std::vector<ScoredReading>& all, Reading plain, const Tensor& stored,
+void addReadings(std::list<ScoredReading>& all, Reading plain, const Tensor& stored,
                  const NamedInDump& named, const DevicePoint& point, const Dump& dump, const Tensor& expected,
                  std::int64_t row) {
   const auto score = [&](const Reading& reading) {
@@ -169,7 +170,7 @@ Tensor Reading::apply(const Tensor& stored, const Shape& shape, std::int64_t row
 
 std::vector<ScoredReading> possibleReadings(const NamedInDump& named, const DevicePoint& point,
                                             const Dump& dump, const Tensor& expected, BatchPlace place) {
-  std::vector<ScoredReading> all;
+  std::list<ScoredReading> all;
   std::string firstTrouble;
   const std::vector<DType>& types = named.tensor.types;
   for (const DType type : types.empty() ? std::vector{DType::Float32} : types) {
@@ -195,8 +196,8 @@ std::vector<ScoredReading> possibleReadings(const NamedInDump& named, const Devi
     });
   }
   if (all.empty()) throw Error(firstTrouble);
-  std::ranges::stable_sort(all, {}, &ScoredReading::noise);
-  return all;
+  all.sort([](const ScoredReading& first, const ScoredReading& second) { return first.noise < second.noise; });
+  return {all.begin(), all.end()};
 }
 
 std::map<int, ChosenReading> chooseReadings(const std::map<int, std::vector<ScoredReading>>& possible) {

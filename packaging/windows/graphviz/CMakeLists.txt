@@ -1,4 +1,4 @@
-# Graphviz's dot as one static library. Its own builds for Windows need Visual Studio and a dozen more libraries.
+# Graphviz's dot as one library. Its own builds for Windows need Visual Studio and a dozen more libraries.
 cmake_minimum_required(VERSION 3.25)
 project(Dot C)
 find_package(BISON REQUIRED)
@@ -10,7 +10,8 @@ bison_target(graphs ${lib}/cgraph/grammar.y ${here}/grammar.c COMPILE_FLAGS "-p 
 flex_target(words ${lib}/cgraph/scan.l ${here}/scan.c COMPILE_FLAGS "-i -Paag")
 bison_target(labels ${lib}/common/htmlparse.y ${here}/htmlparse.c COMPILE_FLAGS "-p html -Wnone")
 
-set_source_files_properties(${here}/scan.c PROPERTIES COMPILE_DEFINITIONS yylval=aaglval)
+set_source_files_properties(${here}/scan.c PROPERTIES COMPILE_DEFINITIONS "yylval=aaglval;yyerror=aagerror")
+set_source_files_properties(${here}/grammar.c PROPERTIES COMPILE_DEFINITIONS yyin=aagin)
 
 file(WRITE ${here}/config.h [[
 #define HAVE_FCNTL_H
@@ -40,14 +41,14 @@ typedef struct { int rm_so, rm_eo; } regmatch_t;
 
 file(GLOB sources ${lib}/cdt/*.c ${lib}/cgraph/*.c ${lib}/common/*.c ${lib}/dotgen/*.c ${lib}/gvc/*.c ${lib}/label/*.c
      ${lib}/pack/*.c ${lib}/pathplan/*.c ${lib}/xdot/*.c ${SOURCES}/graphviz/plugin/dot_layout/*.c)
-list(FILTER sources EXCLUDE REGEX "(main.?|test|tester|gen|casecmp|/cmpnd|/gvbuffstderr|/inpoly)[.]c$")
-add_library(gvc ${sources} ${lib}/pathplan/inpoly.c ${BISON_graphs_OUTPUTS} ${FLEX_words_OUTPUTS} ${BISON_labels_OUTPUTS})
+list(FILTER sources EXCLUDE REGEX "(main.?|/ptest|tester|gen|casecmp|/cmpnd|/gvbuffstderr)[.]c$")
+add_library(gvc SHARED ${sources} ${BISON_graphs_OUTPUTS} ${FLEX_words_OUTPUTS} ${BISON_labels_OUTPUTS})
 foreach(folder cdt cgraph common dotgen fdpgen gvc label pack pathplan xdot)
   target_include_directories(gvc PRIVATE ${lib}/${folder})
 endforeach()
 target_include_directories(gvc BEFORE PRIVATE ${here} ${SOURCES}/graphviz)
 # Its headers declare everything as coming from a DLL.
-target_compile_options(gvc PRIVATE -w -fcommon  "-D__declspec(x)=")
+target_compile_options(gvc PRIVATE -w -fcommon "-D__declspec(x)=")
 
 install(TARGETS gvc)
 file(GLOB headers ${lib}/cdt/cdt.h ${lib}/cgraph/cgraph.h ${lib}/gvc/*.h ${lib}/pathplan/pathgeom.h)

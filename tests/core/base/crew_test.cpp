@@ -57,6 +57,28 @@ TEST(Crew, PassesOnAHelpersFailureAndWorksOn) {
   EXPECT_EQ(done, 10);
 }
 
+TEST(Crew, ThreadsEndWithTheirThreadLocalsIntact) {
+  static constexpr std::array<std::int64_t, 4> kMarks{1, 2, 3, 4};
+  static std::atomic<int> intact = 0;
+  struct Witness {
+    ~Witness() { intact += marks == kMarks ? 1 : 0; }
+    std::array<std::int64_t, 4> marks{};
+  };
+  const std::thread::id owner = std::this_thread::get_id();
+  for (int round = 1; round <= 5; ++round) {
+    std::latch both(2);
+    {
+      const Crew crew(2);
+      forEachTask(2, [&](std::int64_t /*task*/) {
+        both.arrive_and_wait();
+        thread_local Witness witness;
+        if (std::this_thread::get_id() != owner) witness.marks = kMarks;
+      });
+    }
+    EXPECT_EQ(intact, round);
+  }
+}
+
 TEST(Crew, StopsBetweenPiecesOnceCancelled) {
   Progress progress;
   const Progress::Scope scope(progress);
