@@ -53,6 +53,10 @@ prove_bundle() {
     "$in_root" "$root" QT_QPA_PLATFORM=xcb xvfb-run -a -s '-screen 0 1600x1000x24' "$bin/quantlens" --example \
       --language zh_CN --screenshot "$pictures/$suite-x11.png"
   done
+  # Its libraries are far newer than Debian's, so the project's tests run against them too.
+  bin=$(dirname "$(sed -n 's/^CMAKE_COMMAND:INTERNAL=//p' build-bundle/CMakeCache.txt)")
+  "$bin/cmake" --build build-bundle -j "$(nproc)" --target tests
+  "$bin/ctest" --test-dir build-bundle -j "$(nproc)" --output-on-failure --no-tests=error
 }
 
 # Tests what pip makes of its argument, in a fresh environment and outside the checkout.
@@ -72,6 +76,7 @@ prove_windows() {
   # Wine keeps the display of its first program.
   xvfb-run -a -s '-screen 0 1600x1000x24' sh -c '"$@" && wineserver --wait' - wine "$bin/quantlens.exe" \
     "$bin"/../share/quantlens/example/{float.onnx,quantized.onnx,inputs.npz} --page graphs --screenshot "$pictures/windows.png"
+  wineserver --persistent=60
   check_corpus wine "$bin/quantlens-cli.exe"
   cmake --build build-windows --target tests
   WINEPATH=$bin QT_PLUGIN_PATH=$bin/../plugins ctest --test-dir build-windows -j "$(nproc)" --output-on-failure --no-tests=error

@@ -84,6 +84,7 @@ ExitStatus dispatch(int argc, char** argv) {
   CLI::App app("QuantLens finds where a quantized neural network lost accuracy.", "quantlens-cli");
   app.set_version_flag("--version", "QuantLens " + std::string(productVersion()));
   app.require_subcommand(1);
+  app.allow_windows_style_options(false);  // A path may start with a slash there too.
   std::map<const CLI::App*, std::unique_ptr<Command>> commands;
   for (const Subcommand& subcommand : kSubcommands) {
     CLI::App* parser = app.add_subcommand(subcommand.name, subcommand.summary);

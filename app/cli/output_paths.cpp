@@ -10,6 +10,7 @@
 #include <filesystem>
 
 #include "core/base/error.h"
+#include "core/base/native_path.h"
 #include "core/base/streams.h"
 #include "core/request/source_files.h"
 
@@ -49,7 +50,7 @@ class HeldInterrupts {
 fs::path placeOf(const Path& output) {
   constexpr int kMostLinks = 40;
   std::error_code unresolved;
-  fs::path place = fs::absolute(output, unresolved);
+  fs::path place = fs::absolute(nativePathOf(output), unresolved);
   for (int link = 0; link < kMostLinks && fs::is_symlink(place, unresolved); ++link)
     place = place.parent_path() / fs::read_symlink(place, unresolved);
   const fs::path canonical = fs::weakly_canonical(place, unresolved);
@@ -70,7 +71,7 @@ void checkOutputPath(const Path& output, const std::vector<Path>& inputs) {
   const auto check = [&](bool allowed) {
     if (!allowed) fail("{}: cannot be written: {}", output, std::strerror(errno));
   };
-  const Path folder = placeOf(output).parent_path().generic_string();
+  const Path folder = pathFrom(placeOf(output).parent_path());
   require(isStream(output) || isFolder(folder), "{}: the folder does not exist", output);
   check(access(output.c_str(), W_OK) == 0 || errno == ENOENT);
   // Windows refuses to be asked for X_OK, and a folder without it has failed above.

@@ -8,6 +8,7 @@
 
 #include "core/base/error.h"
 #include "core/base/memory.h"
+#include "core/base/native_path.h"
 #include "core/base/piecewise_file.h"
 #include "core/base/progress.h"
 
@@ -86,7 +87,7 @@ bool isFolder(const Path& path) { return infoOf(path).isDir(); }
 
 bool isSameFile(const Path& first, const Path& second) {
   std::error_code absent;
-  return std::filesystem::equivalent(first, second, absent);
+  return std::filesystem::equivalent(nativePathOf(first), nativePathOf(second), absent);
 }
 
 }  // namespace ql

@@ -12,7 +12,8 @@ std::string quoteForShell(std::string_view argument, Shell shell) {
   const bool isPosix = shell == Shell::Posix;
   QString word = QString::fromUtf8(QByteArrayView(argument));
   if (word.contains(isPosix ? plain : plainInPowerShell)) return word.toStdString();
-  return '\'' + (isPosix ? word.replace("'", R"('\'')") : word.replace(quote, R"(\1\1)")).toStdString() + '\'';
+  return '\'' + (isPosix ? word.replace("'", R"('\'')") : word.replace(quote, R"(\1\1)")).toStdString() +
+         '\'';
 }
 
 }  // namespace ql

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 #ifdef _WIN32
-#include <cxxabi.h>
+#include <pthread.h>
 #include <windows.h>
 #else
 #include <sys/mman.h>
@@ -14,6 +14,7 @@
 #include <cerrno>
 #include <csignal>
 #include <filesystem>
+#include "core/base/native_path.h"
 
 namespace ql::os {
 
@@ -21,10 +22,18 @@ namespace ql::os {
 
 namespace {
 
-/// When a thread ends, MinGW frees the storage of its thread_local objects and runs their destructors in the order
-/// in which the process first asked for either. So a destructor is asked for before any storage is.
-[[gnu::constructor(101)]] void destroyThreadLocalsBeforeFreeingThem() {
-  abi::__cxa_thread_atexit([](void* /*object*/) {}, nullptr, nullptr);
+/// When a thread ends, MinGW frees its thread_local objects before it runs their destructors (GCC's bug
+/// 80816). So they are never freed, which costs a few hundred bytes for each thread.
+[[gnu::constructor]] void keepThreadLocalStorage() {
+  [[maybe_unused]] thread_local volatile bool inUse = false;
+  inUse = true;
+  pthread_key_t newest = 0;
+  pthread_key_create(&newest, nullptr);
+  for (pthread_key_t key = 0; key < newest; ++key) {
+    void* module = nullptr;
+    RtlPcToFileHeader(reinterpret_cast<void*>(_pthread_key_dest[key]), &module);
+    if (module == GetModuleHandleW(L"libgcc_s_seh-1.dll")) _pthread_key_dest[key] = [](void* /*storage*/) {};
+  }
 }
 
 HANDLE handleOf(int descriptor) { return reinterpret_cast<HANDLE>(_get_osfhandle(descriptor)); }
@@ -47,7 +56,7 @@ Path programFolder() {
   constexpr DWORD kLongestPath = 32768;
   std::wstring name(kLongestPath, 0);
   name.resize(GetModuleFileNameW(nullptr, name.data(), kLongestPath));
-  return std::filesystem::path(name).parent_path().generic_string();
+  return pathFrom(std::filesystem::path(name).parent_path());
 }
 
 void prepareOutput() {
@@ -62,7 +71,7 @@ void prepareOutput() {
 }
 
 int openForReading(const Path& path) {
-  const HANDLE file = CreateFileW(std::filesystem::path(path).c_str(), GENERIC_READ,
+  const HANDLE file = CreateFileW(nativePathOf(path).c_str(), GENERIC_READ,
                                   FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr,
                                   OPEN_EXISTING, FILE_ATTRIBUTE_NORMAL, nullptr);
   if (file != INVALID_HANDLE_VALUE) return _open_osfhandle(reinterpret_cast<std::intptr_t>(file), _O_RDONLY);

@@ -5,10 +5,10 @@
 #include <QByteArray>
 
 #include <algorithm>
-#include <filesystem>
 #include <map>
 
 #include "core/base/error.h"
+#include "core/base/native_path.h"
 #include "core/formats/samples/npy.h"
 #include "core/formats/samples/zip_archive.h"
 
@@ -245,7 +245,7 @@ Path writeToolFiles(const Scratch& scratch, const ToolFiles& files) {
     if (const std::size_t mark = name.find('!'); mark != std::string::npos) {
       archives[name.substr(0, mark)].push_back({name.substr(mark + 1), content});
     } else {
-      std::filesystem::create_directories(folderOf(scratch.path(name)));
+      std::filesystem::create_directories(nativePathOf(folderOf(scratch.path(name))));
       scratch.write(name, content);
     }
   }

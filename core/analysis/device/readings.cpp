@@ -115,9 +115,8 @@ Quantization codesHeldAs(Quantization codes, DType type) {
   return codes;
 }
 
-void addReadings(std::list<ScoredReading>& all, Reading plain, const Tensor& stored,
-                 const NamedInDump& named, const DevicePoint& point, const Dump& dump, const Tensor& expected,
-                 std::int64_t row) {
+void addReadings(std::list<ScoredReading>& all, Reading plain, const Tensor& stored, const NamedInDump& named,
+                 const DevicePoint& point, const Dump& dump, const Tensor& expected, std::int64_t row) {
   const auto score = [&](const Reading& reading) {
     return ScoredReading{reading,
                          Moments(expected, reading.apply(stored, expected.shape(), row)).relativeNoise()};
@@ -196,7 +195,8 @@ std::vector<ScoredReading> possibleReadings(const NamedInDump& named, const Devi
     });
   }
   if (all.empty()) throw Error(firstTrouble);
-  all.sort([](const ScoredReading& first, const ScoredReading& second) { return first.noise < second.noise; });
+  all.sort(
+      [](const ScoredReading& first, const ScoredReading& second) { return first.noise < second.noise; });
   return {all.begin(), all.end()};
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/analysis/runtimes/inner_tensors.h"
 #include "core/analysis/runtimes/python_child.h"
+#include "core/base/native_path.h"
 #include "core/formats/samples/array_file.h"
 #include "core/kernels/moving/movement.h"
 
@@ -152,7 +153,7 @@ class RuntimeSession {
   /// A delegate keeps some tensors to itself.
   void add(std::int64_t sample, const std::string& file, const InnerTensor& tensor) {
     const Path path = child_.pathOf(file);
-    if (!std::filesystem::exists(path)) return;
+    if (!std::filesystem::exists(nativePathOf(path))) return;
     const auto read = [path, taps = tensor.taps](DType /*stated*/) {
       const Tensor held = openArrays(path).front().read();
       return taps ? taps->aligned(held, taps->alignedShape(held.shape())) : held;

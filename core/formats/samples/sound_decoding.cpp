@@ -63,7 +63,8 @@ Tensor decodeSound(const Path& path, std::int64_t rate, std::int64_t most) {
   const std::int64_t length = std::clamp<std::int64_t>(std::llround(stored.size() * ratio), 1, most);
   Tensor resampled = Tensor::zeros(DType::Float32, {length});
   using Frames = decltype(SRC_DATA::input_frames);  // 32 bits on Windows.
-  require(std::max(stored.size(), length) <= std::numeric_limits<Frames>::max(), "this sound is too long to resample");
+  require(std::max(stored.size(), length) <= std::numeric_limits<Frames>::max(),
+          "this sound is too long to resample");
   SRC_DATA work{.data_in = stored.values<float>().data(),
                 .data_out = resampled.mutableValues<float>().data(),
                 .input_frames = static_cast<Frames>(stored.size()),

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <filesystem>
 
 #include "core/analysis/weights/tensor_report.h"
+#include "core/base/native_path.h"
 #include "core/formats/gguf/gguf_file.h"
 #include "core/formats/read_model.h"
 #include "core/formats/text/tokenizer.h"
@@ -109,7 +109,7 @@ TEST(Gguf, NoticesAFileThatIsOverwrittenWhileOpen) {
   const Scratch scratch;
   const Path path = scratch.write("model.gguf", fixtureBytes("llama.gguf"));
   const auto model = readModel(path);
-  std::filesystem::resize_file(path, 100);
+  std::filesystem::resize_file(nativePathOf(path), 100);
   EXPECT_TRUE(failsWith([&] { toFloat(weightsNamed(*model, "token_embd.weight")); }, "was changed"));
 }
 

@@ -1,9 +1,9 @@
 #include "core/repair/gguf/gguf_repair.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "core/analysis/weights/tensor_report.h"
+#include "core/base/native_path.h"
 #include "core/formats/gguf/gguf_file.h"
 #include "core/repair/gguf/bit_allocation.h"
 #include "core/repair/repair.h"
@@ -60,7 +60,7 @@ TEST(GgufRepair, StaysWithinItsSizeAndGainsWhatItEstimates) {
           written.sqnrDb,
           std::ranges::find(raising.before->tensors->tensors, tensor.name, &TensorResult::name)->sqnrDb);
     }
-    EXPECT_EQ(std::filesystem::file_size(raising.output), bytes);
+    EXPECT_EQ(std::filesystem::file_size(nativePathOf(raising.output)), bytes);
     EXPECT_LE(bytes, bound);
     EXPECT_GT(bytes, bound - 300);
     EXPECT_LT(klOf(*repair.after), 0.5 * klOf(*raising.before));
@@ -121,7 +121,7 @@ TEST(GgufRepair, IsWhatARequestToRepairDoes) {
 TEST(GgufRepair, NamesWhatItCannotDo) {
   Raising raising(onText("llama.gguf", "llama-Q4_0.gguf"));
   EXPECT_TRUE(failsWith([&] { raising.within(1000); }, "past the bound"));
-  EXPECT_FALSE(std::filesystem::exists(raising.output));
+  EXPECT_FALSE(std::filesystem::exists(nativePathOf(raising.output)));
   EXPECT_TRUE(failsWith([] { Raising(onText("llama", "gptq")).within(0); }, "raised in a GGUF"));
   Request request = onText("llama.gguf", "");
   request.models.quantized =

@@ -1,5 +1,5 @@
-#include <filesystem>
 
+#include "core/base/native_path.h"
 #include "tests/core/analysis/device/device_scene.h"
 
 namespace ql::test {
@@ -59,7 +59,7 @@ TEST_F(QnnDump, AFileOfTheWrongSizeIsNamedInAnyRun) {
 }
 
 TEST_F(QnnDump, AMissingSampleIsNamedAndShiftsNoOther) {
-  std::filesystem::remove_all(path_ + "/Result_1");
+  std::filesystem::remove_all(nativePathOf(path_ + "/Result_1"));
   const auto comparison = scene_.compare(readDump(path_));
   EXPECT_TRUE(departuresIn(*comparison).empty());
   EXPECT_EQ(comparison->device->samples, 3);

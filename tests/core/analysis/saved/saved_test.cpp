@@ -2,11 +2,11 @@
 
 #include <QRegularExpression>
 
-#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "core/analysis/pair/pair_samples.h"
+#include "core/base/native_path.h"
 #include "core/graph/graph_builder.h"
 #include "core/report/report.h"
 #include "core/request/saved/baseline.h"
@@ -64,7 +64,7 @@ ModelPtr renumbered(const OpenModel& model) {
 class Saved : public testing::Test {
  protected:
   Saved() {
-    std::filesystem::create_directory(path("project"));
+    std::filesystem::create_directory(nativePathOf(path("project")));
     for (const std::string name : {"float.onnx", "quantized.onnx", "inputs.npz"})
       scratch_.write("project/" + name, contentOf(test::sourcePath("resources/example/" + name)));
     settings_ = {.inputs = {.path = path("project/inputs.npz")}, .subset = {.first = 4}};
@@ -184,15 +184,16 @@ TEST_F(Saved, ResultsFollowNamesWhenAModelIsNumberedOtherwise) {
 
 TEST_F(Saved, MovedFilesAreFoundAndSaid) {
   save();
-  std::filesystem::rename(path("project"), path("clone"));
+  std::filesystem::rename(nativePathOf(path("project")), nativePathOf(path("clone")));
   EXPECT_TRUE(says(reopen("clone/run.quantlens"), "have moved along"));
-  std::filesystem::rename(path("clone/quantized.onnx"), path("clone/renamed.onnx"));
+  std::filesystem::rename(nativePathOf(path("clone/quantized.onnx")),
+                          nativePathOf(path("clone/renamed.onnx")));
   EXPECT_EQ(reopen("clone/run.quantlens").comparison->models.quantized->file->path,
             path("clone/renamed.onnx"));
 
   EXPECT_TRUE(says(reopen("clone/run.quantlens"), "The quantized model has moved, unchanged"));
 
-  std::filesystem::rename(path("clone/renamed.onnx"), path("away.onnx"));
+  std::filesystem::rename(nativePathOf(path("clone/renamed.onnx")), nativePathOf(path("away.onnx")));
   const Reopened without = reopen("clone/run.quantlens");
   EXPECT_FALSE(without.withModels);
   EXPECT_TRUE(says(without, "The quantized model is gone"));
@@ -201,7 +202,7 @@ TEST_F(Saved, MovedFilesAreFoundAndSaid) {
 
 TEST_F(Saved, TheSavedFileCanMoveAlone) {
   save();
-  std::filesystem::rename(path("project/run.quantlens"), path("run.quantlens"));
+  std::filesystem::rename(nativePathOf(path("project/run.quantlens")), nativePathOf(path("run.quantlens")));
   const Reopened reopened = reopen("run.quantlens");
   EXPECT_TRUE(reopened.withModels);
   EXPECT_EQ(noticesOf(reopened), "");

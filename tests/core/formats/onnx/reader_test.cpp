@@ -2,8 +2,7 @@
 #include <google/protobuf/unknown_field_set.h>
 #include <onnx/onnx_pb.h>
 
-#include <filesystem>
-
+#include "core/base/native_path.h"
 #include "core/base/text.h"
 #include "core/formats/onnx/onnx_reader.h"
 #include "core/formats/onnx/tensor_file.h"
@@ -139,7 +138,8 @@ TEST_F(OnnxReader, ReadsExternalDataBesideTheModel) {
 
 TEST_F(OnnxReader, FollowsTheLinksOfAHubCache) {
   const test::Scratch blobs;
-  std::filesystem::create_symlink(blobs.write("3fa9", "\x01\x02\x03"), scratch_.path("weights.bin"));
+  std::filesystem::create_symlink(nativePathOf(blobs.write("3fa9", "\x01\x02\x03")),
+                                  nativePathOf(scratch_.path("weights.bin")));
   EXPECT_EQ(valueOf(*read(external("weights.bin")), "w").constant.toInts(), (Ints{2, 3}));
 }
 
@@ -155,7 +155,8 @@ TEST_F(OnnxReader, RefusesALocationThatLeavesTheFolder) {
   const test::Scratch other;
   const Path absolute = other.write("weights.bin", "\x01\x02\x03");
   const std::string relative =
-      std::filesystem::relative(absolute, folderOf(scratch_.path("model.onnx"))).string();
+      std::filesystem::relative(nativePathOf(absolute), nativePathOf(folderOf(scratch_.path("model.onnx"))))
+          .string();
   for (const std::string& location : {absolute, relative, "inner/../" + relative,
                                       std::string(R"(..\\weights.bin)"), std::string("C:/weights.bin")})
     EXPECT_TRUE(isRefused(external(location), "is outside the model's folder")) << location;

@@ -1,8 +1,8 @@
 #include "tests/core/formats/samples/sample_support.h"
 
-#include <filesystem>
 #include <numeric>
 
+#include "core/base/native_path.h"
 #include "core/tensor/convert.h"
 
 namespace ql::test {
@@ -68,7 +68,7 @@ Tensor counting(const Shape& shape, DType type) {
 Path fixture(const std::string& name) { return sourcePath("tests/fixtures/samples/" + name); }
 
 Path writeFile(const Scratch& scratch, const std::string& name, std::string_view content) {
-  std::filesystem::create_directories(folderOf(scratch.path(name)));
+  std::filesystem::create_directories(nativePathOf(folderOf(scratch.path(name))));
   return scratch.write(name, content);
 }
 

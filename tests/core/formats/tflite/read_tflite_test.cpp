@@ -3,9 +3,9 @@
 #include <fmt/ranges.h>
 #include <numbers>
 
-#include <filesystem>
 #include <fstream>
 
+#include "core/base/native_path.h"
 #include "core/formats/read_model.h"
 #include "core/formats/samples/array_file.h"
 #include "core/graph/choices.h"
@@ -48,7 +48,8 @@ class ReadTfLite : public testing::Test {
  protected:
   std::shared_ptr<const Model> read(const std::string& bytes) const {
     const Path path = scratch_.path("model.bin");
-    std::filesystem::remove(path);  // Overwriting in place makes the file system wait for the disk.
+    // Overwriting in place makes the file system wait for the disk.
+    std::filesystem::remove(nativePathOf(path));
     std::ofstream(path, std::ios::binary) << bytes;
     return readModel(path);
   }

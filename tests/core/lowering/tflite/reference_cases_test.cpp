@@ -1,8 +1,8 @@
 #include <QByteArray>
-#include <filesystem>
 #include <fstream>
 #include <set>
 
+#include "core/base/native_path.h"
 #include "core/formats/read_model.h"
 #include "core/formats/samples/array_file.h"
 #include "core/lowering/tflite/lower_tflite.h"
@@ -25,7 +25,8 @@ const std::vector<std::shared_ptr<const Model>>& cases() {
     std::vector<std::shared_ptr<const Model>> models;
     for (const std::int64_t length : arrays.at(1).tensor.toInts()) {
       const Path path = scratch.path("case.tflite");
-      std::filesystem::remove(path);  // Overwriting in place makes the file system wait for the disk.
+      // Overwriting in place makes the file system wait for the disk.
+      std::filesystem::remove(nativePathOf(path));
       std::ofstream(path, std::ios::binary).write(next, length);
       models.push_back(readModel(path));
       next += length;
