@@ -77,7 +77,7 @@ prove_windows() {
   xvfb-run -a -s '-screen 0 1600x1000x24' sh -c '"$@" && wineserver --wait' - wine "$bin/quantlens.exe" \
     "$bin"/../share/quantlens/example/{float.onnx,quantized.onnx,inputs.npz} --page graphs --screenshot "$pictures/windows.png"
   wineserver --persistent=60
-  check_corpus wine "$bin/quantlens-cli.exe"
+  check_corpus env "WINEPREFIX=$WINEPREFIX" WINEDEBUG=-all LC_ALL=C.UTF-8 wine "$bin/quantlens-cli.exe"
   cmake --build build-windows --target tests
   WINEPATH=$bin QT_PLUGIN_PATH=$bin/../plugins ctest --test-dir build-windows -j "$(nproc)" --output-on-failure --no-tests=error
 }

@@ -391,8 +391,9 @@ TEST_F(Cli, TheManualPageHasEveryOption) {
           .remove('\\');
   for (const char* command : {"compare", "show", "coverage", "inspect", "checkpoint", "run"}) {
     const QString help = QString::fromStdString(call({command, "--help"}).out);
-    EXPECT_TRUE(help.contains("Options:"));
-    for (const auto& match : QRegularExpression(R"(\n  (--[a-z-]+))").globalMatch(help))
+    static const QRegularExpression option(R"(\n {2,10}(--[a-z-]+))");
+    EXPECT_TRUE(help.contains(option));
+    for (const auto& match : option.globalMatch(help))
       EXPECT_TRUE(page.contains(QRegularExpression(R"(\.BI? )" + match.captured(1) + R"(\s)")))
           << match.captured(1).toStdString();
   }

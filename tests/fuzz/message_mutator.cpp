@@ -123,7 +123,8 @@ class FieldChange {
   }
 
   void changeText(const std::vector<std::string>& tensorNames) {
-    change<std::string>(&Access::GetString, &Access::SetString, [&](std::string text) {
+    using SetText = void (Access::*)(Message*, const Field*, std::string) const;
+    change<std::string>(&Access::GetString, static_cast<SetText>(&Access::SetString), [&](std::string text) {
       if (field_->name() == "input" || field_->name() == "output")
         return dice_.oneOf(tensorNames) + (dice_.percent(5) ? ":1" : "");
       if (!field_->is_repeated() && dice_.percent(75)) return access_.GetString(donor_, field_);
@@ -150,7 +151,7 @@ class FieldChange {
 
 /// Most changes to a name or to the frame round a graph end in the same few refusals.
 bool isDull(const Message& message, const Field* field) {
-  const std::string& name = field->name();
+  const std::string_view name = field->name();
   const bool isFrame = message.GetDescriptor() == onnx::ModelProto::descriptor() || name == "elem_type";
   return isFrame || name == "name" || name == "key" || name == "domain" || name == "type" ||
          (field->cpp_type() == Field::CPPTYPE_MESSAGE && !field->is_repeated());

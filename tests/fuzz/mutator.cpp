@@ -114,7 +114,9 @@ void Mutator::mutate(Case& files, Dice& dice) const {
 bool Mutator::mutateStructure(File& file, Dice& dice) const {
   if (const auto message = messageIn(file)) {
     structures_->messages.mutate(*message, dice);
+#if GOOGLE_PROTOBUF_VERSION < 4022000
     const google::protobuf::LogSilencer silencer;
+#endif
     return message->SerializeToString(&file.content);
   }
   nlohmann::json json = jsonIn(file);

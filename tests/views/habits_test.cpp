@@ -156,6 +156,7 @@ class HabitsTest : public QObject {
     QVERIFY(colors().dark);
     // With a pair, the window may need more than the 800 pixels of the screen that tests have.
     app.press({"Ctrl+W"});
+    QVERIFY(app.click("Close without saving") && app.settle());
     app.window().resize(780, 560);
     const QSize size = app.window().size();
     Theme::instance().choose(ThemeChoice::Light);

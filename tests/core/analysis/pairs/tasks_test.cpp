@@ -200,7 +200,8 @@ TEST_F(Tasks, BoxesCountTheDetectionsThatAreFoundAgain) {
             "The answers are degraded: 12 of 20 boxes are found again at IoU 0.75, and 15 at 0.5.");
   EXPECT_GT(comparison->outputs[0].error.sqnrDb, 60) << "which the decibels do not show";
   const auto& shown = comparison->portraits.at(0).boxes;
-  EXPECT_EQ(std::pair(shown.reference.size(), shown.quantized.size()), std::pair(20UL, 15UL));
+  EXPECT_EQ(std::pair(shown.reference.size(), shown.quantized.size()),
+            std::pair(std::size_t{20}, std::size_t{15}));
   EXPECT_EQ(std::ranges::count(shown.reference, true, &Portrait::Detection::alone), 5);
 }
 
