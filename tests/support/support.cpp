@@ -10,7 +10,9 @@
 
 namespace ql::test {
 
-Path sourcePath(const std::string& relative) { return std::string(QUANTLENS_SOURCE_DIR) + "/" + relative; }
+Path sourcePath(const std::string& relative) {  // Under Wine, the root has no drive yet.
+  return QDir(QUANTLENS_SOURCE_DIR).absolutePath().toStdString() + "/" + relative;
+}
 
 Scratch::Scratch()
     : folder_(std::make_unique<QTemporaryDir>(QDir::temp().filePath("quantlens modèles XXXXXX"))) {}

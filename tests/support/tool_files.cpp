@@ -107,8 +107,13 @@ ToolFiles writeQnnNative(const DeviceRuns& runs) {
 }
 
 ToolFiles writeSnpe(const DeviceRuns& runs) {
+#ifdef _WIN32
+  static constexpr char kColon = '_';  // What unpacking makes of it there.
+#else
+  static constexpr char kColon = ':';
+#endif
   return fileForEach(runs, [](std::size_t run, const DeviceTensor& tensor) {
-    return ToolFile{fmt::format("dump/Result_{}/{}:0.raw", run, tensor.name),
+    return ToolFile{fmt::format("dump/Result_{}/{}{}0.raw", run, tensor.name, kColon),
                     rawWithChannelsLast(tensor.values)};
   });
 }

@@ -250,6 +250,7 @@ TEST_F(Saved, ExternalDataCounts) {
 
 TEST_F(Saved, ChangedInputsKeepTheFiguresButFeedNoFurtherAnalysis) {
   save();
+  samples_.reset();  // Windows replaces no file that is open.
   flipLastByte("project/inputs.npz");
   const Reopened reopened = reopen();
   ASSERT_TRUE(reopened.withModels);

@@ -137,6 +137,9 @@ TEST_F(OnnxReader, ReadsExternalDataBesideTheModel) {
 }
 
 TEST_F(OnnxReader, FollowsTheLinksOfAHubCache) {
+#ifdef _WIN32
+  GTEST_SKIP() << "MinGW cannot make a link.";
+#endif
   const test::Scratch blobs;
   std::filesystem::create_symlink(nativePathOf(blobs.write("3fa9", "\x01\x02\x03")),
                                   nativePathOf(scratch_.path("weights.bin")));
@@ -154,9 +157,8 @@ TEST_F(OnnxReader, NamesExternalDataThatIsMissingOrShort) {
 TEST_F(OnnxReader, RefusesALocationThatLeavesTheFolder) {
   const test::Scratch other;
   const Path absolute = other.write("weights.bin", "\x01\x02\x03");
-  const std::string relative =
-      std::filesystem::relative(nativePathOf(absolute), nativePathOf(folderOf(scratch_.path("model.onnx"))))
-          .string();
+  const std::string relative = pathFrom(
+      std::filesystem::relative(nativePathOf(absolute), nativePathOf(folderOf(scratch_.path("model.onnx")))));
   for (const std::string& location : {absolute, relative, "inner/../" + relative,
                                       std::string(R"(..\\weights.bin)"), std::string("C:/weights.bin")})
     EXPECT_TRUE(isRefused(external(location), "is outside the model's folder")) << location;

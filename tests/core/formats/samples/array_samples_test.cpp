@@ -55,8 +55,7 @@ TEST_F(ArraySamples, FillsAFixedFirstAxisThatIsNoBatchAndSaysWhatIsLeft) {
 
 TEST_F(ArraySamples, GivesEachRowOfAFixedBatchItsNameAndLabel) {
   const Model model = modelOfBatch(2, {3});
-  const auto samples =
-      open({{"x", counting({5, 3})}, {"y", Tensor::list<std::int64_t>({2, 0, 1, 1, 0})}}, model);
+  auto samples = open({{"x", counting({5, 3})}, {"y", Tensor::list<std::int64_t>({2, 0, 1, 1, 0})}}, model);
   EXPECT_EQ(samples->description(), "5 samples from data.npz, in batches of 2");
   EXPECT_EQ(samples->rowsPerSample(), 2);
   EXPECT_EQ(labelsOf(*samples), (Ints{2, 0, 1, 1, 0}));
@@ -64,6 +63,7 @@ TEST_F(ArraySamples, GivesEachRowOfAFixedBatchItsNameAndLabel) {
   EXPECT_EQ(findSample(*samples, "3"), 1);
   EXPECT_EQ(samples->read(2)[0].toInts(), (Ints{12, 13, 14, 12, 13, 14}));
 
+  samples.reset();  // Windows replaces no file that is open.
   const auto stacked =
       open({{"x", counting({3, 2, 3})}, {"y", Tensor::of<float>({3, 2}, {0, 1, 1, 0, 2, 2})}}, model);
   EXPECT_EQ(labelsOf(*stacked), (Ints{0, 1, 1, 0, 2, 2}));
@@ -99,10 +99,11 @@ TEST_F(ArraySamples, TakesEveryArrayOfAList) {
   list.reserve(12);
   for (int index = 0; index < 12; ++index)
     list.push_back({fmt::format("arr_{}", index), counting({1, index + 1})});
-  const auto samples = open(list, model);
+  auto samples = open(list, model);
   ASSERT_EQ(samples->size(), 12);
   EXPECT_EQ(samples->read(11)[0].shape(), (Shape{1, 12}));
   EXPECT_EQ(samples->nameOf(11), "11");
+  samples.reset();  // Windows replaces no file that is open.
   EXPECT_TRUE(failsWith([&] { open(list, text); }, "12 arrays without names"));
   EXPECT_TRUE(
       failsWith([&] { readRunInputs(scratch.path("data.npz"), *model.graph); }, "12 arrays without names"));
