@@ -16,7 +16,7 @@ thread_local Crew::Helpers* helpersHere = nullptr;
 
 }  // namespace
 
-struct SharedWork {
+struct Crew::SharedWork {
   std::int64_t count;
   const IndexedWork& work;
   bool ofPieces;
@@ -143,7 +143,7 @@ Crew::~Crew() {
 namespace {
 
 void shareOut(std::int64_t count, const IndexedWork& work, bool ofPieces) {
-  SharedWork shared{count, work, ofPieces};
+  Crew::SharedWork shared{count, work, ofPieces};
   // A task may be worth taking long after it was offered.
   if (count > 1 && helpersHere != nullptr && (!ofPieces || helpersHere->anyIdle())) {
     helpersHere->share(shared);

@@ -17,6 +17,7 @@ class Crew {
   Crew& operator=(const Crew&) = delete;
 
   class Helpers;
+  struct SharedWork;
 
  private:
   std::unique_ptr<Helpers> helpers_;

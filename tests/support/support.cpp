@@ -11,7 +11,7 @@
 namespace ql::test {
 
 Path sourcePath(const std::string& relative) {  // Under Wine, the root has no drive yet.
-  return QDir(QUANTLENS_SOURCE_DIR).absolutePath().toStdString() + "/" + relative;
+  return QFileInfo(QUANTLENS_SOURCE_DIR).absoluteFilePath().toStdString() + "/" + relative;
 }
 
 Scratch::Scratch()
