@@ -90,7 +90,7 @@ constexpr double kDbPerBit = 6.02;
 /// What a tensor of ordinary spread keeps at this width.
 double ordinaryDb(int bits);
 
-/// The same along axis 0, of output-major weights that may be a packed matrix.
+/// As largestAlong() axis 0, of output-major weights that may be a packed matrix.
 std::vector<double> largestOfChannels(const Tensor& weights);
 double medianOf(std::vector<double> values);
 Picture valuesAgainst(const Histogram& values, Range range, std::string title);
