@@ -209,8 +209,9 @@ TEST(Convolution, SumsTheLargestCodesWithoutOverflow) {
   for (const std::int64_t channels : {896, 1024}) {
     const Tensor x = Tensor::filled(DType::Float32, {1, channels, 8, 8}, 255);
     const Tensor weights = Tensor::filled(DType::Float32, {32, channels, 3, 3}, -255);
-    EXPECT_TRUE(isClose(Convolution({}, {unitScale(), unitScale()})(x, weights),
-                        Tensor::filled(DType::Float32, {1, 32, 6, 6}, -255.0 * 255 * 9 * channels)));
+    // Where floats are summed, they lose a few digits. An overflow would lose them all.
+    const std::vector<double> sums = Convolution({}, {unitScale(), unitScale()})(x, weights).toDoubles();
+    for (const double sum : sums) ASSERT_NEAR(sum / (-255.0 * 255 * 9 * channels), 1, 1e-3);
   }
 }
 
