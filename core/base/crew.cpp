@@ -25,7 +25,7 @@ struct Crew::SharedWork {
   std::exception_ptr failure;
   int helping = 0;  ///< Under the crew's mutex.
 
-  /// With `helpers`, each call may share its own work out.
+  /// Each call may share its own work out to `helpers`.
   void doWhatIsLeft(Crew::Helpers* helpers) {
     Crew::Helpers* const outer = std::exchange(helpersHere, helpers);
     try {
@@ -66,7 +66,7 @@ class Crew::Helpers {
     }
     open_.push_back(&shared);
     announce(lock);
-    shared.doWhatIsLeft(shared.ofPieces ? nullptr : this);
+    takePartIn(shared);
     relock(lock);
     std::erase(open_, &shared);
     // A task that was taken here would keep this one's caller waiting, and could need a lock that it holds.
@@ -76,6 +76,9 @@ class Crew::Helpers {
   }
 
  private:
+  /// The threads are busy with these pieces, so what a piece splits further stays on its thread.
+  void takePartIn(SharedWork& shared) { shared.doWhatIsLeft(shared.ofPieces ? nullptr : this); }
+
   void announce(std::unique_lock<std::mutex>& lock) {
     ++changes_;
     lock.unlock();
@@ -95,7 +98,7 @@ class Crew::Helpers {
       ++shared.helping;
       --idle_;
       lock.unlock();
-      shared.doWhatIsLeft(shared.ofPieces ? nullptr : this);
+      takePartIn(shared);
       relock(lock);
       --shared.helping;
       ++idle_;

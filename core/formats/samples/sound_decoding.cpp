@@ -68,7 +68,6 @@ Tensor decodeSound(const Path& path, std::int64_t rate, std::int64_t most) {
   SRC_DATA work{.data_in = stored.values<float>().data(),
                 .data_out = resampled.mutableValues<float>().data(),
                 .input_frames = static_cast<Frames>(stored.size()),
-
                 .output_frames = static_cast<Frames>(length),
                 .src_ratio = ratio};
   if (const int failure = src_simple(&work, SRC_SINC_MEDIUM_QUALITY, 1); failure != 0)
