@@ -52,6 +52,12 @@ std::string headlineOf(const PreparedPair& pair, const Comparison& comparison, A
              : tr("The answers are kept: {}.", figures);
 }
 
+/// The worst task still decides.
+std::optional<Answers> answersWithOneChanged(const std::vector<TaskResult>& tasks) {
+  const std::optional<Answers> changed = tasks.front().withOneChanged;
+  return changed && tasks.size() > 1 ? std::max(*changed, tasks[1].answers) : changed;
+}
+
 std::vector<std::string> detailsOf(const Comparison& comparison, Answers answers) {
   std::vector<std::string> details;
   if (const std::vector<TaskResult>& tasks = comparison.judgement.tasks; !tasks.empty()) {
@@ -65,6 +71,13 @@ std::vector<std::string> detailsOf(const Comparison& comparison, Answers answers
     if (!std::isnan(task.figure("agreement_low")) && !comparison.inputsGenerated) {
       details.push_back(tr("On other samples like these, expect {:.0f}% to {:.0f}%.",
                            100 * task.figure("agreement_low"), 100 * task.figure("agreement_high")));
+    }
+    if (const auto other = answersWithOneChanged(tasks);
+        answers != Answers::Unknown && other && other != answers) {
+      details.push_back(
+          tr("This is a close call: had one answer gone the other way, the verdict would be “{}”. More "
+             "samples can settle it.",
+             tr(nameOf(*other))));
     }
     if (task.figure("near_ties") > 0)
       details.push_back(tr("Near ties are set apart: {:.0f}.", task.figure("near_ties")));

@@ -69,8 +69,16 @@ class ClassesTask : public Task {
       result.figures["chance"] = givesClass_ ? kUndefined : 1.0 / static_cast<double>(classes_);
     }
     if (tally.at(kJudged) == 0) return result;
-    result.answers = result.agreement < kLostAgreement ? Answers::Lost : Answers::Degraded;
-    if (result.agreement >= kKeptAgreement && centredDb >= kKeptCentredDb) result.answers = Answers::Kept;
+    const auto answersWith = [&](double agreed) {
+      const double agreement = std::clamp(agreed / tally.at(kJudged), 0.0, 1.0);
+      if (agreement >= kKeptAgreement && centredDb >= kKeptCentredDb) return Answers::Kept;
+      return agreement < kLostAgreement ? Answers::Lost : Answers::Degraded;
+    };
+    result.answers = answersWith(tally.at(kAgreed));
+    for (const double change : {1, -1}) {
+      if (const Answers other = answersWith(tally.at(kAgreed) + change); other != result.answers)
+        result.withOneChanged = other;
+    }
     if (result.agreement >= kKeptAgreement && centredDb < kKeptCentredDb)
       result.sentence = tr("{}, but the scores keep only {}", result.sentence, formatDecibels(centredDb));
     result.enough = tally.at(kJudged) >= kEnoughAnswers || result.figure("agreement_high") < kLostAgreement;

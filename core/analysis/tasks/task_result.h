@@ -46,8 +46,11 @@ struct TaskResult {
   std::string reason;                ///< Why it was taken for this task.
 
   Answers answers = Answers::Unknown;  ///< By the figures alone, however few they rest on.
-  bool enough = false;                 ///< There were enough samples to say so.
-  std::string sentence;                ///< "156 of 369 boxes are found again".
+  /// What they would be had a single sample gone the other way, where that is something else. It is not
+  /// saved.
+  std::optional<Answers> withOneChanged;
+  bool enough = false;   ///< There were enough samples to say so.
+  std::string sentence;  ///< "156 of 369 boxes are found again".
 
   double agreement = kUndefined;          ///< The task's share that is kept.
   std::map<std::string, double> figures;  ///< By the keys of taskFigures().

@@ -47,11 +47,13 @@ class Tasks : public testing::Test {
   }
 
   /// The first `changed` of `count` samples get another top class.
-  void addClasses(int count, int changed) {
+  /// With a `rival`, that class has this score in the reference.
+  void addClasses(int count, int changed, std::optional<float> rival = {}) {
     samples.clear();
     for (int index = 0; index < count; ++index) {
       Floats scores = noise(10);
       scores[index % 10] = 9;
+      if (rival) scores[(index + 1) % 10] = *rival;
       Floats other = scores;
       if (index < changed) other[(index + 1) % 10] = 9.5;
       add({1, 10}, scores, other);
@@ -93,6 +95,21 @@ TEST_F(Tasks, ClassesGoByTheirAgreement) {
     EXPECT_DOUBLE_EQ(task.agreement, (100 - changed) / 100.0);
     EXPECT_EQ(comparison->verdict.answers, answers);
     EXPECT_EQ(comparison->verdict.tone == Verdict::Tone::Sound, answers == Answers::Kept);
+  }
+}
+
+TEST_F(Tasks, AVerdictThatOneAnswerDecidesSaysSo) {
+  // Of 100 answers, 93 are enough to be kept, and under 70 are lost.
+  const std::map<int, std::string> otherwise{{7, "degraded"}, {8, "kept"}, {30, "lost"}, {31, "degraded"}};
+  for (const int changed : {0, 6, 7, 8, 9, 29, 30, 31, 32}) {
+    addClasses(100, changed, 7);
+    judge("Identity", "y");
+    const std::string& detail = comparison->verdict.detail;
+    EXPECT_EQ(detail.find("close call") != std::string::npos, otherwise.contains(changed))
+        << changed << detail;
+    if (otherwise.contains(changed)) {
+      EXPECT_NE(detail.find("would be “" + otherwise.at(changed)), std::string::npos) << detail;
+    }
   }
 }
 
