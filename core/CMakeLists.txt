@@ -28,7 +28,7 @@ ql_library(ql_kernels kernels HOT USES ql_tensor PRIVATE ${DNNL_LIBRARY} OpenMP:
 # Their sums are a convolution's, whose last bits depend on the processor anyway.
 set_source_files_properties(kernels/products/planar.cpp kernels/products/winograd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             COMPILE_OPTIONS -ffp-contract=fast)
-ql_library(ql_runtime runtime USES ql_graph)
+ql_library(ql_runtime runtime HOT USES ql_graph)
 ql_library(ql_lowering lowering USES ql_runtime ql_kernels)
 ql_library(ql_match match USES ql_runtime ql_kernels)
 ql_library(ql_stats stats HOT USES ql_tensor)

@@ -1,15 +1,23 @@
 // The commands that fill in a Request and deliver its Results.
 
+#include <list>
 #include "app/cli/report_files.h"
 #include "app/cli/request_arguments.h"
 #include "core/analysis/coverage/target.h"
 #include "core/analysis/tuning/sensitivity.h"
+#include "core/base/crew.h"
 #include "core/repair/repair.h"
 #include "core/report/report.h"
 #include "core/request/saved/reopen.h"
 
 namespace ql {
 namespace {
+
+/// The system takes a process's memory back sooner than we free it piece by piece.
+const Results& keptToTheEnd(Results results) {
+  static auto* const kKept = new std::list<Results>;
+  return kKept->emplace_back(std::move(results));
+}
 
 class ReportCommand : public Command {
  public:
@@ -18,9 +26,11 @@ class ReportCommand : public Command {
   ExitStatus run(Progress& progress) override {
     const Request request = arguments_.request();
     files_.checkAgainst(request.paths());
+    // One for all stages, since a new thread takes some time to get a core of its own.
+    const Crew crew(static_cast<int>(request.threads));
     const Opened opened = openWhole(request, progress);
     files_.checkAgainst(opened.paths());  // Which other files a model reads is known only now.
-    return files_.deliver(evaluate(opened, progress), progress);
+    return files_.deliver(keptToTheEnd(evaluate(opened, progress)), progress);
   }
 
  protected:
@@ -57,18 +67,18 @@ class CompareCommand : public ReportCommand {
     files_.declare(arguments, "--save",
                    "Save the comparison to this .quantlens file, to reopen or as a baseline",
                    [](const Results& results, const Path& to, Progress&) {
-                     return encodeSavedComparison(recordOf(results), to);
+                     return inOnePiece(encodeSavedComparison(recordOf(results), to));
                    });
     overrides_ =
         &files_.declare(arguments, "--overrides",
                         "Write the layers to keep at higher precision to this JSON file, for a quantizer",
                         [](const Results& results, const Path&, Progress&) {
-                          return overridesJson(*results.sensitivity->plan);
+                          return inOnePiece(overridesJson(*results.sensitivity->plan));
                         });
     script_ = &files_.declare(
         arguments, "--script",
         "Write a Python script that has ONNX Runtime quantize again with those layers kept",
-        [](const Results& results, const Path&, Progress&) { return quantizerScript(results); });
+        [](const Results& results, const Path&, Progress&) { return inOnePiece(quantizerScript(results)); });
     files_.declare(arguments);
   }
 
@@ -94,7 +104,7 @@ class RepairCommand : public ReportCommand {
                               [](const Results& results, const Path& to, Progress&) {
                                 std::vector<Path> inputs;
                                 for (const Stamp& stamp : results.stamps) inputs.push_back(stamp.path);
-                                return repair::fileFor(*results.repair, to, inputs);
+                                return inOnePiece(repair::fileFor(*results.repair, to, inputs));
                               });
     arguments_.declareRepair(arguments);
     arguments_.declareInputs(arguments);
@@ -150,9 +160,11 @@ class CheckpointCommand : public ReportCommand {
                        "What wants the variables: a graph, a checkpoint or a training log");
     arguments.option("checkpoint", given_.checkpoint,
                      "The checkpoint, by its prefix, its folder or any of its files");
-    files_.declare(
-        arguments, "--renames", "Write the map from the graph's names to the checkpoint's, as JSON",
-        [](const Results& results, const Path&, Progress&) { return renameMapOf(results.checkpoint); });
+    files_.declare(arguments, "--renames",
+                   "Write the map from the graph's names to the checkpoint's, as JSON",
+                   [](const Results& results, const Path&, Progress&) {
+                     return inOnePiece(renameMapOf(results.checkpoint));
+                   });
     arguments.flag("--strict", given_.gates.strict,
                    "Exit with 1 if a serious variable is missing or has another shape or type");
     files_.declare(arguments);

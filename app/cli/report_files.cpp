@@ -15,13 +15,14 @@ namespace ql {
 
 void ReportFiles::declare(Arguments& arguments) {
   declare(arguments, "--json", "Write every figure to this JSON file, or with - to the standard output",
-          [](const Results& results, const Path&, Progress&) { return toJson(results); });
-  csv_ = &declare(arguments, "--csv", "Write the main table to this file",
-                  [this](const Results& results, const Path&, Progress&) { return toCsv(results, table_); });
+          [](const Results& results, const Path&, Progress&) { return jsonInPieces(results); });
+  csv_ = &declare(
+      arguments, "--csv", "Write the main table to this file",
+      [this](const Results& results, const Path&, Progress&) { return inOnePiece(toCsv(results, table_)); });
   arguments.option("--table", table_, "The table for --csv instead: " + join(csvTableNames(), ", "));
   declare(arguments, "--html", "Write a self-contained report to this file",
           [](const Results& results, const Path&, Progress& progress) {
-            return toHtml(withUsualCoverage(results, progress));
+            return inOnePiece(toHtml(withUsualCoverage(results, progress)));
           });
 }
 
@@ -57,13 +58,13 @@ ExitStatus ReportFiles::deliver(const Results& results, Progress& progress) cons
   bool printed = piped != files_.end() || writeToStandardOutput(answer);
   for (const File& file : files_) {
     if (file.path.empty() || isStandardOutput(file.path)) continue;
-    const std::string content = file.content(results, file.path, progress);
-    writeUninterrupted(file.path, [&] { writeFileAtomically(file.path, content); });
+    const PiecewiseContent content = file.content(results, file.path, progress);
+    writeUninterrupted(file.path, [&] { writeFileInPieces(file.path, content); });
   }
   if (piped != files_.end()) {
-    const std::string content = piped->content(results, "-", progress);
+    const PiecewiseContent content = piped->content(results, "-", progress);
     clearTerminalProgress();
-    printed = writeToStandardOutput(content);
+    content([&](std::string_view piece) { printed = printed && writeToStandardOutput(piece); });
   }
   clearTerminalProgress();
   require(printed, "the answer cannot be written to the standard output");

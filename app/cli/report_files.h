@@ -3,6 +3,7 @@
 #include <list>
 
 #include "app/cli/command.h"
+#include "core/base/piecewise_file.h"
 #include "core/request/results.h"
 
 namespace ql {
@@ -10,7 +11,7 @@ namespace ql {
 /// The files that a command writes from its results.
 class ReportFiles {
  public:
-  using Content = std::function<std::string(const Results&, const Path& to, Progress&)>;
+  using Content = std::function<PiecewiseContent(const Results&, const Path& to, Progress&)>;
 
   /// --json, --html and --csv, which every reporting command takes.
   void declare(Arguments& arguments);

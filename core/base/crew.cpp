@@ -20,21 +20,23 @@ struct Crew::SharedWork {
   std::int64_t count;
   const IndexedWork& work;
   bool ofPieces;
-  std::atomic<std::int64_t> next = 0;
+  std::atomic<std::int64_t> taken = 0;
+  std::atomic<std::int64_t> last = count;
   std::atomic<bool> failed = false;
   std::exception_ptr failure;
   int helping = 0;  ///< Under the crew's mutex.
 
-  /// Each call may share its own work out to `helpers`.
-  void doWhatIsLeft(Crew::Helpers* helpers) {
+  /// Each call may share its own work out to `helpers`. The owner starts at the first index and all others at
+  /// the last, so that from one kernel to the next a thread tends to get the values that its cache holds.
+  void doWhatIsLeft(Crew::Helpers* helpers, bool fromTheEnd) {
     Crew::Helpers* const outer = std::exchange(helpersHere, helpers);
     try {
-      for (std::int64_t index = next++; index < count; index = next++) {
+      for (std::int64_t first = 0; taken++ < count;) {
         throwIfCancelled();
-        work(index);
+        work(fromTheEnd ? --last : first++);
       }
     } catch (...) {
-      next = count;
+      taken = count;
       if (!failed.exchange(true)) failure = std::current_exception();
     }
     helpersHere = outer;
@@ -43,7 +45,7 @@ struct Crew::SharedWork {
 
 class Crew::Helpers {
  public:
-  explicit Helpers(int threads) : unstarted_(threads - 1), idle_(threads - 1) {}
+  explicit Helpers(int threads) : hasAny_(threads > 1), unstarted_(threads - 1), idle_(threads - 1) {}
   ~Helpers() {
     std::unique_lock lock(mutex_);
     dismissed_ = true;
@@ -53,7 +55,7 @@ class Crew::Helpers {
   Helpers(const Helpers&) = delete;
   Helpers& operator=(const Helpers&) = delete;
 
-  bool anyIdle() const { return idle_ > 0; }
+  bool hasAny() const { return hasAny_; }
 
   void share(SharedWork& shared) {
     std::unique_lock lock(mutex_, std::defer_lock);
@@ -66,7 +68,7 @@ class Crew::Helpers {
     }
     open_.push_back(&shared);
     announce(lock);
-    takePartIn(shared);
+    takePartIn(shared, false);
     relock(lock);
     std::erase(open_, &shared);
     // A task that was taken here would keep this one's caller waiting, and could need a lock that it holds.
@@ -77,7 +79,9 @@ class Crew::Helpers {
 
  private:
   /// The threads are busy with these pieces, so what a piece splits further stays on its thread.
-  void takePartIn(SharedWork& shared) { shared.doWhatIsLeft(shared.ofPieces ? nullptr : this); }
+  void takePartIn(SharedWork& shared, bool asHelper) {
+    shared.doWhatIsLeft(shared.ofPieces ? nullptr : this, asHelper);
+  }
 
   void announce(std::unique_lock<std::mutex>& lock) {
     ++changes_;
@@ -88,7 +92,7 @@ class Crew::Helpers {
   void helpUntil(std::unique_lock<std::mutex>& lock, bool takesTasks, const std::function<bool()>& done) {
     while (!done()) {
       const auto open = std::ranges::find_if(open_, [&](const SharedWork* each) {
-        return each->next < each->count && (takesTasks || each->ofPieces);
+        return each->taken < each->count && (takesTasks || each->ofPieces);
       });
       if (open == open_.end()) {
         awaitChange(lock);
@@ -98,7 +102,7 @@ class Crew::Helpers {
       ++shared.helping;
       --idle_;
       lock.unlock();
-      takePartIn(shared);
+      takePartIn(shared, true);
       relock(lock);
       --shared.helping;
       ++idle_;
@@ -128,8 +132,9 @@ class Crew::Helpers {
   std::atomic<std::int64_t> changes_ = 0;
   std::vector<SharedWork*> open_;
   std::vector<std::thread> threads_;
+  const bool hasAny_;
   int unstarted_;
-  std::atomic<int> idle_;  ///< Counts those that are not started too.
+  int idle_;  ///< Counts those that are not started too.
   bool dismissed_ = false;
 };
 
@@ -147,11 +152,11 @@ namespace {
 
 void shareOut(std::int64_t count, const IndexedWork& work, bool ofPieces) {
   Crew::SharedWork shared{count, work, ofPieces};
-  // A task may be worth taking long after it was offered.
-  if (count > 1 && helpersHere != nullptr && (!ofPieces || helpersHere->anyIdle())) {
+  // Where no thread is idle now, one may be before the work is done.
+  if (count > 1 && helpersHere != nullptr && helpersHere->hasAny()) {
     helpersHere->share(shared);
   } else {
-    shared.doWhatIsLeft(helpersHere);
+    shared.doWhatIsLeft(helpersHere, false);
   }
   if (shared.failure) std::rethrow_exception(shared.failure);
 }

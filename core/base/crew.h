@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -31,5 +32,16 @@ using IndexedWork = std::function<void(std::int64_t)>;
 void forEachTask(std::int64_t count, const IndexedWork& work);
 /// For the parts of a kernel, which must wait for no other thread.
 void forEachPiece(std::int64_t count, const IndexedWork& work);
+
+/// Calls `work(first, end)` for stretches that cover `count` items of `valuesEach` values, as pieces where
+/// they are enough to be worth a thread. For work that takes a few instructions a value.
+template <class Work>
+void forEachStretch(std::int64_t count, std::int64_t valuesEach, const Work& work) {
+  constexpr std::int64_t kValuesAtOnce = 32 << 10;
+  if (count * valuesEach < 2 * kValuesAtOnce) return work(std::int64_t{0}, count);
+  const std::int64_t length = (kValuesAtOnce + valuesEach - 1) / valuesEach;
+  forEachPiece((count + length - 1) / length,
+               [&](std::int64_t piece) { work(piece * length, std::min(count, (piece + 1) * length)); });
+}
 
 }  // namespace ql

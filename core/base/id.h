@@ -1,7 +1,5 @@
 #pragma once
 
-#include <fmt/core.h>
-
 #include <compare>
 #include <concepts>
 #include <functional>
@@ -100,12 +98,4 @@ class ById : private std::vector<T> {
 template <class Tag>
 struct std::hash<ql::Id<Tag>> {  // NOLINT(bugprone-std-namespace-modification): it is for our own type
   std::size_t operator()(ql::Id<Tag> id) const noexcept { return std::hash<int>{}(id.index()); }
-};
-
-template <class Tag>
-struct fmt::formatter<ql::Id<Tag>> {
-  constexpr auto parse(format_parse_context& context) { return context.begin(); }
-  auto format(ql::Id<Tag> id, format_context& context) const {
-    return fmt::format_to(context.out(), "{}", id.index());
-  }
 };

@@ -11,6 +11,7 @@
 #include <new>
 #include <span>
 
+#include <array>
 #include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/base/system.h"
@@ -25,14 +26,29 @@ constexpr std::int64_t kAlignment = 64;
 constexpr int kLargestSmallBlock = 896;
 /// Larger blocks come fresh from the system.
 constexpr int kLargestReusedBlock = 16 << 20;
+constexpr int kHeapStep = 64 << 20;
 
 std::atomic<std::int64_t> inUse = 0;
 
 #ifdef __GLIBC__
-/// By default glibc gives freed tensors back to the system, and the next layer pays for each page again.
-[[maybe_unused]] const bool kKeepsFreedMemory =
-    mallopt(M_MMAP_THRESHOLD, kLargestReusedBlock) != 0 && mallopt(M_TRIM_THRESHOLD, 64 << 20) != 0;
+/// By default glibc gives freed tensors back to the system, and the next layer pays for each page again. The
+/// heap grows by long steps so that there is room for large pages.
+[[maybe_unused]] const bool kKeepsFreedMemory = mallopt(M_MMAP_THRESHOLD, kLargestReusedBlock) != 0 &&
+                                                mallopt(M_TRIM_THRESHOLD, 64 << 20) != 0 &&
+                                                mallopt(M_TOP_PAD, kHeapStep) != 0;
 #endif
+
+/// Asks for large pages where the heap will grow from this block on, once for each stretch of addresses. A
+/// fault for each small page takes a fifth of a short run.
+void preferLargePagesFrom(std::byte* block) {
+  constexpr std::uintptr_t kStretch = 2 << 20;
+  static std::array<std::atomic<std::uintptr_t>, 1024> asked;
+  const auto address = reinterpret_cast<std::uintptr_t>(block);
+  std::atomic<std::uintptr_t>& known = asked[address / kStretch % asked.size()];
+  if (known.load(std::memory_order_relaxed) == address / kStretch) return;
+  known = address / kStretch;
+  os::preferLargePages(block, kHeapStep);
+}
 
 /// The last few large blocks that were freed. The system would clear each page of a fresh one.
 class SpareBlocks {
@@ -108,6 +124,7 @@ std::shared_ptr<std::byte> allocateSmall(std::int64_t bytes) {
   using Units = Unit[];  // NOLINT(*-c-arrays): only this spelling shares a block with the count.
   const auto units = std::allocate_shared_for_overwrite<Units>(
       CountingAllocator<Unit>(bytes), std::max<std::size_t>((bytes + sizeof(Unit) - 1) / sizeof(Unit), 1));
+  preferLargePagesFrom(reinterpret_cast<std::byte*>(units.get()));
   return {units, reinterpret_cast<std::byte*>(units.get())};
 }
 
@@ -175,7 +192,7 @@ std::shared_ptr<std::byte> allocate(std::int64_t bytes) {
 #endif
   if (block == nullptr) block = static_cast<std::byte*>(::operator new(bytes + kAlignment, std::nothrow));
   if (block == nullptr) throw Error(tr("the system has no memory for another {}", formatBytes(bytes)), true);
-  if (isLarge) os::preferLargePages(block, bytes);
+  isLarge ? os::preferLargePages(block, bytes) : preferLargePagesFrom(block);
   inUse += bytes;
   const std::int64_t gap =
       kAlignment - static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(block) % kAlignment);

@@ -10,7 +10,17 @@
 
 namespace ql {
 
-void writeFileInPieces(const Path& path, const std::function<void(const ByteSink&)>& produce) {
+PiecewiseContent inOnePiece(std::string content) {
+  return [content = std::move(content)](const ByteSink& write) { write(content); };
+}
+
+std::string wholeOf(const PiecewiseContent& content) {
+  std::string whole;
+  content([&](std::string_view piece) { whole += piece; });
+  return whole;
+}
+
+void writeFileInPieces(const Path& path, const PiecewiseContent& produce) {
   QSaveFile replacing(QString::fromStdString(path));
   QFile stream(QString::fromStdString(path));
   QFileDevice& file = isStream(path) ? static_cast<QFileDevice&>(stream) : replacing;

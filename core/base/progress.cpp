@@ -42,20 +42,25 @@ void throwIfCancelled() {
 
 void forEachInParallel(std::int64_t items, int threads, const Progress& progress,
                        const std::function<void(int, std::int64_t)>& work) {
-  std::atomic<bool> failed = false;
+  std::atomic<std::int64_t> end = items;
+  std::exception_ptr failure;
+  std::mutex mutex;
   // Where the job has no crew, these threads are one. A single worker leaves its kernels to the job's.
   std::optional<Crew> crew;
   if (threads > 1) crew.emplace(threads);
   forEachTask(threads, [&](std::int64_t worker) {
     const Progress::Scope scope(progress);
+    std::int64_t item = worker;
     try {
-      for (std::int64_t item = worker; item < items && !failed; item += threads)
-        work(static_cast<int>(worker), item);
+      for (; item < end; item += threads) work(static_cast<int>(worker), item);
     } catch (...) {
-      failed = true;
-      throw;
+      const std::scoped_lock lock(mutex);
+      if (item > end) return;
+      end = item;
+      failure = std::current_exception();
     }
   });
+  if (failure) std::rethrow_exception(failure);
 }
 
 int threadsFor(std::int64_t items, int requested) {

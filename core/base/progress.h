@@ -55,7 +55,7 @@ void throwIfCancelled();
 
 /// Calls `work(worker, item)` for each item below `items`, on up to `threads` threads that watch
 /// `progress` for cancelling. Worker w takes items w, w + threads, ..., so a run repeats exactly.
-/// The first exception stops the others and is rethrown.
+/// A failure stops the later items. That of the earliest item is rethrown, whichever thread was first.
 void forEachInParallel(std::int64_t items, int threads, const Progress& progress,
                        const std::function<void(int, std::int64_t)>& work);
 

@@ -1,5 +1,6 @@
 #include "core/graph/graph.h"
 
+#include <algorithm>
 #include "core/base/text.h"
 
 namespace ql {
@@ -35,9 +36,15 @@ struct AttributeFormatter {
 
 }  // namespace
 
+const FunctionDetails& Node::inFunctions() const {
+  static const FunctionDetails kNoDetails;
+  return functionDetails ? *functionDetails : kNoDetails;
+}
+
 ValueId Graph::findValue(const std::string& valueName) const {
-  const auto found = valueByName.find(valueName);
-  return found == valueByName.end() ? kNone : found->second;
+  const auto found = std::ranges::lower_bound(
+      valuesByName, valueName, {}, [this](ValueId id) -> const std::string& { return values[id].name; });
+  return found != valuesByName.end() && values[*found].name == valueName ? *found : kNone;
 }
 
 const std::string& Graph::labelOf(NodeId node) const {

@@ -4,10 +4,10 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <variant>
 #include <vector>
 
+#include "core/base/boxed.h"
 #include "core/base/id.h"
 #include "core/tensor/quantization.h"
 #include "core/tensor/tensor.h"
@@ -36,11 +36,18 @@ struct Value {
   std::optional<DType> type;  ///< As far as the file says.
   std::optional<DeclaredShape> shape;
   Tensor constant;
-  std::optional<Quantization> quantization;  ///< In formats that attach it to the tensor.
+  Boxed<Quantization> quantization;  ///< In formats that attach it to the tensor.
   /// Why this value cannot take part in a run: a string tensor, a variable without its checkpoint.
   std::string unusable;
   NodeId producer = kNone;
   std::vector<NodeId> consumers;
+};
+
+/// What a node may have in a model that defines functions.
+struct FunctionDetails {
+  std::string overload;  ///< Tells apart a model's functions of one name.
+  /// In a function's body: attributes that take their value from the caller's attribute of that name.
+  std::map<std::string, std::string> attributeReferences;
 };
 
 struct Node {
@@ -53,9 +60,10 @@ struct Node {
   std::vector<ValueId> implicitInputs;
   std::map<std::string, Attribute> attributes;
   std::map<std::string, std::string> metadata;  ///< Says nothing about the arithmetic.
-  std::string overload;                         ///< Tells apart a model's functions of one name.
-  /// In a function's body: attributes that take their value from the caller's attribute of that name.
-  std::map<std::string, std::string> attributeReferences;
+  Boxed<FunctionDetails> functionDetails;
+
+  /// Empty where it has none.
+  const FunctionDetails& inFunctions() const;
 };
 
 /// A graph as its file has it, with the nodes in an order in which they can run.
@@ -66,8 +74,8 @@ struct Graph {
   ById<ValueId, Value> values;
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
-  std::vector<ValueId> captures;  ///< In a subgraph: values of enclosing graphs, by name.
-  std::unordered_map<std::string, ValueId> valueByName;
+  std::vector<ValueId> captures;      ///< In a subgraph: values of enclosing graphs, by name.
+  std::vector<ValueId> valuesByName;  ///< All of them, sorted.
 
   ValueId findValue(const std::string& valueName) const;
   /// The node's name or, if it has none, that of its first output.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <unordered_map>
 #include "core/graph/graph.h"
 
 namespace ql {
@@ -14,7 +15,7 @@ class GraphBuilder {
 
   /// The value of that name, which is added on first use.
   ValueId valueNamed(const std::string& name);
-  ValueId findValue(const std::string& name) const { return graph_.findValue(name); }
+  ValueId findValue(const std::string& name) const;
   /// The reference holds until the next value is added.
   Value& value(ValueId id) { return graph_.values[id]; }
   ValueId addConstant(const std::string& name, Tensor constant);
@@ -36,6 +37,7 @@ class GraphBuilder {
   bool sortNodes();
 
   Graph graph_;
+  std::unordered_map<std::string, ValueId> valueByName_;
 };
 
 }  // namespace ql

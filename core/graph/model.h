@@ -43,7 +43,7 @@ struct Model {
 
   /// Null for an ordinary operator.
   const ModelFunction* functionCalledBy(const Node& node) const {
-    const auto found = functions.find({node.domain, node.op, node.overload});
+    const auto found = functions.find({node.domain, node.op, node.inFunctions().overload});
     return found == functions.end() ? nullptr : &found->second;
   }
 };

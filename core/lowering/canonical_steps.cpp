@@ -23,9 +23,8 @@ Tensor storedScaleOf(const Plan& plan, SlotId slot) {
   const Step& step = plan.step(id);
   if (step.meaning.role != Role::Dequantize && step.meaning.role != Role::FakeQuantize) return {};
   const SlotId scale = step.inputs.size() > 1 ? step.inputs[1] : kNone;
-  const bool isStored = plan.isConstant(scale) && plan.producerOf(scale, Form::Canonical) == kNone &&
-                        plan.producerOf(scale, Form::Written) == kNone;
-  return isStored && isFloat(plan.constant(scale).type()) ? toFloat(plan.constant(scale)) : Tensor();
+  return plan.isStored(scale) && isFloat(plan.constant(scale).type()) ? toFloat(plan.constant(scale))
+                                                                      : Tensor();
 }
 
 ExpectedScales scalesOf(const Plan& plan, SlotId x, SlotId weights) {

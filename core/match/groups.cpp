@@ -44,6 +44,12 @@ Anatomy::Anatomy(DataFlow flow, Probe probe)
   }
 }
 
+void Anatomy::forgetGlimpses() {
+  for (Boxed<Sighting>& seen : probe_.sightings) {
+    if (seen) seen->glimpses = {};
+  }
+}
+
 const Step* Anatomy::headOf(const Group& group) const {
   return group.stages[0].step == kNone ? nullptr : &plan().step(group.stages[0].step);
 }

@@ -40,9 +40,10 @@ class Anatomy {
   const DataFlow& flow() const { return flow_; }
   const Plan& plan() const { return flow_.plan(); }
   const Probe& probe() const { return probe_; }
-  const Sighting* sighting(SlotId slot) const {
-    return probe_.sightings[slot] ? &*probe_.sightings[slot] : nullptr;
-  }
+  const Sighting* sighting(SlotId slot) const { return probe_.sightings[slot].get(); }
+
+  /// Frees what only pairing tensors needs. None may be paired afterwards.
+  void forgetGlimpses();
 
   /// Each comes after its inputs. The graph's inputs are the first, in order.
   const std::vector<Group>& groups() const { return groups_; }

@@ -152,7 +152,7 @@ std::vector<Sided<SlotId>> guessOutputPairs(const Sided<const Anatomy*>& models)
     const Sighting* reference = models.reference->sighting(r);
     const Sighting* quantized = models.quantized->sighting(q);
     return reference != nullptr && quantized != nullptr &&
-           correlation(reference->glimpses[0], quantized->glimpses[0]) > 0.9;
+           correlation(reference->glimpses->at(0), quantized->glimpses->at(0)) > 0.9;
   };
   Sided<Slots> unpaired{models.reference->flow().outputs(), models.quantized->flow().outputs()};
   std::vector<Sided<SlotId>> pairs;

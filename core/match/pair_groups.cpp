@@ -128,8 +128,8 @@ class GroupMatcher {
         models_.quantized->sightingOf(group(Side::Quantized, pair.quantized).stages.back());
     if (reference == nullptr || quantized == nullptr) return 0;
     double best = 0;
-    for (const auto& glimpse : quantized->glimpses)
-      best = std::max(best, correlation(reference->glimpses[0], glimpse));
+    for (const auto& glimpse : *quantized->glimpses)
+      best = std::max(best, correlation(reference->glimpses->at(0), glimpse));
     return best;
   }
 

@@ -16,6 +16,7 @@ constexpr std::int64_t kGlimpsedValues = 96;
 std::vector<float> glimpse(const Tensor& tensor, const Ints& order) {
   const Ints strides = stridesOf(tensor.shape());
   std::vector<float> values;
+  values.reserve(std::min(kGlimpsedValues, tensor.size()));
   for (std::int64_t count = 0; count < std::min(kGlimpsedValues, tensor.size()); ++count) {
     // A stride that is prime cannot fall in step with rows or channels.
     std::int64_t place = tensor.size() <= kGlimpsedValues ? count : count * 1'000'003 % tensor.size();
@@ -30,12 +31,12 @@ std::vector<float> glimpse(const Tensor& tensor, const Ints& order) {
 }
 
 Sighting sight(const Tensor& tensor) {
-  Sighting sighting{.shape = tensor.shape(), .type = tensor.type(), .glimpses = {glimpse(tensor, {})}};
+  std::array<std::vector<float>, 3> glimpses{glimpse(tensor, {})};
   if (tensor.rank() >= 3) {
-    sighting.glimpses[1] = glimpse(tensor, orderFor(Layout::ChannelsFirst, tensor.rank()));
-    sighting.glimpses[2] = glimpse(tensor, orderFor(Layout::ChannelsLast, tensor.rank()));
+    glimpses[1] = glimpse(tensor, orderFor(Layout::ChannelsFirst, tensor.rank()));
+    glimpses[2] = glimpse(tensor, orderFor(Layout::ChannelsLast, tensor.rank()));
   }
-  return sighting;
+  return {.shape = tensor.shape(), .type = tensor.type(), .glimpses = std::move(glimpses)};
 }
 
 }  // namespace

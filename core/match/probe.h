@@ -12,13 +12,14 @@ struct Sighting {
   DType type = DType::Float32;
   /// A few values, from places that depend on the element count alone: of the tensor as it is, then
   /// (from rank 3) as it would be if converted to channels first, and to channels last.
-  std::array<std::vector<float>, 3> glimpses;
+  /// Absent after Anatomy::forgetGlimpses().
+  Boxed<std::array<std::vector<float>, 3>> glimpses;
 };
 
 /// One run of a plan on one sample. Shapes come from here, never from inference.
 struct Probe {
   /// Empty for constants, for the other form's slots, and where a step on the way failed.
-  ById<SlotId, std::optional<Sighting>> sightings;
+  ById<SlotId, Boxed<Sighting>> sightings;
   /// The index into `failures` that kept the slot from being computed, or kNone.
   ById<SlotId, int> failureOf;
   std::vector<Refusal> failures;

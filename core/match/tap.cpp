@@ -81,7 +81,8 @@ std::optional<TapPair> pairTaps(const Sided<const Anatomy*>& models, Sided<SlotI
     const bool channelsMeet =
         placeAmongLongAxes(shape, axis) ==
         placeAmongLongAxes(reference->shape, models.reference->channelAxisOf(slots.reference));
-    const double likeness = std::max(0.0, correlation(reference->glimpses[0], quantized->glimpses[index]));
+    const double likeness =
+        std::max(0.0, correlation(reference->glimpses->at(0), quantized->glimpses->at(index)));
     const double score =
         (shapeFits ? 0.6 : 0) + (channelsMeet ? 0.3 : 0) + (order.empty() ? 0.05 : 0) + likeness;
     if (score > bestScore) {
@@ -101,7 +102,7 @@ double glimpsedError(const Sided<const Anatomy*>& models, const TapPair& pair) {
     if (seen == nullptr || (tap.codes && !tap.codes->perTensor())) return 1;
     const auto orders = glimpsedOrders(static_cast<int>(seen->shape.size()));
     const auto index = side == Side::Reference ? 0 : std::ranges::find(orders, pair.order) - orders.begin();
-    values[side] = tap.real(Tensor::list(seen->glimpses.at(index)));
+    values[side] = tap.real(Tensor::list(seen->glimpses->at(index)));
   }
   double errors = 0;
   double sizes = 0;

@@ -5,6 +5,7 @@
 #include "core/analysis/coverage/coverage.h"
 #include "core/analysis/model/scheme.h"
 #include "core/analysis/names/name_origins.h"
+#include "core/base/memory.h"
 #include "core/layout/difference.h"
 #include "core/repair/repair.h"
 #include "core/report/report.h"
@@ -59,11 +60,21 @@ void addModelAlone(Json& root, const ModelPtr& model) {
       findings, [](const Archive& item, Finding& finding) { spellFinding(item, finding, 0, 0); });
 }
 
-void addPair(Json& root, const Results& results) {
-  Comparison comparison = *results.comparison;
+/// Spelling works on a copy.
+void addComparison(const Archive& io, const Comparison& original) {
+  // That of a large graph would come on top of the gaps that its run left in the heap.
+  constexpr std::size_t kManyLayers = 10'000;
+  if (original.layers.size() >= kManyLayers) releaseSpareMemory();
+  Comparison comparison = original;
+  comparison.shapes = {};
   std::vector<LayerQuantizers> unused;
-  const Archive io(root, Archive::Way::Report);
   spellComparison(io, comparison, unused);
+}
+
+void addPair(Json& root, const Results& results) {
+  const Comparison& comparison = *results.comparison;
+  const Archive io(root, Archive::Way::Report);
+  addComparison(io, comparison);
   for (const Side side : kSides) {
     if (!results.lacksModels()) addModel(root["models"][keyOf(side)], comparison.models[side], side);
     root["unsupported"][keyOf(side)] = rowsOnSide(refusalTable(comparison.models, comparison.refusals), side);
@@ -242,7 +253,9 @@ Json documentOf(const Results& results) {
 
 }  // namespace
 
-std::string toJson(const Results& results) { return reportText(documentOf(results)); }
+PiecewiseContent jsonInPieces(const Results& results) { return reportText(documentOf(results)); }
+
+std::string toJson(const Results& results) { return wholeOf(jsonInPieces(results)); }
 
 std::string overridesJson(const PrecisionPlan& plan) {
   return overridesOf(plan).dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
@@ -254,9 +267,9 @@ std::string renameMapOf(const std::shared_ptr<const CheckpointCheck>& check) {
     if (each.problem == Problem::Missing && !each.partner.empty()) names[each.name] = each.partner;
   }
   // An ordered object looks through all its keys for each new one.
-  return reportText({{"names", Json::object_t(names.begin(), names.end())},
-                     {"renames", jsonOf(renameTable(check))},
-                     {"schema", 1}});
+  return wholeOf(reportText({{"names", Json::object_t(names.begin(), names.end())},
+                             {"renames", jsonOf(renameTable(check))},
+                             {"schema", 1}}));
 }
 
 }  // namespace ql

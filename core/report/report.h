@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/piecewise_file.h"
 #include "core/request/results.h"
 
 /// Results as files. Each writer gives a section to each part that is present, and computes nothing.
@@ -8,6 +9,8 @@ namespace ql {
 struct PrecisionPlan;
 
 std::string toJson(const Results& results);
+/// The same, without holding the text of a large graph twice.
+PiecewiseContent jsonInPieces(const Results& results);
 /// A short answer for a terminal.
 std::string toText(const Results& results);
 /// One self-contained page.

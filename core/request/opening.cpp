@@ -210,8 +210,6 @@ void rewriteForPairing(Opened& opened) {
 }
 
 void readSources(Opened& opened, Sided<ModelSource> known, Progress& progress) {
-  // The reference's failure is the one to tell, whichever thread is first.
-  std::exception_ptr failureOfQuantized;
   const bool hasPair = opened.request.hasPair();
   const int threads = threadsFor(hasPair ? 2 : 1, static_cast<int>(opened.request.threads));
   forEachInParallel(2, threads, progress, [&](int /*worker*/, std::int64_t index) {
@@ -219,16 +217,10 @@ void readSources(Opened& opened, Sided<ModelSource> known, Progress& progress) {
     Path& path = opened.request.models[side];
     if (path.empty()) return;
     const bool isKnown = known[side].file && known[side].file->path == path;
-    try {
-      opened.sources[side] =
-          isKnown ? std::move(known[side]) : readSource(path, progress, side == Side::Quantized && hasPair);
-      path = opened.sources[side].file->path;
-    } catch (const Error&) {
-      if (side == Side::Reference) throw;
-      failureOfQuantized = std::current_exception();
-    }
+    opened.sources[side] =
+        isKnown ? std::move(known[side]) : readSource(path, progress, side == Side::Quantized && hasPair);
+    path = opened.sources[side].file->path;
   });
-  if (failureOfQuantized) std::rethrow_exception(failureOfQuantized);
 }
 
 }  // namespace

@@ -24,6 +24,9 @@ NodeFailure::NodeFailure(const Graph& graph, Refusal refusal)
       refusal_(std::make_shared<const Refusal>(std::move(refusal))) {}
 
 Plan::Plan(std::shared_ptr<const Graph> graph) : graph_(std::move(graph)) {
+  // Growing would leave the smaller lists behind as gaps in the heap. Pages that stay untouched cost nothing.
+  steps_.reserve(2 * graph_->nodes.size());
+  slots_.reserve(2 * graph_->values.size());
   for (const Value& value : graph_->values) {
     slots_.push_back({.isConstant = static_cast<bool>(value.constant), .constant = value.constant});
   }
@@ -107,15 +110,15 @@ Tensor Plan::constant(SlotId slot) const {
 
 Tensor Plan::held(SlotId slot) const {
   // What the file holds never changes.
-  if (slots_[slot].producers[0] == kNone && slots_[slot].producers[1] == kNone) return slots_[slot].constant;
+  if (isStored(slot)) return slots_[slot].constant;
   const std::scoped_lock lock(foldingMutex_);
   return slots_[slot].constant;
 }
 
 void Plan::forgetFolded() const {
   const std::scoped_lock lock(foldingMutex_);
-  for (Slot& slot : slots_) {
-    if (slot.producers[0] != kNone || slot.producers[1] != kNone) slot.constant = {};
+  for (const SlotId slot : slots_.ids()) {
+    if (!isStored(slot)) slots_[slot].constant = {};
   }
   foldedBytes_ = 0;
 }

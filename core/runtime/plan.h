@@ -48,6 +48,10 @@ class Plan {
   StepId producerOf(SlotId slot, Form form) const { return slots_[slot].producers[static_cast<int>(form)]; }
   /// True when the slot depends on no input of the graph.
   bool isConstant(SlotId slot) const { return slot != kNone && slots_[slot].isConstant; }
+  /// True for a constant that no step computes.
+  bool isStored(SlotId slot) const {
+    return isConstant(slot) && slots_[slot].producers == std::array<StepId, 2>();
+  }
   /// Computed on first use, and kept while the cache has room. Absent for kNone.
   Tensor constant(SlotId slot) const;
 

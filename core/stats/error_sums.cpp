@@ -136,11 +136,13 @@ double decibelsOf(double signal, double noise) {
   return signal == 0 ? kUndefined : 10 * std::log10(signal / noise);
 }
 
-void ErrorSums::add(const Tensor& reference, const Tensor& actual, std::int64_t sample) {
-  if (reference.size() == 0) return;
+std::optional<Extremes> ErrorSums::add(const Tensor& reference, const Tensor& actual, std::int64_t sample) {
+  if (reference.size() == 0) return std::nullopt;
   if (channelAxis_ >= reference.rank()) channelAxis_ = -1;
-  if (reference.packedRows() != nullptr || actual.packedRows() != nullptr)
-    return addByRows(reference, actual, sample);
+  if (reference.packedRows() != nullptr || actual.packedRows() != nullptr) {
+    addByRows(reference, actual, sample);
+    return std::nullopt;
+  }
   const auto [channels, totals] = sumsOf(reference, actual, channelAxis_);
   const double noise = sumOf(channels.noise);
   const auto first = reference.values<float>();
@@ -158,7 +160,7 @@ void ErrorSums::add(const Tensor& reference, const Tensor& actual, std::int64_t 
           std::isfinite(first[i]) ? first[i] : 0;
     }
     add(finiteReference, finiteActual, sample);
-    return;
+    return std::nullopt;
   }
   mergeChannels(channels);
   count_ += reference.size();
@@ -166,11 +168,13 @@ void ErrorSums::add(const Tensor& reference, const Tensor& actual, std::int64_t 
   noise_ += noise;
   errors_ += totals.errors;
   products_ += totals.products;
-  if (totals.largest < largest_.size) return;
+  const Extremes extremes{std::ranges::min(channels.lowest), std::ranges::max(channels.highest)};
+  if (totals.largest < largest_.size) return extremes;
   std::size_t place = totals.largestFrom;
   while (std::abs(second[place] - static_cast<double>(first[place])) != totals.largest) ++place;
   noteLargest({totals.largest, first[place], second[place], sample,
                indexAt(static_cast<std::int64_t>(place), reference.shape())});
+  return extremes;
 }
 
 void ErrorSums::addByRows(const Tensor& reference, const Tensor& actual, std::int64_t sample) {

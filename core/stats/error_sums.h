@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include "core/stats/error_figures.h"
+#include "core/stats/extremes.h"
 #include "core/tensor/tensor.h"
 
 namespace ql {
@@ -23,8 +25,8 @@ class ErrorSums {
   /// A negative axis keeps no figures by channel. They are also dropped if the number of channels varies.
   explicit ErrorSums(int channelAxis = -1) : channelAxis_(channelAxis) {}
 
-  /// Both are float32 or packed, of one shape.
-  void add(const Tensor& reference, const Tensor& actual, std::int64_t sample);
+  /// Both are float32 or packed, of one shape. Gives the reference's extremes, where those come for nothing.
+  std::optional<Extremes> add(const Tensor& reference, const Tensor& actual, std::int64_t sample);
   void merge(const ErrorSums& other);
 
   ErrorFigures figures() const;

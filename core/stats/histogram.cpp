@@ -6,9 +6,7 @@
 #include <cmath>
 #include <numeric>
 
-#include <bit>
 #include "core/base/simd.h"
-#include "core/stats/extremes.h"
 
 namespace ql {
 namespace {
@@ -38,9 +36,8 @@ std::int64_t binOf(float value, int exponent) {
 /// Adds `from`'s counts to the same or wider bins of `to`.
 void pour(const Histogram& from, Histogram& to) {
   const int shift = std::min(to.exponent - from.exponent, 62);
-  for (std::int64_t bin = 0, count = std::ssize(from.counts); bin < count; ++bin) {
-    if (from.counts[bin] != 0) to.counts[((from.firstBin + bin) >> shift) - to.firstBin] += from.counts[bin];
-  }
+  for (const std::int64_t bin : from.counts.filled())
+    to.counts.add(((from.firstBin + bin) >> shift) - to.firstBin, from.counts[bin]);
 }
 
 /// The bins depend on the extremes alone, which is what makes the order of merging irrelevant.
@@ -60,7 +57,7 @@ void cover(Histogram& histogram, float lowest, float highest, int leastExponent)
                   .firstBin = binOf(lowest, exponent),
                   .lowest = lowest,
                   .highest = highest};
-  wider.counts.resize(binOf(highest, exponent) - wider.firstBin + 1);
+  wider.counts = Counts(binOf(highest, exponent) - wider.firstBin + 1);
   pour(histogram, wider);
   histogram = std::move(wider);
 }
@@ -69,8 +66,9 @@ constexpr int kLeastExponent = -120;
 
 }  // namespace
 
-void Histogram::add(std::span<const float> values) {
-  const Extremes extremes = finiteExtremesOf(values);
+void Histogram::add(std::span<const float> values) { add(values, finiteExtremesOf(values)); }
+
+void Histogram::add(std::span<const float> values, Extremes extremes) {
   if (extremes.lowest > extremes.highest) return;
   cover(*this, extremes.lowest, extremes.highest, kLeastExponent);
   // Narrow counters stay in the first-level cache.
@@ -89,7 +87,7 @@ void Histogram::add(std::span<const float> values) {
              static_cast<std::int32_t>(counts.size()), found.data());
     if (few) {
       for (std::int32_t i = 0; i < count; ++i) {
-        if (found[i] / kCopies < counts.size()) ++counts[found[i] / kCopies];
+        if (found[i] / kCopies < counts.size()) counts.add(found[i] / kCopies, 1);
       }
     } else {
 #pragma GCC unroll 8
@@ -97,14 +95,15 @@ void Histogram::add(std::span<const float> values) {
     }
   }
   for (std::size_t bin = 0; bin < counts.size() && !few; ++bin) {
-    for (std::size_t copy = 0; copy < kCopies; ++copy) counts[bin] += copies[bin * kCopies + copy];
+    const auto ofBin = std::span(copies).subspan(bin * kCopies, kCopies);
+    counts.add(bin, std::reduce(ofBin.begin(), ofBin.end()));
   }
 }
 
 void Histogram::add(float value, std::int64_t count) {
   if (count == 0 || !std::isfinite(value)) return;
   cover(*this, value, value, kLeastExponent);
-  counts[binOf(value, exponent) - firstBin] += count;
+  counts.add(binOf(value, exponent) - firstBin, count);
 }
 
 void Histogram::merge(const Histogram& other) {
@@ -118,16 +117,6 @@ Histogram Histogram::coarse() const {
   result.merge(*this);
   return result;
 }
-
-double Histogram::binWidth() const {
-  // ldexp() is a call into the C library, and this is asked for each bin.
-  constexpr int kBias = 1023;
-  return exponent > -kBias && exponent < kBias
-             ? std::bit_cast<double>(static_cast<std::uint64_t>(exponent + kBias) << 52)
-             : std::ldexp(1.0, exponent);
-}
-
-std::int64_t Histogram::total() const { return std::reduce(counts.begin(), counts.end()); }
 
 double Histogram::quantile(double share) const {
   double remaining = share * static_cast<double>(total());

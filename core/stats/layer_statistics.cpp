@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/base/crew.h"
 #include "core/base/simd.h"
 
 namespace ql {
@@ -35,11 +36,11 @@ QL_VECTORIZED void findLevels(const float* values, std::int32_t count, float low
 
 /// Equal codes in a row, such as a Relu's zeros, would wait on one counter, so 8-bit codes take turns at
 /// eight.
-void countLevels(std::span<const std::int32_t> levels, std::vector<std::int64_t>& counts) {
+void countLevels(std::span<const std::int32_t> levels, Counts& counts) {
   constexpr std::size_t kFewLevels = 256;
   constexpr std::size_t kCounters = 8;
   if (counts.size() > kFewLevels || levels.size() < kChunk) {
-    for (const std::int32_t level : levels) ++counts[level];
+    for (const std::int32_t level : levels) counts.add(level, 1);
     return;
   }
   std::array<std::array<std::int32_t, kFewLevels>, kCounters> seen{};
@@ -50,7 +51,7 @@ void countLevels(std::span<const std::int32_t> levels, std::vector<std::int64_t>
   for (const auto& counter : std::span(seen).subspan(1)) {
     for (std::size_t level = 0; level < kFewLevels; ++level) seen[0][level] += counter[level];
   }
-  for (std::size_t level = 0; level < counts.size(); ++level) counts[level] += seen[0][level];
+  for (std::size_t level = 0; level < counts.size(); ++level) counts.add(level, seen[0][level]);
 }
 
 QL_VECTORIZED void subtract(const float* first, const float* second, std::int64_t count, float* difference) {
@@ -70,22 +71,42 @@ LayerStatistics::LayerStatistics(int channelAxis, const std::optional<Quantizati
   std::tie(lowest_, highest_) = quantization->range();
   const Grid& grid = quantization->grid;
   if (!isFloat(grid.codeType) && grid.bits() <= kCountedBits)
-    codeCounts_.resize(static_cast<std::size_t>(grid.highest - grid.lowest) + 1);
+    codeCounts_ = Counts(static_cast<std::size_t>(grid.highest - grid.lowest) + 1);
 }
 
 void LayerStatistics::add(const Tensor& reference, const Tensor& own, const Tensor& quantized,
                           std::int64_t sample) {
   ++samples_;
-  accumulated_.add(reference, quantized, sample);
-  own_.add(own, quantized, sample);
-  const auto values = quantized.values<float>();
-  addReferenceValues(reference.values<float>());
+  const auto addPart = [&](std::int64_t part) {
+    if (part == 0) {
+      const std::optional<Extremes> extremes = accumulated_.add(reference, quantized, sample);
+      reference_.add(reference.values<float>(),
+                     extremes ? *extremes : finiteExtremesOf(reference.values<float>()));
+    } else if (part == 1) {
+      addErrors(reference, quantized);
+    } else {
+      own_.add(own, quantized, sample);
+      addLevels(own, quantized);
+    }
+  };
+  constexpr std::int64_t kParts = 3;
+  forEachStretch(kParts, reference.size(), [&](std::int64_t first, std::int64_t end) {
+    for (std::int64_t part = first; part < end; ++part) addPart(part);
+  });
+}
+
+void LayerStatistics::addErrors(const Tensor& reference, const Tensor& quantized) {
   std::vector<float> differences(std::min(kDifferencesAtOnce, reference.size()));
   for (std::int64_t start = 0; start < reference.size(); start += kDifferencesAtOnce) {
     const std::int64_t count = std::min(kDifferencesAtOnce, reference.size() - start);
-    subtract(values.data() + start, reference.values<float>().data() + start, count, differences.data());
+    subtract(quantized.values<float>().data() + start, reference.values<float>().data() + start, count,
+             differences.data());
     errors_.add(std::span(differences).first(count));
   }
+}
+
+void LayerStatistics::addLevels(const Tensor& own, const Tensor& quantized) {
+  const auto values = quantized.values<float>();
   if (codeCounts_.empty()) quantizedValues_.add(values);
   if (scale_ == 0) return;
 
@@ -119,35 +140,23 @@ void LayerStatistics::merge(const LayerStatistics& other) {
   scored_.add(other.scored_);
   scoredOwn_.add(other.scoredOwn_);
   errors_.merge(other.errors_);
-  referenceValues_.merge(other.referenceValues_);
-  addReferenceValues(other.fewReferenceValues_);
+  reference_.merge(other.reference_);
   quantizedValues_.merge(other.quantizedValues_);
-  std::ranges::transform(codeCounts_, other.codeCounts_, codeCounts_.begin(), std::plus());
+  for (std::size_t level = 0; level < codeCounts_.size(); ++level)
+    codeCounts_.add(level, other.codeCounts_[level]);
   saturated_ += other.saturated_;
   count_ += other.count_;
 }
 
-void LayerStatistics::addReferenceValues(std::span<const float> values) {
-  constexpr std::size_t kFewValues = 1024;
-  if (fewReferenceValues_.size() + values.size() > kFewValues) return referenceValues_.add(values);
-  fewReferenceValues_.insert(fewReferenceValues_.end(), values.begin(), values.end());
-}
-
-Histogram LayerStatistics::referenceValues() const {
-  Histogram histogram = referenceValues_;
-  histogram.add(fewReferenceValues_);
-  return histogram;
-}
-
-Extremes LayerStatistics::referenceExtremes() const {
-  const auto [lowest, highest] = finiteExtremesOf(fewReferenceValues_);
-  if (referenceValues_.counts.empty()) return {lowest, highest};
-  return {std::min(lowest, referenceValues_.lowest), std::max(highest, referenceValues_.highest)};
-}
-
-bool LayerStatistics::sawFiniteReference() const {
-  const auto [lowest, highest] = referenceExtremes();
-  return lowest <= highest;
+ReferenceValues LayerStatistics::takeReference() && {
+  LayerStatistics spent = std::move(*this);
+  const ErrorSums::Channels& channels = spent.accumulated_.channels();
+  std::vector<float>& largest = spent.reference_.largestOfChannels;
+  largest.resize(channels.lowest.size());
+  std::ranges::transform(channels.lowest, channels.highest, largest.begin(),
+                         [](float lowest, float highest) { return std::max(-lowest, highest); });
+  spent.reference_.squaresOfChannels = channels.signal;
+  return std::move(spent.reference_);
 }
 
 Histogram LayerStatistics::quantizedValues() const {
@@ -155,7 +164,10 @@ Histogram LayerStatistics::quantizedValues() const {
   const double zeroLevel = -static_cast<double>(lowest_) / scale_;
   // Counting from zero's own level keeps it exactly zero, and so in the right bin.
   const double origin = std::abs(zeroLevel - std::rint(zeroLevel)) < 0.01 ? std::rint(zeroLevel) : zeroLevel;
-  for (std::size_t level = 0; level < codeCounts_.size(); ++level) {
+  const std::vector<std::uint32_t> used = codeCounts_.filled();
+  // From both ends inwards, so that the bins are laid out once and not for each level.
+  for (std::size_t turn = 0; turn < used.size(); ++turn) {
+    const std::size_t level = used[turn % 2 == 0 ? turn / 2 : used.size() - 1 - turn / 2];
     histogram.add(static_cast<float>((static_cast<double>(level) - origin) * scale_), codeCounts_[level]);
   }
   return histogram;
@@ -165,6 +177,6 @@ double LayerStatistics::saturatedShare() const {
   return count_ == 0 ? kUndefined : static_cast<double>(saturated_) / static_cast<double>(count_);
 }
 
-std::int64_t LayerStatistics::levelsUsed() const { return levels() - std::ranges::count(codeCounts_, 0); }
+std::int64_t LayerStatistics::levelsUsed() const { return std::ssize(codeCounts_.filled()); }
 
 }  // namespace ql

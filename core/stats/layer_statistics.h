@@ -3,8 +3,7 @@
 #include <optional>
 
 #include "core/stats/error_sums.h"
-#include "core/stats/extremes.h"
-#include "core/stats/histogram.h"
+#include "core/stats/reference_values.h"
 #include "core/stats/row_sums.h"
 #include "core/tensor/quantization.h"
 
@@ -30,18 +29,17 @@ class LayerStatistics {
   double scoredSqnrDb() const;
   double scoredOwnSqnrDb() const;
   const Histogram& errors() const { return errors_; }
-  /// In fine bins, for judging ranges.
-  Histogram referenceValues() const;
-
-  Extremes referenceExtremes() const;
-  bool sawFiniteReference() const;
+  const ReferenceValues& reference() const { return reference_; }
+  /// All that the search for causes needs, with the channels' sizes filled in. The rest is freed.
+  ReferenceValues takeReference() &&;
   Histogram quantizedValues() const;
   double saturatedShare() const;
   std::int64_t levels() const { return std::ssize(codeCounts_); }
   std::int64_t levelsUsed() const;
 
  private:
-  void addReferenceValues(std::span<const float> values);
+  void addErrors(const Tensor& reference, const Tensor& quantized);
+  void addLevels(const Tensor& own, const Tensor& quantized);
 
   std::int64_t samples_ = 0;
   ErrorSums accumulated_;
@@ -49,12 +47,10 @@ class LayerStatistics {
   RowSums scored_;
   RowSums scoredOwn_;
   Histogram errors_;
-  Histogram referenceValues_{.maxBins = 2048};
-  /// Not yet in that histogram: the values of a tiny layer take far less memory than its bins.
-  std::vector<float> fewReferenceValues_;
+  ReferenceValues reference_;
   Histogram quantizedValues_;
   /// With one scale, counting the codes gives both the levels and the histogram.
-  std::vector<std::int64_t> codeCounts_;
+  Counts codeCounts_;
   float scale_ = 0;
   float lowest_ = 0;
   float highest_ = 0;

@@ -22,15 +22,9 @@ double centreOf(const Histogram& values, std::size_t bin) {
 /// The bins that a rounding has anything to do in. Of a small tensor, most are empty.
 struct FilledBins {
   explicit FilledBins(const Histogram& values) : width(values.binWidth()) {
-    // Whether a bin is empty cannot be foreseen, so no branch asks.
-    std::vector<std::size_t> filled(values.counts.size() + 1);
-    std::size_t count = 0;
-    for (std::size_t bin = 0; bin < values.counts.size(); ++bin) {
-      filled[count] = bin;
-      count += values.counts[bin] != 0 ? 1 : 0;
-    }
-    centresAndCounts.reserve(count);
-    for (const std::size_t bin : std::span(filled).first(count)) {
+    const std::vector<std::uint32_t> filled = values.counts.filled();
+    centresAndCounts.reserve(filled.size());
+    for (const std::size_t bin : filled) {
       if (!isZeroBin(values, bin)) centresAndCounts.emplace_back(centreOf(values, bin), values.counts[bin]);
     }
   }

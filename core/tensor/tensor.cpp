@@ -25,16 +25,21 @@ std::int64_t checkedSize(const Shape& shape) {
 
 }  // namespace
 
-Tensor::Tensor(DType type, Shape shape)
-    : type_(type), shape_(std::move(shape)), size_(checkedSize(shape_)), data_(allocate(byteSize())) {}
+constinit const Tensor::Body Tensor::kAbsent{};
 
-Tensor::Tensor(DType type, Shape shape, std::shared_ptr<std::byte> data)
-    : type_(type), shape_(std::move(shape)), size_(checkedSize(shape_)), data_(std::move(data)) {}
+Tensor::Tensor(DType type, Shape shape) : Tensor(type, std::move(shape), nullptr) {
+  body_->data = allocate(byteSize());
+}
+
+Tensor::Tensor(DType type, Shape shape, std::shared_ptr<std::byte> data) {
+  const std::int64_t size = checkedSize(shape);
+  body_ = std::make_shared<Body>(Body{type, false, std::move(shape), size, std::move(data)});
+}
 
 Tensor Tensor::packed(DType type, Shape shape, const std::shared_ptr<const PackedRows>& rows) {
   auto* address = reinterpret_cast<std::byte*>(const_cast<PackedRows*>(rows.get()));
   Tensor tensor(type, std::move(shape), {rows, address});
-  tensor.packed_ = true;
+  tensor.body_->packed = true;
   return tensor;
 }
 
@@ -60,24 +65,24 @@ Tensor Tensor::copyOf(DType type, const Shape& shape, const void* values, std::s
 }
 
 const std::shared_ptr<std::byte>& Tensor::plainData() const {
-  if (packed_) refuse("packed weights cannot be used in this place");
-  return data_;
+  if (body().packed) refuse("packed weights cannot be used in this place");
+  return body().data;
 }
 
 void Tensor::requireStorage(DType storage) const {
   require(plainData() != nullptr, "a required input is missing");
-  if (infoOf(type_).storage != storage)
-    refuse("a tensor is {}, where {} is expected", nameOf(type_), nameOf(storage));
+  if (infoOf(type()).storage != storage)
+    refuse("a tensor is {}, where {} is expected", nameOf(type()), nameOf(storage));
 }
 
 double Tensor::at(std::int64_t offset) const {
-  require(offset >= 0 && offset < size_, "a tensor of {} values has no element {}", size_, offset);
-  if (packed_) return rowsOf(*this, offset / dim(-1), 1).at(offset % dim(-1));
-  return visitStorage(type_, [&]<class T>(T) { return static_cast<double>(values<T>()[offset]); });
+  require(offset >= 0 && offset < size(), "a tensor of {} values has no element {}", size(), offset);
+  if (body().packed) return rowsOf(*this, offset / dim(-1), 1).at(offset % dim(-1));
+  return visitStorage(type(), [&]<class T>(T) { return static_cast<double>(values<T>()[offset]); });
 }
 
 double Tensor::item() const {
-  require(size_ == 1, "one value is expected, but there are {}", size_);
+  require(size() == 1, "one value is expected, but there are {}", size());
   return at(0);
 }
 
@@ -94,25 +99,26 @@ std::vector<double> Tensor::toDoubles() const {
 }
 
 Tensor Tensor::reshaped(Shape shape) const {
-  if (elementCount(shape) != size_)
-    fail("shape {} cannot become {}", formatShape(shape_), formatShape(shape));
-  if (packed_) return shape == shape_ ? *this : cast(*this, type_).reshaped(std::move(shape));
-  return {type_, std::move(shape), data_};
+  if (elementCount(shape) != size())
+    fail("shape {} cannot become {}", formatShape(this->shape()), formatShape(shape));
+  if (shape == this->shape()) return *this;
+  if (body().packed) return cast(*this, type()).reshaped(std::move(shape));
+  return {type(), std::move(shape), body().data};
 }
 
 Tensor Tensor::relabelled(DType type) const {
   requireStorage(infoOf(type).storage);
-  return {type, shape_, data_};
+  return type == this->type() ? *this : Tensor(type, shape(), body().data);
 }
 
 Tensor Tensor::row(std::int64_t index) const {
   require(index >= 0 && index < dim(0), "index {} is outside an axis of length {}", index, dim(0));
-  Shape shape = shape_;
-  shape[0] = 1;
-  return {type_, std::move(shape), {plainData(), data_.get() + index * (byteSize() / shape_[0])}};
+  Shape ofRow = shape();
+  ofRow[0] = 1;
+  return {type(), std::move(ofRow), {plainData(), plainData().get() + index * (byteSize() / dim(0))}};
 }
 
-Tensor Tensor::clone() const { return copyOf(type_, shape_, bytes(), size_); }
+Tensor Tensor::clone() const { return copyOf(type(), shape(), bytes(), size()); }
 
 bool identical(const Tensor& first, const Tensor& second) {
   if (!first || !second) return !first && !second;

@@ -40,30 +40,30 @@ class Tensor {
     return copyOf(dtypeOf<T>(), {}, &value, 1);
   }
 
-  explicit operator bool() const { return data_ != nullptr; }
-  DType type() const { return type_; }
-  const Shape& shape() const { return shape_; }
-  int rank() const { return static_cast<int>(shape_.size()); }
+  explicit operator bool() const { return body().data != nullptr; }
+  DType type() const { return body().type; }
+  const Shape& shape() const { return body().shape; }
+  int rank() const { return static_cast<int>(shape().size()); }
   /// A negative axis counts from the end. Throws when there is no such axis.
-  std::int64_t dim(std::int64_t axis) const { return shape_[resolveAxis(axis, shape_.size())]; }
-  std::int64_t size() const { return size_; }
-  std::int64_t byteSize() const { return size_ * infoOf(type_).storageBytes; }
-  bool sharesValues() const { return data_.use_count() > 1; }
+  std::int64_t dim(std::int64_t axis) const { return shape()[resolveAxis(axis, shape().size())]; }
+  std::int64_t size() const { return body().size; }
+  std::int64_t byteSize() const { return size() * infoOf(type()).storageBytes; }
+  bool sharesValues() const { return body_.use_count() > 1 || body().data.use_count() > 1; }
   /// Null unless it is packed.
   const PackedRows* packedRows() const {
-    return packed_ ? reinterpret_cast<const PackedRows*>(data_.get()) : nullptr;
+    return body().packed ? reinterpret_cast<const PackedRows*>(body().data.get()) : nullptr;
   }
 
   /// These throw unless the tensor is present and held as T.
   template <class T>
   std::span<const T> values() const {
     requireStorage(dtypeOf<T>());
-    return {reinterpret_cast<const T*>(data_.get()), static_cast<std::size_t>(size_)};
+    return {reinterpret_cast<const T*>(body_->data.get()), static_cast<std::size_t>(body_->size)};
   }
   template <class T>
   std::span<T> mutableValues() {
     requireStorage(dtypeOf<T>());
-    return {reinterpret_cast<T*>(data_.get()), static_cast<std::size_t>(size_)};
+    return {reinterpret_cast<T*>(body_->data.get()), static_cast<std::size_t>(body_->size)};
   }
   const std::byte* bytes() const { return plainData().get(); }
   std::byte* mutableBytes() { return plainData().get(); }
@@ -84,15 +84,22 @@ class Tensor {
   Tensor clone() const;
 
  private:
+  /// Shared by copies, so that the many places that hold a tensor, or none, take little room.
+  struct Body {
+    DType type = DType::Float32;
+    bool packed = false;  ///< `data` then points at the PackedRows.
+    Shape shape;
+    std::int64_t size = 0;
+    std::shared_ptr<std::byte> data;
+  };
+  static const Body kAbsent;
+
+  const Body& body() const { return body_ ? *body_ : kAbsent; }
   static Tensor copyOf(DType type, const Shape& shape, const void* values, std::size_t count);
   void requireStorage(DType storage) const;
   const std::shared_ptr<std::byte>& plainData() const;
 
-  DType type_ = DType::Float32;
-  bool packed_ = false;  ///< `data_` then points at the PackedRows.
-  Shape shape_;
-  std::int64_t size_ = 0;
-  std::shared_ptr<std::byte> data_;
+  std::shared_ptr<Body> body_;
 };
 
 using Tensors = std::vector<Tensor>;

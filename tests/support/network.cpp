@@ -206,7 +206,7 @@ Tensor mapAlong(const Tensor& values, int axis, const std::function<double(doubl
 
 std::map<std::string, Tensors> runOn(const OpenModel& model, const Tensors& inputs, const Names& names) {
   Slots slots;
-  for (const std::string& name : names) slots.push_back(model.graph().valueByName.at(name));
+  for (const std::string& name : names) slots.push_back(model.graph().findValue(name));
   std::map<std::string, Tensors> results;
   for (const Tensor& input : inputs) {
     const Tensors values = runPlan(*model.plan, {input}, slots);

@@ -59,7 +59,7 @@ struct Subject {
   }
 
   std::optional<Quantization> quantization() const {
-    if (value() != nullptr && value()->quantization) return value()->quantization;
+    if (value() != nullptr && value()->quantization) return *value()->quantization;
     if (infoOf(facts.model->file->format).tensorsStateQuantization && value() != nullptr) return std::nullopt;
     const StepId id = facts.flow.roundingOf(slot);
     if (id == kNone) return std::nullopt;

@@ -22,7 +22,7 @@ std::vector<int> keepDumpedLayers(Comparison& comparison, const DeviceInquiry& i
     layer.reason = tr("named “{}” in the dump", inquiry.placed.labelOf(inquiry.points.ofLayer(index)));
     layer.kernel = tr("the device's");
     layer.doubtful = inquiry.placed.isGuessed(inquiry.points.ofLayer(index));
-    layer.weights.reset();
+    layer.weights = {};
   }
   comparison.layers = std::move(kept);
   const auto renumber = [&](int& layer) { layer = layer == kNone ? layer : numbers[layer]; };

@@ -59,8 +59,8 @@ struct Examination {
   const Layer& layer(int index) const { return pair.matching().layers[index]; }
   const std::string& nameOf(int index) const { return comparison.shortNameOf(comparison.layers[index]); }
   /// The reference's own values: evidence drawn from them cannot be a symptom of a fault upstream.
-  Histogram valuesOf(int index) const { return measurements.layers[index].referenceValues(); }
-  bool measured(int index) const { return measurements.layers[index].sawFiniteReference(); }
+  Histogram valuesOf(int index) const { return measurements.references[index].histogram(); }
+  bool measured(int index) const { return measurements.references[index].anyFinite(); }
   bool harmed() const {
     return comparison.verdict.answers == Answers::Degraded || comparison.verdict.answers == Answers::Lost;
   }

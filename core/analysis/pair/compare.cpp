@@ -84,19 +84,25 @@ std::shared_ptr<const Comparison> compareModels(const Sided<ModelPtr>& models, c
   const TensorReportPtr tensors = reportTensors(models, options.imatrix, options.threads, progress);
   progress.begin(tr("Matching layers"));
   PreparedPair pair(models, samples, options, progress);
+  pair.forgetGlimpses();
   // The weights of two such files are compared even where neither can run.
   if (!tensors || !models.reference->file->weightFile) requireSomethingMeasurable(pair);
   const WeightResults weights = compareWeights(pair, progress);
-  const auto describe = [&](const Measurements& measurements) {
+  const auto describe = [&](Measurements& measurements) {
     Comparison comparison = describeLayers(pair, measurements, weights, progress);
     comparison.tensors = tensors;
     return comparison;
   };
   PartialComparisons partials(pair, onPartial, start);
   const OnMeasured onMeasured = [&](const std::function<Measurements()>& soFar) {
-    partials.offer([&] { return describe(soFar()); }, false);
+    partials.offer(
+        [&] {
+          Measurements first = soFar();
+          return describe(first);
+        },
+        false);
   };
-  const Measurements measurements = measure(pair, progress, onPartial ? onMeasured : OnMeasured());
+  Measurements measurements = measure(pair, progress, onPartial ? onMeasured : OnMeasured());
   Comparison comparison = describe(measurements);
   comparison.verdict.answers = answersOf(pair, comparison);
   if (options.diagnoses) {

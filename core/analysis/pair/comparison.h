@@ -55,7 +55,7 @@ struct LayerResult {
   std::vector<double> channelSqnrDb;  ///< Accumulated. See formatDecibels() for the special values.
   std::vector<double> channelOwnSqnrDb;
   ErrorMap errorMap;  ///< Accumulated, on a few samples. It is not saved.
-  std::optional<WeightResult> weights;
+  Boxed<WeightResult> weights;
 
   /// The device against the reference, and against what the file computes from the device's own inputs.
   double deviceSqnrDb = kUndefined;

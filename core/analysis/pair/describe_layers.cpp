@@ -118,7 +118,7 @@ void describeFigures(const LayerStatistics& statistics, LayerResult& result) {
   result.levels = statistics.levels();
   result.levelsUsed = statistics.levelsUsed();
   result.errors = statistics.errors();
-  result.histograms = {statistics.referenceValues().coarse(), statistics.quantizedValues()};
+  result.histograms = {statistics.reference().histogram().coarse(), statistics.quantizedValues()};
   result.channelSqnrDb = statistics.accumulated().channelSqnrDb();
   result.channelOwnSqnrDb = statistics.own().channelSqnrDb();
 }
@@ -175,6 +175,7 @@ void describeModel(const PreparedPair& pair, Side side, Comparison& comparison) 
     if (std::ranges::count(model.plan().refusals(), failure.node, &Refusal::node) == 0)
       refusals.push_back(failure);
   }
+  comparison.shapes[side].reserve(model.plan().graph().values.size());
   for (const ValueId value : model.plan().graph().values.ids()) {
     const Sighting* seen = model.sighting(value);
     comparison.shapes[side].push_back(seen != nullptr ? std::optional(seen->shape) : std::nullopt);
@@ -244,8 +245,8 @@ WeightResults compareWeights(const PreparedPair& pair, Progress& progress) {
   return weights;
 }
 
-Comparison describeLayers(const PreparedPair& pair, const Measurements& measurements,
-                          const WeightResults& weights, const Progress& progress) {
+Comparison describeLayers(const PreparedPair& pair, Measurements& measurements, const WeightResults& weights,
+                          const Progress& progress) {
   const Matching& matching = pair.matching();
   Comparison comparison{.models = pair.models(),
                         .inputsDescription = pair.samples().description(),
@@ -262,6 +263,7 @@ Comparison describeLayers(const PreparedPair& pair, const Measurements& measurem
   const std::int64_t count = std::ssize(matching.layers);
 
   comparison.layers.resize(count);
+  measurements.references.resize(count);
   forEachInParallel(count, pair.threadsFor(count), progress, [&](int /*worker*/, std::int64_t index) {
     const Layer& layer = matching.layers[index];
     LayerResult result{.values = pair.valuesAt(layer),
@@ -274,12 +276,16 @@ Comparison describeLayers(const PreparedPair& pair, const Measurements& measurem
       result.shape = seen->shape;
     describeNodes(pair, layer, kernelOfNode, result);
     describeFigures(measurements.layers[index], result);
+    measurements.references[index] = std::move(measurements.layers[index]).takeReference();
     if (!result.channelSqnrDb.empty()) result.channelAxis = measuredChannelAxis(pair, layer);
     if (result.accumulated.outcome == Outcome::NotMeasured)
       result.whyNotMeasured = whyNotMeasured(pair, layer);
-    if (index < std::ssize(measurements.errorMaps)) result.errorMap = measurements.errorMaps[index];
+    if (index < std::ssize(measurements.errorMaps))
+      result.errorMap = std::move(measurements.errorMaps[index]);
     comparison.layers[index] = std::move(result);
   });
+  measurements.layers = std::vector<LayerStatistics>();
+  measurements.errorMaps = std::vector<ErrorMap>();
   nameLayers(comparison);
   for (std::size_t index = 0; index < matching.outputs.size(); ++index) {
     comparison.outputs.push_back(describeOutput(pair, matching.outputs[index], measurements.outputs[index]));

@@ -18,6 +18,8 @@ namespace {
 
 constexpr std::int64_t kMostChannels = 8192;
 constexpr std::int64_t kKeptValuesPerSample = 128 << 10;
+/// However few it has, holding a tensor takes the memory of so many.
+constexpr std::int64_t kValuesOfATensor = 128;
 constexpr std::int64_t kMappedSamples = 4;
 constexpr std::int64_t kValuesWorthAThread = 16 << 10;
 
@@ -40,6 +42,7 @@ bool looksLikeClassScores(const PreparedPair& pair, const Output& output) {
 
 Measurements emptyMeasurements(const PreparedPair& pair) {
   Measurements empty;
+  empty.layers.reserve(pair.matching().layers.size());
   for (const Layer& layer : pair.matching().layers) {
     const int quantizer = pair.quantizerOf(layer);
     std::optional<Quantization> grid = layer.taps.quantized.codes;
@@ -83,7 +86,8 @@ Sided<std::set<SlotId>> slotsToKeep(const PreparedPair& pair) {
   Sided<std::int64_t> room{kKeptValuesPerSample, kKeptValuesPerSample};
   const auto keep = [&](Side side, const TapPair& taps) {
     if (!pair.measurable(taps)) return;
-    room[side] -= elementCount(pair.anatomy(side).sighting(taps.taps[side].slot)->shape);
+    room[side] -=
+        std::max(kValuesOfATensor, elementCount(pair.anatomy(side).sighting(taps.taps[side].slot)->shape));
     if (room[side] >= 0) slots[side].insert(taps.taps[side].slot);
   };
   for (const Output& output : pair.matching().outputs) keep(Side::Reference, output);
@@ -117,22 +121,16 @@ class SampleRun {
     const Tap& tap = layer.taps.reference;
     Sided<Tensor> given;
     Tensor held;
-    std::exception_ptr failureOfOthers;
+
     forEachInParallel(2, helped ? 2 : 1, progress, [&](int /*worker*/, std::int64_t part) {
       if (part == 0) {
         finishLayer();
         given.reference = takeFrom(Side::Reference, layer);
-        return;
-      }
-      // The reference's failure is the one to tell, whichever thread is first.
-      try {
+      } else {
         given.quantized = takeFrom(Side::Quantized, layer);
         held = own_.take(tap.slot);
-      } catch (const Error&) {
-        failureOfOthers = std::current_exception();
       }
     });
-    if (failureOfOthers) std::rethrow_exception(failureOfOthers);
     const auto [reference, quantized] = aligned(layer, given);
     // Where data decides a shape, as after box suppression, the two sides need not agree on it.
     if (!quantized || held.shape() != reference.shape()) return;
@@ -281,9 +279,10 @@ class Pass {
         ownProgram_(programFor(pair, Side::Reference, false)),
         keptSlots_(slotsToKeep(pair)),
         mapped_(pair.someSamples(kMappedSamples)),
-        parts_(pair.threadsFor(pair.samples().size()), emptyMeasurements(pair)),
+        parts_(pair.threadsFor(pair.samples().size())),
         hasHelpers_(pair.threadsFor(2 * std::ssize(parts_)) == 2 * std::ssize(parts_)),
         samples_(pair.samples().size()) {
+    std::ranges::fill(std::span(parts_).subspan(1), parts_[0] = emptyMeasurements(pair));
     for (const std::int64_t sample : pair.someSamples(kTrialSamples)) kept_[sample];
     progress.begin(tr("Measuring samples"), pair.sampleCount(), std::ssize(pair.matching().layers) + 1);
     // Rounds are multiples of the threads, so each sample goes to the same thread however long they are.

@@ -22,9 +22,11 @@ constexpr std::int64_t kTrialSamples = 32;
 using KeptTensors = Sided<std::map<SlotId, Tensor>>;
 
 struct Measurements {
-  std::vector<LayerStatistics>
-      layers;  ///< One for each layer of the matching; empty where it is not measurable.
-  std::vector<OutputStatistics> outputs;  ///< Likewise.
+  /// One for each layer of the matching; empty where it is not measurable. describeLayers() uses them up, and
+  /// leaves `references` in their place.
+  std::vector<LayerStatistics> layers;
+  std::vector<ReferenceValues> references;
+  std::vector<OutputStatistics> outputs;  ///< One for each output of the matching.
   std::vector<SampleResult> samples;
   std::vector<Portrait> portraits;
   std::vector<ErrorMap> errorMaps;  ///< One for each layer, or none.

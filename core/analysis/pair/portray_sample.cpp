@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/crew.h"
 #include "core/formats/samples/free_dimensions.h"
 #include "core/formats/text/tokenizer.h"
 #include "core/stats/extremes.h"
@@ -55,10 +56,11 @@ Tensor pictureOf(std::span<const float> values, const PictureLayout& layout,
   const std::int64_t step = (std::max(layout.height, layout.width) - 1) / kLongestPortraitSide + 1;
   Tensor picture(DType::UInt8, {std::max<std::int64_t>(layout.height / step, 1),
                                 std::max<std::int64_t>(layout.width / step, 1), 3});
-  std::uint8_t* next = picture.mutableValues<std::uint8_t>().data();
-  for (std::int64_t pixel = 0; pixel < picture.size() / 3; ++pixel) {
-    const std::int64_t top = pixel / picture.dim(1) * step;
-    const std::int64_t left = pixel % picture.dim(1) * step;
+  const std::int64_t width = picture.dim(1);
+  std::uint8_t* const levels = picture.mutableValues<std::uint8_t>().data();
+  const auto paint = [&](std::int64_t y, std::int64_t x) {
+    const std::int64_t top = y * step;
+    const std::int64_t left = x * step;
     for (std::int64_t colour = 0; colour < 3; ++colour) {
       const std::int64_t channel = layout.channels == 1 ? 0 : (undone.bgr ? 2 - colour : colour);
       double sum = 0;
@@ -70,9 +72,13 @@ Tensor pictureOf(std::span<const float> values, const PictureLayout& layout,
       const double value =
           sum / static_cast<double>(step * step) * undone.deviation[channel] + undone.mean[channel];
       const double level = 255 * value / undone.pixelRange + 0.5;
-      *next++ = static_cast<std::uint8_t>(level > 0 ? std::min(level, 255.0) : 0);
+      levels[(y * width + x) * 3 + colour] =
+          static_cast<std::uint8_t>(level > 0 ? std::min(level, 255.0) : 0);
     }
-  }
+  };
+  forEachPiece(picture.dim(0), [&](std::int64_t y) {
+    for (std::int64_t x = 0; x < width; ++x) paint(y, x);
+  });
   return picture;
 }
 

@@ -17,7 +17,7 @@ Probe probeDecoder(const Plan& plan, const Tensor& tokens) {
   constexpr std::int64_t kProbedTokens = 16;
   if (tokens.rank() != 2 || tokens.dim(1) <= kProbedTokens) return probePlan(plan, {tokens});
   Probe probe = probePlan(plan, {sliceAxis(tokens, 1, 0, kProbedTokens)});
-  for (std::optional<Sighting>& seen : probe.sightings) {
+  for (Boxed<Sighting>& seen : probe.sightings) {
     if (seen) seen->shape.at(1) = tokens.dim(1);
   }
   return probe;

@@ -24,6 +24,10 @@ class PreparedPair {
   const Plan& plan(Side side) const { return *models_[side]->plan; }
   const Anatomy& anatomy(Side side) const { return *anatomies_[side]; }
   Sided<const Anatomy*> anatomies() const { return {&*anatomies_.reference, &*anatomies_.quantized}; }
+  /// See Anatomy::forgetGlimpses().
+  void forgetGlimpses() {
+    for (const Side side : kSides) anatomies_[side]->forgetGlimpses();
+  }
   const Matching& matching() const { return matching_; }
   const Judge& judge() const { return *judge_; }
   /// True when the probe could compute both tensors.

@@ -65,8 +65,8 @@ Tensor unroundedCodes(const Tensor& real, const Quantization& codes) {
 void openCodePath(const DataFlow& flow, SlotId slot, Edits& edits) {
   for (const StepId id : CodePath(flow, slot, {}).steps) {
     const Step& step = flow.plan().step(id);
-    Kernel& kernel = edits.kernels.try_emplace(id, step.kernel).first->second;
-    kernel = [kernel, isCast = step.meaning.role == Role::Move](const Tensors& in) {
+    Kernel& kernel = edits.kernels.try_emplace(id, std::cref(step.kernel)).first->second;
+    kernel = [kernel = std::move(kernel), isCast = step.meaning.role == Role::Move](const Tensors& in) {
       return in[0].type() == DType::Float32 || (isCast && in[0].type() == DType::Float64) ? Tensors{in[0]}
                                                                                           : kernel(in);
     };
@@ -89,11 +89,11 @@ Kernel changedKernel(const PreparedPair& pair, StepId id, const std::shared_ptr<
   const Step& step = plan.step(id);
   Kernel kernel = change->rounding
                       ? reroundingKernel(pair.anatomy(Side::Quantized).flow(), id, *change->rounding)
-                      : step.kernel;
+                      : std::cref(step.kernel);
   if (change->inFloat32 && step.meaning.op == "Cast" && isHalf(step.meaning.grid.codeType)) {
     kernel = [](const Tensors& in) { return Tensors{toFloat(in[0])}; };
   }
-  return [&pair, &plan, &step, kernel, change](Tensors in) {
+  return [&pair, &plan, &step, kernel = std::move(kernel), change](Tensors in) {
     for (const auto& [index, operand] : change->operands) in[index] = operand.get();
     for (const auto& [index, slot] : change->fromReference)
       in[index] = pair.plan(Side::Reference).constant(slot);
@@ -203,7 +203,7 @@ Edits editsFor(const PreparedPair& pair, const Patch& patch) {
   Edits edits;
   std::set<StepId> widenedSteps;
   for (const auto& [id, change] : patch.steps) {
-    edits.kernels[id] = changedKernel(pair, id, change);
+    edits.kernels.emplace_hint(edits.kernels.end(), id, changedKernel(pair, id, change));
     for (const auto& [index, operand] : change->operands) edits.operands[{id, index}] = Tensor();
     for (const auto& [index, slot] : change->fromReference) edits.operands[{id, index}] = Tensor();
     if (change->inFloat32) widenedSteps.insert(id);
@@ -238,7 +238,7 @@ Edits editsFor(const PreparedPair& pair, const Patch& patch) {
     if (const Sighting* seen = step.outputs[0] == kNone ? nullptr : model.sighting(step.outputs[0]);
         seen != nullptr && !isHalf(seen->type))
       result = DType::Float32;
-    Kernel& kernel = edits.kernels.try_emplace(id, step.kernel).first->second;
+    Kernel& kernel = edits.kernels.try_emplace(id, std::cref(step.kernel)).first->second;
     kernel = keepingHalf(std::move(kernel), std::move(halfInputs), result);
   }
   return edits;

@@ -13,7 +13,7 @@ struct Rerounding {
   Bounds clamp;    ///< Comes first: a quantizer that absorbed a Relu must go on doing its work.
   Tensor factors;  ///< What the channels carry, in whose terms that clamp is not. May be absent.
   Tensor gain;     ///< Multiplies the values before they are rounded. May be absent.
-  std::optional<Quantization> quantization;  ///< Without one, the values pass unrounded.
+  Boxed<Quantization> quantization;  ///< Without one, the values pass unrounded.
 
   Tensor apply(const Tensor& x) const;
 };
@@ -37,9 +37,9 @@ class Operand {
 struct Change {
   std::optional<Rerounding> rounding;  ///< For a step that rounds, or an input that takes codes.
   std::map<int, Operand> operands;
-  std::map<int, SlotId> fromReference;      ///< Inputs that are constants of the reference.
-  std::optional<Quantization> operandGrid;  ///< All inputs are first moved to this grid.
-  Tensor shift;                             ///< Added to the result along `shiftAxis`.
+  std::map<int, SlotId> fromReference;  ///< Inputs that are constants of the reference.
+  Boxed<Quantization> operandGrid;      ///< All inputs are first moved to this grid.
+  Tensor shift;                         ///< Added to the result along `shiftAxis`.
   int shiftAxis = -1;
   std::function<Tensor(const Tensor&)> afterwards;  ///< Any other change to the result.
   bool inFloat32 = false;                           ///< For a step in a narrow float.

@@ -215,7 +215,7 @@ Patch Patcher::ofRounding(FixKind kind, const RoundingSite& site) const {
                                         Tensor::scalar(range.highest), false));
   }
   if (kind != FixKind::NewRanges || !hasRange) return patch;
-  const Histogram values = measurements_->layers[site.layer].referenceValues();
+  const Histogram values = measurements_->references[site.layer].histogram();
   if (values.counts.empty()) return patch;
   const Quantization fitted = refit(*quantizer, values);
   patch = reround(pair_, *rounding, fitted);

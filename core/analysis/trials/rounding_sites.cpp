@@ -123,7 +123,7 @@ class SiteFinder {
 
   void addWeights(int index) {
     throwIfCancelled();
-    const std::optional<WeightResult>& result = comparison_.layers[index].weights;
+    const Boxed<WeightResult>& result = comparison_.layers[index].weights;
     if (!result) return;
     const Layer& layer = pair_.matching().layers[index];
     const Group& group = pair_.groupOf(layer, Side::Quantized);

@@ -8,12 +8,15 @@
 namespace ql {
 namespace {
 
-template <class Changes, class Key>
-bool differsAt(const Changes& first, const Changes& second, Key key) {
-  const auto at = [key](const Changes& changes) {
-    return changes.contains(key) ? changes.at(key).get() : nullptr;
-  };
-  return at(first) != at(second);
+/// The places where only one has a change, or each another.
+template <class Key, class Change>
+ById<Key, bool> differencesOf(const std::map<Key, Change>& first, const std::map<Key, Change>& second,
+                              std::size_t count) {
+  std::vector<std::pair<Key, Change>> unlike;
+  std::ranges::set_symmetric_difference(first, second, std::back_inserter(unlike));
+  ById<Key, bool> differs(count);
+  for (const auto& [key, change] : unlike) differs[key] = true;
+  return differs;
 }
 
 }  // namespace
@@ -82,8 +85,8 @@ Version::Version(const PreparedPair& pair, const Patch& patch, const Patch* base
 void Version::markChanges(const Patch& base) {
   const Anatomy& model = pair_.anatomy(Side::Quantized);
   const Plan& plan = model.plan();
-  for (const SlotId input : plan.graph().inputs)
-    changed_[input] = differsAt(base.inputs, patch_.inputs, input);
+  changed_ = differencesOf(base.inputs, patch_.inputs, plan.slotCount());
+  const ById<StepId, bool> differs = differencesOf(base.steps, patch_.steps, plan.steps().size());
   for (const auto& layers : {base.recomputed, patch_.recomputed}) {
     for (const int layer : layers) changed_[pair_.matching().layers[layer].taps.quantized.slot] = true;
   }
@@ -91,7 +94,7 @@ void Version::markChanges(const Patch& base) {
   for (const StepId id : model.flow().steps()) {
     const Step& step = plan.step(id);
     const Slots& inputs = step.inputs;
-    if (!differsAt(base.steps, patch_.steps, id) && std::ranges::none_of(inputs, isChanged) &&
+    if (!differs[id] && std::ranges::none_of(inputs, isChanged) &&
         std::ranges::none_of(step.outputs, isChanged))
       continue;
     for (const SlotId input : inputs) {

@@ -148,9 +148,10 @@ class GraphReader {
     };
     for (const std::string& input : proto.input()) node.inputs.push_back(idOf(input));
     for (const std::string& output : proto.output()) node.outputs.push_back(idOf(output));
+    FunctionDetails details{.overload = join(newerField(proto, kNodeOverloadField), "")};
     for (onnx::AttributeProto& attribute : *proto.mutable_attribute()) {
       if (!attribute.ref_attr_name().empty()) {
-        node.attributeReferences[attribute.name()] = attribute.ref_attr_name();
+        details.attributeReferences[attribute.name()] = attribute.ref_attr_name();
       } else if (attribute.has_g() && depth > 0) {
         // Naming every enclosing node would bury the cause.
         node.attributes[attribute.name()] = readAttribute(attribute, depth);
@@ -160,7 +161,8 @@ class GraphReader {
             inContext(tr("node '{}' ({})", place, node.op), [&] { return readAttribute(attribute, depth); });
       }
     }
-    node.overload = join(newerField(proto, kNodeOverloadField), "");
+    if (!details.overload.empty() || !details.attributeReferences.empty())
+      node.functionDetails = std::move(details);
     for (const std::string& bytes : newerField(proto, kNodeMetadataField)) {
       onnx::StringStringEntryProto entry;
       if (entry.ParseFromString(bytes)) node.metadata[entry.key()] = entry.value();
@@ -219,7 +221,7 @@ bool isOnnxModel(const Path& path) {
 Model readOnnxModel(const Path& path) {
   onnx::ModelProto proto;
   // The list of opsets follows the graph, so a file that was cut between two fields lacks it.
-  const bool whole = parseMessageFile(path, proto) && proto.has_graph() &&
+  const bool whole = parseModelFile(path, proto) && proto.has_graph() &&
                      (proto.opset_import_size() > 0 || proto.ir_version() < 3);
   require(whole, "this ONNX model is damaged or half downloaded");
   return takeOnnxModel(proto, path);

@@ -4,7 +4,9 @@
 #include <cstring>
 #include <limits>
 
+#include "core/base/crew.h"
 #include "core/base/error.h"
+#include "core/base/simd.h"
 
 namespace ql {
 namespace {
@@ -71,9 +73,35 @@ Tensor binaryAs(BinaryOp op, const Tensor& first, const Tensor& second, DType ty
   }
 }
 
+QL_VECTORIZED void clampRun(const float* values, std::int64_t count, float low, float high, float* out) {
+  for (std::int64_t i = 0; i < count; ++i) {
+    const float value = values[i] < low ? low : values[i];
+    out[i] = value > high ? high : value;
+  }
+}
+
+QL_VECTORIZED void addRun(const float* first, const float* second, std::int64_t count, float* out) {
+  for (std::int64_t i = 0; i < count; ++i) out[i] = first[i] + second[i];
+}
+
+/// As at the end of every residual block.
+Tensor sumOfLikeFloats(const Tensor& first, const Tensor& second) {
+  Tensor result(DType::Float32, first.shape());
+  forEachStretch(first.size(), 1, [&](std::int64_t start, std::int64_t end) {
+    addRun(first.values<float>().data() + start, second.values<float>().data() + start, end - start,
+           result.mutableValues<float>().data() + start);
+  });
+  return result;
+}
+
 }  // namespace
 
 Tensor binary(BinaryOp op, const Tensor& first, const Tensor& second) {
+  const auto isPlainFloat = [](const Tensor& x) {
+    return x.type() == DType::Float32 && x.packedRows() == nullptr;
+  };
+  if (op == BinaryOp::Add && isPlainFloat(first) && isPlainFloat(second) && first.shape() == second.shape())
+    return sumOfLikeFloats(first, second);
   if (op != BinaryOp::Pow) {
     requireSameKind(first, second);
   } else if (!isFloat(first.type()) && isFloat(second.type())) {
@@ -130,10 +158,12 @@ Tensor clamp(const Tensor& x, const Tensor& lowest, const Tensor& highest) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   const auto low = static_cast<float>(lowest ? lowest.item() : -kInfinity);
   const auto high = static_cast<float>(highest ? highest.item() : kInfinity);
-  return mapElements(x, [low, high](auto value) {
-    value = value < low ? low : value;
-    return value > high ? high : value;
+  Tensor result(x.type(), x.shape());
+  forEachStretch(x.size(), 1, [&](std::int64_t first, std::int64_t end) {
+    clampRun(x.values<float>().data() + first, end - first, low, high,
+             result.mutableValues<float>().data() + first);
   });
+  return result;
 }
 
 }  // namespace ql

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/crew.h"
 #include "core/base/error.h"
 #include "core/base/simd.h"
 #include "core/kernels/moving/movement.h"
@@ -25,7 +26,7 @@ template <class Visitor>
 void forEachScaleRun(const Shape& shape, const Quantization& q, Visitor visitor) {
   const Tensor scales = toFloat(q.scale);
   Tensor zeros = q.zeroPoint ? toFloat(q.zeroPoint) : Tensor::scalar(0.0F);
-  if (zeros.size() == 1) zeros = broadcastTo(zeros.reshaped({}), scales.shape());
+  if (zeros.size() == 1 && !q.perTensor()) zeros = broadcastTo(zeros.reshaped({}), scales.shape());
   require(zeros.size() == scales.size(), "there are {} scales, but {} zero points", scales.size(),
           zeros.size());
   const auto visit = [&](std::int64_t start, std::int64_t length, std::int64_t index, std::int64_t step) {
@@ -33,29 +34,37 @@ void forEachScaleRun(const Shape& shape, const Quantization& q, Visitor visitor)
                      zeros.values<float>().data() + index, step});
   };
   if (elementCount(shape) == 0) return;
-  if (q.perTensor()) return visit(0, elementCount(shape), 0, 0);
+  if (q.perTensor()) {
+    return forEachStretch(elementCount(shape), 1,
+                          [&](std::int64_t first, std::int64_t end) { visit(first, end - first, 0, 0); });
+  }
 
   const int axis = resolveAxis(q.grid.axis, shape.size());
-  const auto [outer, length, inner] = AxisSplit(shape, axis);
+  const AxisSplit split(shape, axis);
+  const std::int64_t length = split.length;
+  const std::int64_t inner = split.inner;
   const std::int64_t block = std::min(q.grid.blockSize, length);
   const std::int64_t blocks = block > 0 ? (length + block - 1) / block : 0;
-  if (scales.size() != (block > 0 ? outer * blocks * inner : length)) {
+  if (scales.size() != (block > 0 ? split.outer * blocks * inner : length)) {
     fail("scales of shape {} do not fit axis {} of shape {}", formatShape(scales.shape()), axis,
          formatShape(shape));
   }
-  for (std::int64_t row = 0; row < outer; ++row) {
-    if (inner == 1 && block <= 0) {
-      visit(row * length, length, 0, 1);
-    } else if (inner == 1) {
-      for (std::int64_t b = 0; b < blocks; ++b)
-        visit(row * length + b * block, std::min(block, length - b * block), row * blocks + b, 0);
+  const auto visitLine = [&](std::int64_t line) {
+    if (inner > 1) {
+      const std::int64_t k = line % length;
+      visit(line * inner, inner, block > 0 ? (line / length * blocks + k / block) * inner : k,
+            block > 0 ? 1 : 0);
+    } else if (block <= 0) {
+      visit(line * length, length, 0, 1);
     } else {
-      for (std::int64_t k = 0; k < length; ++k) {
-        visit((row * length + k) * inner, inner, block > 0 ? (row * blocks + k / block) * inner : k,
-              block > 0 ? 1 : 0);
-      }
+      for (std::int64_t b = 0; b < blocks; ++b)
+        visit(line * length + b * block, std::min(block, length - b * block), line * blocks + b, 0);
     }
-  }
+  };
+  const std::int64_t lineLength = inner > 1 ? inner : length;
+  forEachStretch(elementCount(shape) / lineLength, lineLength, [&](std::int64_t first, std::int64_t end) {
+    for (std::int64_t line = first; line < end; ++line) visitLine(line);
+  });
 }
 
 /// Applies `function(value, scale, zero)` along a run, in two loops that each vectorize.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/base/crew.h"
 #include "core/base/progress.h"
 #include "core/base/simd.h"
 #include "core/tensor/convert.h"
@@ -47,6 +48,15 @@ struct WholeWindows {
   std::int64_t end;
 };
 
+struct AxisOfPool {
+  std::int64_t length;
+  std::int64_t inner;
+  std::int64_t tapStep;
+  bool byTwos;
+  std::span<const Taps> taps;
+  WholeWindows whole;
+};
+
 /// Along the last axis, where a loop over one window is too short for a vector unit.
 template <class T, class Combine>
 [[gnu::always_inline]] inline void poolEveryOther(const T* source, std::int64_t taps, std::int64_t tapStep,
@@ -58,20 +68,10 @@ template <class T, class Combine>
 }
 
 template <class T, class Combine>
-QL_VECTORIZED Tensor poolAxis(const Tensor& x, int axis, const PlacedWindow& window, std::size_t index,
-                              PoolOp op, T initial, Combine combine) {
-  const auto [outer, length, inner] = AxisSplit(x.shape(), axis);
-  Shape shape = x.shape();
-  shape[axis] = window.output[index];
-  Tensor result(x.type(), shape);
-  if (result.size() == 0) return result;
-  const std::vector<Taps> allTaps = tapsAlong(window, index, op);
-  const std::int64_t tapStep = window.dilations[index] * inner;
-  const T* source = x.values<T>().data();
-  T* target = result.mutableValues<T>().data();
-  const WholeWindows whole(allTaps, window.size[index]);
-  const bool byTwos = inner == 1 && window.strides[index] == 2;
-  for (std::int64_t row = 0; row < outer; ++row, source += length * inner) {
+QL_VECTORIZED void poolRows(const T* source, T* target, std::int64_t rows, const AxisOfPool& axis, T initial,
+                            Combine combine) {
+  const auto [length, inner, tapStep, byTwos, allTaps, whole] = axis;
+  for (std::int64_t row = 0; row < rows; ++row, source += length * inner) {
     for (std::int64_t position = 0; position < std::ssize(allTaps); ++position) {
       const Taps& taps = allTaps[position];
       if (byTwos && position == whole.first) {
@@ -99,6 +99,28 @@ QL_VECTORIZED Tensor poolAxis(const Tensor& x, int axis, const PlacedWindow& win
       target += inner;
     }
   }
+}
+
+template <class T, class Combine>
+Tensor poolAxis(const Tensor& x, int axis, const PlacedWindow& window, std::size_t index, PoolOp op,
+                T initial, Combine combine) {
+  const AxisSplit split(x.shape(), axis);
+  Shape shape = x.shape();
+  shape[axis] = window.output[index];
+  Tensor result(x.type(), shape);
+  if (result.size() == 0) return result;
+  const std::vector<Taps> taps = tapsAlong(window, index, op);
+  const AxisOfPool along{split.length,
+                         split.inner,
+                         window.dilations[index] * split.inner,
+                         split.inner == 1 && window.strides[index] == 2,
+                         taps,
+                         {taps, window.size[index]}};
+  const std::int64_t rowSize = result.size() / split.outer;
+  forEachStretch(split.outer, rowSize, [&](std::int64_t first, std::int64_t end) {
+    poolRows(x.values<T>().data() + first * split.length * split.inner,
+             result.mutableValues<T>().data() + first * rowSize, end - first, along, initial, combine);
+  });
   return result;
 }
 

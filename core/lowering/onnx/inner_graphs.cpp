@@ -38,10 +38,10 @@ Graph instantiate(Graph graph, const Attributes& arguments, const std::set<std::
       if (auto* subgraph = std::get_if<std::shared_ptr<const Graph>>(&attribute))
         *subgraph = std::make_shared<const Graph>(instantiate(**subgraph, arguments, leftOut));
     }
-    for (const auto& [name, reference] : node.attributeReferences) {
+    for (const auto& [name, reference] : node.inFunctions().attributeReferences) {
       if (arguments.contains(reference)) node.attributes[name] = arguments.at(reference);
     }
-    node.attributeReferences.clear();
+    if (node.functionDetails) node.functionDetails->attributeReferences.clear();
   }
   return graph;
 }

@@ -18,7 +18,7 @@ std::int64_t opsetOf(const Scope& scope, const std::string& domain) {
 
 void lowerNode(NodeLowering& n, const Scope& scope) {
   const Node& node = n.node();
-  require(node.attributeReferences.empty(),
+  require(node.inFunctions().attributeReferences.empty(),
           "an attribute refers to a caller's, but the node is in no function");
   if (const ModelFunction* function = scope.model.functionCalledBy(node))
     return lowerCall(n, *function, scope);

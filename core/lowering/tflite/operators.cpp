@@ -15,7 +15,7 @@ std::string fusedActivation(NodeLowering& n) { return n.text("fused_activation_f
 
 const Quantization& quantizationOf(const NodeLowering& n, SlotId slot) {
   const Value& value = valueOf(n, slot);
-  require(value.quantization.has_value(), "tensor '{}' has no scale", value.name);
+  require(static_cast<bool>(value.quantization), "tensor '{}' has no scale", value.name);
   return *value.quantization;
 }
 
@@ -35,7 +35,7 @@ SlotId emitDequantizedBias(NodeLowering& n, SlotId bias, SlotId x, SlotId weight
   const Quantization used{
       .grid = Grid::of(type),
       .scale = binary(BinaryOp::Mul, quantizationOf(n, weights).scale, quantizationOf(n, x).scale)};
-  const Rounding stated = constantRounding(n, valueOf(n, bias).quantization.value_or(used), kSpelling);
+  const Rounding stated = constantRounding(n, valueOf(n, bias).quantization.copy().value_or(used), kSpelling);
   return n.emit(
       {.op = "DequantizeLinear", .role = Role::Dequantize, .grid = stated.grid, .spelling = kSpelling},
       {bias, stated.scale, stated.zeroPoint}, kNone,

@@ -21,7 +21,7 @@ Assembly::Assembly(const FloatGraph& graph, const Recipe& recipe, const Fitted& 
 PartId Assembly::partFor(ValueId id) {
   const Value& value = graph_.graph().values[id];
   return parts_.add({value.name, graph_[id].isFloat ? DType::Float32 : value.type, value.shape,
-                     value.constant, value.quantization});
+                     value.constant, value.quantization.copy()});
 }
 
 PartId Assembly::partLike(PartId like, const std::string& suffix, std::optional<DType> type,
@@ -176,7 +176,7 @@ PartId Assembly::claimName(PartId part, const std::string& name) {
   if (std::ranges::any_of(claims_, [&](const auto& claim) { return claim.second == part; })) {
     // TensorFlow Lite lists its outputs by number, so one tensor can serve twice.
     if (graph_.isTfLite()) return part;
-    const PartId copy = partLike(part, "", parts_[part].type, parts_[part].quantization);
+    const PartId copy = partLike(part, "", parts_[part].type, parts_[part].quantization.copy());
     addNode({.op = "Identity"}, {part}, {copy});
     part = copy;
   }
@@ -205,7 +205,7 @@ std::shared_ptr<const Graph> Assembly::finish(const Parts& inputs, const Parts& 
     Value& value = builder.value(ids[part]) = parts_[part];
     value.name = name;
     // In ONNX only nodes say how codes are read.
-    if (!graph_.isTfLite()) value.quantization.reset();
+    if (!graph_.isTfLite()) value.quantization = {};
   };
   for (const auto& [name, part] : claims_) place(part, name);
   const auto idsOf = [&](const Parts& parts) {

@@ -113,7 +113,7 @@ class TfLiteAssembly : public Assembly {
       return;
     }
     const ValueId result = node.outputs[0];
-    const PartId rows = partLike(partFor(result), "_rows", DType::Int8, parts_[table].quantization);
+    const PartId rows = partLike(partFor(result), "_rows", DType::Int8, parts_[table].quantization.copy());
     addNode(node, {table, real(node.inputs[1])}, {rows});
     provide(result,
             onCodes ? addRequantize(rows, fitted_.tensors[result].quantization) : addDequantize(rows));

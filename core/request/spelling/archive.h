@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/base/id.h"
+#include "core/base/piecewise_file.h"
 
 namespace ql {
 
@@ -18,7 +19,7 @@ using Json = nlohmann::ordered_json;
 /// its text as soon as it is complete, held as a binary value. Only reportText() can write that.
 void sealIfOneOfMany(Json& item, std::size_t count);
 /// Indented, with each list of plain values and each sealed item on one line.
-std::string reportText(const Json& document);
+PiecewiseContent reportText(Json document);
 
 /// One place in a JSON document, which is either written from a value or read into it. So one description
 /// serves the report, saving and reading. Reading checks every type and range, and an Error names the place.
@@ -116,9 +117,10 @@ class Archive {
     }
   }
 
-  template <class Item, class Describe>
-  void optional(std::optional<Item>& item, const Describe& describe) const {
-    if (!present(item.has_value())) return;
+  /// Of a std::optional or a Boxed.
+  template <template <class> class Optional, class Item, class Describe>
+  void optional(Optional<Item>& item, const Describe& describe) const {
+    if (!present(static_cast<bool>(item))) return;
     if (reading()) item = Item{};
     describe(*this, *item);
   }

@@ -13,14 +13,17 @@ bool takesOneLine(const Json& value) {
   return value.is_primitive() || value.empty() || (value.is_array() && std::ranges::all_of(value, isPlain));
 }
 
-std::size_t sealedBytesIn(const Json& value) {
-  if (value.is_primitive()) return value.is_binary() ? value.get_binary().size() : 0;
-  std::size_t bytes = 0;
-  for (const Json& item : value) bytes += sealedBytesIn(item);
-  return bytes;
+bool holdsSealed(const Json& value) {
+  return value.is_primitive() ? value.is_binary() : std::ranges::any_of(value, holdsSealed);
 }
 
-void appendIndented(std::string& text, const Json& value, std::size_t depth) {
+/// Hands `text` to `write`, if there is one, whenever it is long.
+void appendIndented(std::string& text, const Json& value, std::size_t depth, const ByteSink& write = {}) {
+  constexpr std::size_t kPieceBytes = 256 << 10;
+  if (write && text.size() >= kPieceBytes) {
+    write(text);
+    text.clear();
+  }
   if (value.is_binary()) {
     text.append(reinterpret_cast<const char*>(value.get_binary().data()), value.get_binary().size());
     return;
@@ -33,7 +36,7 @@ void appendIndented(std::string& text, const Json& value, std::size_t depth) {
   for (auto item = value.begin(); item != value.end(); ++item) {
     text.append(item == value.begin() ? "\n" : ",\n").append(depth + 1, ' ');
     if (value.is_object()) text += lineOf(item.key()) + ": ";
-    appendIndented(text, *item, depth + 1);
+    appendIndented(text, *item, depth + 1, write);
   }
   text.append("\n").append(depth, ' ') += value.is_array() ? ']' : '}';
 }
@@ -45,7 +48,7 @@ void sealIfOneOfMany(Json& item, std::size_t count) {
   if (count < kMany || !item.is_structured()) return;
   std::string line;
   // An item may hold a long list of its own.
-  if (sealedBytesIn(item) > 0) {
+  if (holdsSealed(item)) {
     appendIndented(line, item, 0);
   } else {
     line = lineOf(item);
@@ -53,13 +56,12 @@ void sealIfOneOfMany(Json& item, std::size_t count) {
   item = Json::binary({line.begin(), line.end()});
 }
 
-std::string reportText(const Json& document) {
-  std::string text;
-  // Growing would hold the text twice. Pages that stay untouched cost nothing.
-  text.reserve(sealedBytesIn(document) * 5 / 4);
-  appendIndented(text, document, 0);
-  text += '\n';
-  return text;
+PiecewiseContent reportText(Json document) {
+  return [document = std::make_shared<const Json>(std::move(document))](const ByteSink& write) {
+    std::string text;
+    appendIndented(text, *document, 0, write);
+    write(text + '\n');
+  };
 }
 
 }  // namespace ql

@@ -211,7 +211,9 @@ void spellHistogram(const Archive& io, Histogram& histogram) {
   if (!io.present(!histogram.counts.empty())) return;
   io["start"].tell(histogram.edge(0));
   io["bin_width"].tell(histogram.binWidth());
-  io["counts"].wholes(histogram.counts, kMostInBin);
+  std::vector<std::int64_t> counts = histogram.counts.list();
+  io["counts"].wholes(counts, kMostInBin);
+  if (io.reading()) histogram.counts = Counts::of(counts);
   if (!io.stores()) return;
   std::pair<double, double> extremes{histogram.lowest, histogram.highest};
   spellSpan(io, extremes);
@@ -286,6 +288,7 @@ void spellComparison(const Archive& root, Comparison& comparison, std::vector<La
   root["layers"].list(comparison.layers, [&](const Archive& item, LayerResult& layer) {
     if (index == quantizers.size()) quantizers.emplace_back();
     speller.layer(item, layer, quantizers[index++]);
+    if (!root.stores()) layer = LayerResult();
   });
   root["samples"].list(comparison.samples, spellSample);
   root["samples"].check(!comparison.samples.empty());

@@ -26,6 +26,7 @@ void spellFix(const Archive& io, Fix& fix);
 void spellFinding(const Archive& io, Finding& finding, std::size_t layers, std::size_t nodes);
 
 /// All but the models, which must be in place. `quantizers` is for storing: see OutlinedComparison.
+/// A report empties each layer once it is written, so that a large graph's are not held twice.
 void spellComparison(const Archive& root, Comparison& comparison, std::vector<LayerQuantizers>& quantizers);
 /// Null where there is none.
 void spellTensorReport(const Archive& io, std::shared_ptr<const TensorReport>& shared);

@@ -57,6 +57,34 @@ TEST(Crew, PassesOnAHelpersFailureAndWorksOn) {
   EXPECT_EQ(done, 10);
 }
 
+TEST(Crew, StretchesCoverEachItemOnce) {
+  const Crew crew(3);
+  for (const std::int64_t valuesEach : {0, 1, 700, 100'000}) {
+    for (const std::int64_t count : {0, 1, 95, 70'001}) {
+      std::vector<int> done(count);
+      forEachStretch(count, valuesEach, [&](std::int64_t first, std::int64_t end) {
+        for (std::int64_t item = first; item < end; ++item) ++done.at(item);
+      });
+      EXPECT_EQ(std::ranges::count(done, 1), count) << valuesEach;
+    }
+  }
+}
+
+TEST(Crew, TellsTheEarliestItemsFailureWhicheverCameFirst) {
+  const Progress progress;
+  std::latch laterFailed(1);
+  try {
+    forEachInParallel(2, 2, progress, [&](int /*worker*/, std::int64_t item) {
+      item == 0 ? laterFailed.wait() : laterFailed.count_down();
+      if (item == 0) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      throw Error(std::to_string(item));
+    });
+    ADD_FAILURE();
+  } catch (const Error& error) {
+    EXPECT_STREQ(error.what(), "0");
+  }
+}
+
 TEST(Crew, ThreadsEndWithTheirThreadLocalsIntact) {
   static constexpr std::array<std::int64_t, 4> kMarks{1, 2, 3, 4};
   static std::atomic<int> intact = 0;

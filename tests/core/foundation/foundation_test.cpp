@@ -5,6 +5,7 @@
 #include <cstring>
 #include <set>
 
+#include <numeric>
 #include "core/base/memory.h"
 #include "core/runtime/execution.h"
 #include "core/stats/error_sums.h"
@@ -83,6 +84,56 @@ TEST(ErrorSums, GiveNoRatioWhereThereIsNone) {
   EXPECT_NEAR(figuresOf({3e38F}, {-3e38F}).sqnrDb, -6.0206, 1e-4) << "no overflow on the way";
 }
 
+TEST(Counts, AgreeWithWideCountersPastEachByte) {
+  std::mt19937 random(5);
+  Counts counts(40);
+  Ints plain(40);
+  for (int turn = 0; turn < 2000; ++turn) {
+    const std::int64_t index = 2 * randomBetween(random, 0, 19);
+    const std::int64_t count = randomBetween(random, 0, turn < 1900 ? 9 : std::int64_t{1} << 40);
+    counts.add(index, count);
+    plain[index] += count;
+    ASSERT_EQ(counts.list(), plain);
+    ASSERT_EQ(counts, Counts::of(plain));
+    ASSERT_EQ(counts.total(), std::reduce(plain.begin(), plain.end()));
+    std::vector<std::uint32_t> filled;
+    for (std::uint32_t each = 0; each < plain.size(); ++each) {
+      if (plain[each] > 0) filled.push_back(each);
+    }
+    ASSERT_EQ(counts.filled(), filled);
+  }
+}
+
+TEST(LayerStatistics, KeepTheReferencesFiniteValuesAndItsChannels) {
+  std::mt19937 random(4);
+  for (const std::int64_t length : {3, 40'000}) {
+    for (const bool finite : {true, false}) {
+      Tensor reference = randomFloats(random, {2, length}, 1, 2);
+      reference.mutableValues<float>()[length] = -7;
+      if (!finite) reference.mutableValues<float>()[0] = kInfinity;
+      LayerStatistics statistics(0, {});
+      statistics.add(reference, reference, randomFloats(random, {2, length}), 0);
+      const ReferenceValues kept = std::move(statistics).takeReference();
+      Histogram expected{.maxBins = 2048};
+      expected.add(reference.values<float>());
+      EXPECT_EQ(kept.histogram(), expected);
+      EXPECT_EQ(kept.extremes().lowest, -7);
+      EXPECT_EQ(kept.largestOfChannels.at(1), 7);
+      EXPECT_GT(kept.squaresOfChannels.at(1), 48 + length);
+    }
+  }
+}
+
+TEST(Tensor, KnowsWhetherItsValuesAreShared) {
+  const Tensor tensor = Tensor::zeros(DType::Float32, {2, 3});
+  EXPECT_FALSE(tensor.sharesValues());
+  for (const Shape& shape : {Shape{2, 3}, Shape{6}}) {
+    const Tensor view = tensor.reshaped(shape);
+    EXPECT_TRUE(tensor.sharesValues() && view.sharesValues());
+  }
+  EXPECT_FALSE(tensor.sharesValues() || Tensor().sharesValues());
+}
+
 TEST(Histogram, MergesExactlyInAnyOrder) {
   std::mt19937 random(2);
   for (int round = 0; round < 40; ++round) {
@@ -104,7 +155,7 @@ TEST(Histogram, MergesExactlyInAnyOrder) {
     std::vector<std::int64_t> counts(whole.counts.size());
     for (const float value : std::span(all).subspan(2))
       ++counts.at(static_cast<std::size_t>(std::floor((value - whole.edge(0)) / whole.binWidth())));
-    EXPECT_EQ(whole.counts, counts);
+    EXPECT_EQ(whole.counts.list(), counts);
     EXPECT_LE(counts.size(), 128);
   }
 }

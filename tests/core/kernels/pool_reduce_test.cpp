@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/crew.h"
 #include "core/kernels/arithmetic/reduce.h"
 #include "core/kernels/moving/movement.h"
 #include "core/kernels/spatial/pool.h"
@@ -53,6 +54,19 @@ TEST(Pool, AgreesWithVisitingEachWindow) {
     EXPECT_TRUE(
         isClose(pool(op, transpose(x, last), window, Layout::ChannelsLast), transpose(expected, last)));
   });
+}
+
+TEST(Pool, AgreesWhenItsRowsAreSplitAmongThreads) {
+  const Crew crew(2);
+  std::mt19937 random(2);
+  const Window window{
+      .size = {3, 3}, .strides = {2, 2}, .dilations = {1, 1}, .before = {1, 1}, .after = {1, 1}};
+  const Tensor x = randomFloats(random, {1, 37, 90, 88});
+  for (const PoolOp op : {PoolOp::Max, PoolOp::Average}) {
+    const Tensor expected =
+        tabulate({1, 37, 45, 44}, [&](const Ints& at) { return plainPool(op, x, window, at); });
+    EXPECT_TRUE(isClose(pool(op, x, window, Layout::ChannelsFirst), expected));
+  }
 }
 
 TEST(Pool, GivesTheLowestCodeWhereAWindowSeesOnlyPadding) {

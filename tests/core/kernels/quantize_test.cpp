@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/crew.h"
 #include "core/tensor/convert.h"
 #include "tests/core/kernels/plain.h"
 
@@ -17,8 +18,11 @@ double plainRound(Tie tie, double value) {
 }
 
 TEST(Quantize, AgreesWithTheFormulaForEachTieRuleAndSpreadOfScales) {
+  const Crew crew(2);
   forEachSeed(300, [](std::mt19937& random) {
-    const Shape shape = randomList(random, 3, 2, 5);
+    Shape shape = randomList(random, 3, 2, 5);
+    // Large tensors are split among threads.
+    if (randomBetween(random, 0, 14) == 0) shape[randomBetween(random, 0, 2)] *= 70'000 / elementCount(shape);
     Grid grid = Grid::ofBits(std::array{2, 4, 8, 16, 32}.at(randomBetween(random, 0, 4)), coin(random));
     grid.tie = static_cast<Tie>(randomBetween(random, 0, 2));
     const int axis = static_cast<int>(randomBetween(random, 0, 2));

@@ -39,8 +39,8 @@ TEST(Html, GivesEachFilesSha256) {
 }
 
 TEST(Html, HistogramsOfDifferentBinsShareOneAxis) {
-  const Histogram fine{.exponent = 0, .firstBin = 0, .counts = {5, 5}};
-  const Histogram coarse{.exponent = 1, .firstBin = -1, .counts = {10}};
+  const Histogram fine{.exponent = 0, .firstBin = 0, .counts = Counts::of({5, 5})};
+  const Histogram coarse{.exponent = 1, .firstBin = -1, .counts = Counts::of({10})};
   const std::string html = markupOf(HistogramChart{.histogram = &fine, .behind = &coarse});
   for (const char* part : {"\"M0 50H1V2H2V50\"", "\"M0 50V2H1V50H2V50\"", "<i>-2</i>", "<i>2</i>"})
     EXPECT_TRUE(holds(html, part)) << part << " in " << html;

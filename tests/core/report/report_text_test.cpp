@@ -18,9 +18,19 @@ TEST(ReportText, ReadsBackWhateverWasSealed) {
       item["inner"].list(inner, [](const Archive& each, int /*unused*/) { each["n"].tell(7); });
       expected.push_back({{"row", row}, {"inner", Json::array_t(inner.size(), Json{{"n", 7}})}});
     });
-    EXPECT_EQ(Json::parse(reportText(document)), (Json{{"rows", expected}}));
+    EXPECT_EQ(Json::parse(wholeOf(reportText(document))), (Json{{"rows", expected}}));
     EXPECT_EQ(count > 0 && document["rows"][0].is_binary(), count == 1200);
   }
+}
+
+TEST(ReportText, ComesInSmallPiecesThatAddUp) {
+  const Json document{{"rows", Json::array_t(20'000, Json{{"name", std::string(100, 'x')}})}};
+  std::string text;
+  reportText(document)([&](std::string_view piece) {
+    EXPECT_LT(piece.size(), 300'000);
+    text += piece;
+  });
+  EXPECT_EQ(Json::parse(text), document);
 }
 
 }  // namespace

@@ -40,13 +40,11 @@ Parts partsOfConcat(const Examination& examination, const Group& concat) {
 /// Inside a network a few faint channels are normal, so the median must be at risk. In an output
 /// every channel is read, and a tenth of them is enough.
 Parts partsByChannel(const Examination& examination, int layer) {
-  const ErrorSums::Channels& channels = examination.measurements.layers[layer].accumulated().channels();
+  const ReferenceValues& values = examination.measurements.references[layer];
+  const std::vector<float>& largest = values.largestOfChannels;
   Parts parts;
-  if (examination.valuesOf(layer).total() < kEnoughValuesPerChannel * std::ssize(channels.lowest))
-    return parts;
-  for (std::size_t channel = 0; channel < channels.lowest.size(); ++channel) {
-    parts.sizes.push_back(std::max(-channels.lowest[channel], channels.highest[channel]));
-  }
+  if (examination.valuesOf(layer).total() < kEnoughValuesPerChannel * std::ssize(largest)) return parts;
+  parts.sizes.assign(largest.begin(), largest.end());
   std::vector<double> live = parts.sizes;
   std::erase(live, 0);
   if (live.empty()) return parts;
@@ -56,7 +54,7 @@ Parts partsByChannel(const Examination& examination, int layer) {
   const double perChannel =
       static_cast<double>(examination.valuesOf(layer).total()) / static_cast<double>(parts.sizes.size());
   const auto channel = std::ranges::find(parts.sizes, parts.small) - parts.sizes.begin();
-  parts.smallRms = std::sqrt(channels.signal[channel] / perChannel);
+  parts.smallRms = std::sqrt(values.squaresOfChannels[channel] / perChannel);
   return parts;
 }
 

@@ -46,7 +46,7 @@ std::vector<int> roundingsThatOverflow(const Examination& examination, int first
   const std::vector<Group>& groups = examination.pair.anatomy(Side::Reference).groups();
   std::set<int> affected;
   for (int index = 0; index < examination.comparison.layers.size(); ++index) {
-    const auto [lowest, highest] = examination.measurements.layers[index].referenceExtremes();
+    const auto [lowest, highest] = examination.measurements.references[index].extremes();
     const bool overflows = examination.measured(index) && std::max(-lowest, highest) > largest;
     if (index != first && !overflows) continue;
     const int group = examination.layer(index).pair.groups.reference;

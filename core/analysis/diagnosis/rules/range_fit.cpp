@@ -52,7 +52,7 @@ bool RangeFit::clipsBadly() const {
 }
 
 bool canJudgeRange(const Examination& examination, const ActivationRounding& rounding) {
-  const auto [lowest, highest] = examination.measurements.layers[rounding.layer].referenceExtremes();
+  const auto [lowest, highest] = examination.measurements.references[rounding.layer].extremes();
   // The reference's values lack the factors that the range was made for.
   return rounding.roundsLayer && !examination.layer(rounding.layer).factors && rounding.hasPlainRange() &&
          lowest < highest;

@@ -1,6 +1,7 @@
 // clipping and wide-range, of activations.
 #include "core/analysis/diagnosis/rules/range_fit.h"
 #include "core/analysis/diagnosis/rules/rules.h"
+#include "core/base/crew.h"
 
 namespace ql {
 namespace {
@@ -64,10 +65,19 @@ Suspect wideRange(const Examination& examination, const ActivationRounding& roun
 void examineRanges(Examination& examination) {
   // Quantizers that share a scale are one cause, told at the first that shows it clearly.
   std::map<int, Suspect> byTie;
-  for (const ActivationRounding& rounding : examination.roundings) {
-    if (!canJudgeRange(examination, rounding)) continue;
-    const RangeFit fit(examination, rounding);
-    if (!fit.clips() && !fit.isWide()) continue;
+  std::multimap<int, int> layersOfTie;
+  for (const ActivationRounding& rounding : examination.roundings)
+    layersOfTie.emplace(rounding.tie, rounding.layer);
+  std::vector<Boxed<RangeFit>> misfits(examination.roundings.size());
+  forEachTask(std::ssize(misfits), [&](std::int64_t index) {
+    if (!canJudgeRange(examination, examination.roundings[index])) return;
+    if (const RangeFit fit(examination, examination.roundings[index]); fit.clips() || fit.isWide())
+      misfits[index] = fit;
+  });
+  for (std::size_t index = 0; index < misfits.size(); ++index) {
+    if (!misfits[index]) continue;
+    const ActivationRounding& rounding = examination.roundings[index];
+    const RangeFit& fit = *misfits[index];
     Suspect suspect =
         fit.clips() ? clipping(examination, rounding, fit) : wideRange(examination, rounding, fit);
     if (const auto earlier = byTie.find(rounding.tie);
@@ -76,15 +86,15 @@ void examineRanges(Examination& examination) {
     suspect.finding.picture = valuesAgainst(examination.valuesOf(rounding.layer), fit.range,
                                             tr("The reference's values and the range"));
     std::vector<int> tied{rounding.layer};
-    for (const ActivationRounding& other : examination.roundings) {
-      if (other.tie == rounding.tie && (other.layer >= rounding.layer || !fit.isWide()))
-        tied.push_back(other.layer);
+    for (auto [other, end] = layersOfTie.equal_range(rounding.tie); other != end; ++other) {
+      if (other->second >= rounding.layer || !fit.isWide()) tied.push_back(other->second);
     }
     suspect.explains.insert(tied.begin(), tied.end());
     suspect.fixes = {examination.fixAt(FixKind::NewRanges, tied)};
     suspect.fixes[0].range = {fit.suggested.lowest, fit.suggested.highest};
     byTie[rounding.tie] = std::move(suspect);
   }
+  examination.suspects.reserve(examination.suspects.size() + byTie.size());
   for (auto& [tie, suspect] : byTie) examination.suspects.push_back(std::move(suspect));
 }
 

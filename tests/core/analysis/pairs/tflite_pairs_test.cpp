@@ -158,7 +158,7 @@ TEST_F(TfLitePair, MatchesALayerThatStaysInFloat) {
     });
     ASSERT_NE(layer, comparison->layers.end());
     EXPECT_EQ(comparison->nameOf(*layer, Side::Quantized), name + "_int8");
-    EXPECT_EQ(layer->weights.value().error.outcome, Outcome::Exact);
+    EXPECT_EQ(layer->weights.copy().value().error.outcome, Outcome::Exact);
   }
 }
 

@@ -288,7 +288,8 @@ TEST(SavedFormat, VersionOneOpensWhole) {
   EXPECT_TRUE(finding.proof && finding.picture);
   const LayerResult& layer = comparison.layers.at(finding.layer);
   EXPECT_EQ(comparison.nameOf(layer, Side::Reference), "/block2/depthwise/relu/Relu_output_0");
-  EXPECT_EQ(comparison.models.quantized->quantizers.at(layer.weights.value().quantizer).badge(), "int8");
+  EXPECT_EQ(comparison.models.quantized->quantizers.at(layer.weights.copy().value().quantizer).badge(),
+            "int8");
   EXPECT_EQ(layer.errors.total(), layer.accumulated.count);
   EXPECT_EQ(reopened.saved.sensitivity->plan.value().layers, std::vector{finding.layer});
 

@@ -2,8 +2,10 @@
 #include <google/protobuf/unknown_field_set.h>
 #include <onnx/onnx_pb.h>
 
+#include "core/base/crew.h"
 #include "core/base/native_path.h"
 #include "core/base/text.h"
+#include "core/formats/onnx/message_file.h"
 #include "core/formats/onnx/onnx_reader.h"
 #include "core/formats/onnx/tensor_file.h"
 #include "core/formats/read_model.h"
@@ -55,6 +57,35 @@ class OnnxReader : public testing::Test {
 
   test::Scratch scratch_;
 };
+
+TEST_F(OnnxReader, ParsesALargeModelInStretchesAsTheLibraryDoesInOne) {
+  onnx::ModelProto proto = modelWith(kAdd + kWeights, "metadata_props {key: 'task' value: 'sum'}");
+  for (int index = 0; index < 7; ++index) {
+    onnx::TensorProto* weights = proto.mutable_graph()->add_initializer();
+    weights->set_name(std::to_string(index));
+    weights->set_raw_data(std::string(600'000, static_cast<char>(index)));
+    proto.mutable_graph()->add_node()->set_doc_string(std::string(300'000, static_cast<char>('a' + index)));
+  }
+  const std::string plain = proto.SerializeAsString();
+  proto.mutable_graph()->mutable_unknown_fields()->AddFixed32(99, 1);
+  const std::string withUnknown = proto.SerializeAsString();
+  // Two messages in a row are one, merged.
+  std::vector<std::string> files{plain, withUnknown, withUnknown + plain};
+  std::mt19937 random(1);
+  for (int turn = 0; turn < 12; ++turn) {
+    files.push_back(plain.substr(0, test::randomBetween(random, 1, std::ssize(plain) - 1)));
+    const std::size_t start = plain.find(std::string(20, static_cast<char>(1 + turn % 6)));
+    files.emplace_back(plain)[start - test::randomBetween(random, 1, 10)] ^= 0x45;
+  }
+  const Crew crew(3);
+  for (const std::string& bytes : files) {
+    onnx::ModelProto expected;
+    onnx::ModelProto found;
+    const bool valid = expected.ParseFromString(bytes);
+    ASSERT_EQ(parseModelFile(scratch_.write("model.onnx", bytes), found), valid);
+    EXPECT_TRUE(!valid || found.SerializeAsString() == expected.SerializeAsString());
+  }
+}
 
 TEST_F(OnnxReader, ReadsWhatTheFileSays) {
   onnx::ModelProto proto = modelWith(kAdd + kWeights + "input {name: 'w'} value_info {name: 'removed'}",

@@ -17,7 +17,8 @@ class TfLiteLowering : public testing::Test {
     Value& value = builder_.value(id);
     value.type = type;
     value.shape = declaredShapeOf(shape);
-    if (scale != 0) value.quantization = {Grid::of(type), Tensor::scalar(scale), Tensor::scalar(zero)};
+    if (scale != 0)
+      value.quantization = Quantization{Grid::of(type), Tensor::scalar(scale), Tensor::scalar(zero)};
     return id;
   }
   ValueId constant(const Tensor& values, float scale = 0) {
