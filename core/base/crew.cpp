@@ -150,10 +150,12 @@ Crew::~Crew() {
 
 namespace {
 
+bool hasHelpers() { return helpersHere != nullptr && helpersHere->hasAny(); }
+
 void shareOut(std::int64_t count, const IndexedWork& work, bool ofPieces) {
   Crew::SharedWork shared{count, work, ofPieces};
   // Where no thread is idle now, one may be before the work is done.
-  if (count > 1 && helpersHere != nullptr && helpersHere->hasAny()) {
+  if (count > 1 && hasHelpers()) {
     helpersHere->share(shared);
   } else {
     shared.doWhatIsLeft(helpersHere, false);
@@ -165,5 +167,14 @@ void shareOut(std::int64_t count, const IndexedWork& work, bool ofPieces) {
 
 void forEachTask(std::int64_t count, const IndexedWork& work) { shareOut(count, work, false); }
 void forEachPiece(std::int64_t count, const IndexedWork& work) { shareOut(count, work, true); }
+
+void forEachStretch(std::int64_t count, std::int64_t valuesEach, StretchWork work) {
+  constexpr std::int64_t kFewestValues = 16 << 10;
+  constexpr std::int64_t kMostPieces = 64;
+  const std::int64_t pieces = std::min({count, count * valuesEach / kFewestValues, kMostPieces});
+  if (pieces < 2 || !hasHelpers()) return work(0, count);
+  forEachPiece(pieces,
+               [&](std::int64_t piece) { work(count * piece / pieces, count * (piece + 1) / pieces); });
+}
 
 }  // namespace ql

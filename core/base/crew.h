@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -33,15 +32,25 @@ void forEachTask(std::int64_t count, const IndexedWork& work);
 /// For the parts of a kernel, which must wait for no other thread.
 void forEachPiece(std::int64_t count, const IndexedWork& work);
 
-/// Calls `work(first, end)` for stretches that cover `count` items of `valuesEach` values, as pieces where
-/// they are enough to be worth a thread. For work that takes a few instructions a value.
-template <class Work>
-void forEachStretch(std::int64_t count, std::int64_t valuesEach, const Work& work) {
-  constexpr std::int64_t kValuesAtOnce = 32 << 10;
-  if (count * valuesEach < 2 * kValuesAtOnce) return work(std::int64_t{0}, count);
-  const std::int64_t length = (kValuesAtOnce + valuesEach - 1) / valuesEach;
-  forEachPiece((count + length - 1) / length,
-               [&](std::int64_t piece) { work(piece * length, std::min(count, (piece + 1) * length)); });
-}
+/// Borrows a function of `(first, end)`. A std::function would allocate, and most kernels run on few values.
+class StretchWork {
+ public:
+  template <class Work>
+  StretchWork(const Work& work)
+      : work_(&work), call_([](const void* held, std::int64_t first, std::int64_t end) {
+          (*static_cast<const Work*>(held))(first, end);
+        }) {}
+
+  void operator()(std::int64_t first, std::int64_t end) const { call_(work_, first, end); }
+
+ private:
+  const void* work_;
+  void (*call_)(const void*, std::int64_t, std::int64_t);
+};
+
+/// Calls `work` for stretches that cover `count` items of `valuesEach` values, as pieces where they are
+/// enough to be worth a thread. For work of a few instructions a value, whose results do not depend on the
+/// cuts.
+void forEachStretch(std::int64_t count, std::int64_t valuesEach, StretchWork work);
 
 }  // namespace ql

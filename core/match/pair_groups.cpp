@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "core/base/crew.h"
 #include "core/base/progress.h"
 #include "core/match/weights.h"
 
@@ -32,11 +33,9 @@ struct Traits {
 
 std::vector<Traits> traitsOf(const Anatomy& model) {
   const std::vector<Group>& groups = model.groups();
-  std::vector<Traits> traits;
-  for (const Group& group : groups) {
-    throwIfCancelled();
-    traits.push_back({.weights = sketchWeights(model, group)});
-  }
+  std::vector<Traits> traits(groups.size());
+  forEachTask(std::ssize(groups),
+              [&](std::int64_t index) { traits[index].weights = sketchWeights(model, groups[index]); });
   // Consumers come later, so each round sees their hashes of the round before.
   for (int round = 0; round < kLookAhead; ++round) {
     for (std::size_t index = 0; index < groups.size(); ++index) {

@@ -99,10 +99,11 @@ Path variablesFor(const Request& request, Side side, const Model& file) {
   return request.hasPair() && TensorBundle::prefixesAt(file.path).size() == 1 ? file.path : Path();
 }
 
-void openModels(Opened& opened) {
+void openModels(Opened& opened, const Progress& progress) {
   Choices choices;
   const Sided<ModelFile> bases = filesWithGraphs(opened);
   const Sided<ModelFile> files = filesUnderChoices(opened, choices);
+  Sided<ModelFile> unopened;
   for (const Side side : kSides) {
     ModelFile file = files[side];
     if (!file) continue;
@@ -122,13 +123,18 @@ void openModels(Opened& opened) {
     }
     if (!source.model || source.wholeModel()->file != file) {
       source.undoRewriting();
-      source.model = openModel(file);
+      unopened[side] = file;
     }
     source.choices = choices;
     source.variables = variables;
     source.companions.clear();
     stampCompanions(*file, source.companions);
   }
+  forEachInParallel(2, threadsFor(2, static_cast<int>(opened.request.threads)), progress,
+                    [&](int /*worker*/, std::int64_t index) {
+                      if (const Side side = kSides[index]; unopened[side])
+                        opened.sources[side].model = openModel(unopened[side]);
+                    });
 }
 
 std::shared_ptr<const Samples> subsetOf(std::shared_ptr<const Samples> samples, Opened& opened) {
@@ -283,7 +289,7 @@ Opened openRequest(Request request, Progress& progress, Sided<ModelSource> known
   if (request.maxMemory > 0) setMemoryLimit(request.maxMemory);
   Opened opened{.request = std::move(request)};
   readSources(opened, std::move(known), progress);
-  openModels(opened);
+  openModels(opened, progress);
   openDevice(opened, progress);
   openInputs(opened, progress);
   rewriteForPairing(opened);

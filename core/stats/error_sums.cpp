@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstring>
+#include "core/base/crew.h"
 #include "core/base/simd.h"
 #include "core/tensor/packed_rows.h"
 
@@ -100,26 +101,61 @@ QL_VECTORIZED void addRow(const float* reference, const float* actual, ErrorSums
   totals = {totals.errors + errors, totals.products + products, largest, totals.largestFrom};
 }
 
-std::pair<ErrorSums::Channels, Totals> sumsOf(const Tensor& reference, const Tensor& actual, int axis) {
-  const AxisSplit parts = axis < 0 ? AxisSplit({1, reference.size()}, 0) : AxisSplit(reference.shape(), axis);
+using Sums = std::pair<ErrorSums::Channels, Totals>;
+
+/// Of the values from `start` to before `end`, which lie at the ends of runs unless there is one channel.
+Sums sumsOfPart(const float* reference, const float* actual, const AxisSplit& parts, std::int64_t start,
+                std::int64_t end) {
   const std::size_t count = parts.length;
   ErrorSums::Channels channels{std::vector<double>(count), std::vector<double>(count),
                                std::vector(count, FLT_MAX), std::vector(count, -FLT_MAX)};
-  Totals totals;
-  const float* first = reference.values<float>().data();
-  const float* second = actual.values<float>().data();
-  const std::int64_t length = parts.inner == 1 ? parts.length : parts.inner;
-  for (std::int64_t start = 0, channel = 0; start < reference.size(); start += length) {
+  Totals totals{.largestFrom = start};
+  const std::int64_t length = parts.inner == 1 ? parts.length : std::min(parts.inner, end - start);
+  for (std::int64_t channel = start / parts.inner % parts.length; start < end; start += length) {
     const double largest = totals.largest;
     if (parts.inner == 1) {
-      addRow(first + start, second + start, channels, totals);
+      addRow(reference + start, actual + start, channels, totals);
     } else {
-      addRun(first + start, second + start, length, channels, channel, totals);
+      addRun(reference + start, actual + start, length, channels, channel, totals);
       if (++channel == parts.length) channel = 0;
     }
     if (totals.largest > largest) totals.largestFrom = start;
   }
   return {std::move(channels), totals};
+}
+
+void addChannels(ErrorSums::Channels& sum, const ErrorSums::Channels& other) {
+  for (std::size_t channel = 0; channel < other.signal.size(); ++channel) {
+    sum.signal[channel] += other.signal[channel];
+    sum.noise[channel] += other.noise[channel];
+    sum.lowest[channel] = std::min(sum.lowest[channel], other.lowest[channel]);
+    sum.highest[channel] = std::max(sum.highest[channel], other.highest[channel]);
+  }
+}
+
+/// A large tensor is cut by its shape alone, so that the sums are the same on any number of threads.
+Sums sumsOf(const Tensor& reference, const Tensor& actual, int axis) {
+  constexpr std::int64_t kValuesOfAPiece = 256 << 10;
+  constexpr std::int64_t kMostPieces = 16;
+  const AxisSplit parts = axis < 0 ? AxisSplit({1, reference.size()}, 0) : AxisSplit(reference.shape(), axis);
+  const std::int64_t unit = axis < 0 ? 1 : (parts.inner == 1 ? parts.length : parts.inner);
+  const std::int64_t units = reference.size() / unit;
+  const std::int64_t count = std::min({reference.size() / kValuesOfAPiece, units, kMostPieces});
+  const float* first = reference.values<float>().data();
+  const float* second = actual.values<float>().data();
+  if (count < 2) return sumsOfPart(first, second, parts, 0, reference.size());
+  std::vector<Sums> pieces(count);
+  forEachPiece(count, [&](std::int64_t piece) {
+    pieces[piece] =
+        sumsOfPart(first, second, parts, units * piece / count * unit, units * (piece + 1) / count * unit);
+  });
+  auto& [channels, totals] = pieces[0];
+  for (const auto& [moreChannels, more] : std::span(pieces).subspan(1)) {
+    addChannels(channels, moreChannels);
+    const Totals& worse = more.largest > totals.largest ? more : totals;
+    totals = {totals.errors + more.errors, totals.products + more.products, worse.largest, worse.largestFrom};
+  }
+  return std::move(pieces[0]);
 }
 
 double sumOf(const std::vector<double>& values) {
@@ -179,21 +215,26 @@ std::optional<Extremes> ErrorSums::add(const Tensor& reference, const Tensor& ac
 
 void ErrorSums::addByRows(const Tensor& reference, const Tensor& actual, std::int64_t sample) {
   const bool byRow = channelAxis_ == 0 && reference.rank() == 2;
+  std::vector<std::pair<std::int64_t, std::int64_t>> runs;
+  forEachRunOfRows(actual.packedRows() != nullptr ? actual : reference,
+                   [&](std::int64_t first, std::int64_t count) { runs.emplace_back(first, count); });
+  std::vector<ErrorSums> parts(runs.size(), ErrorSums(0));
+  forEachPiece(std::ssize(runs), [&](std::int64_t index) {
+    const auto [first, count] = runs[index];
+    parts[index].add(rowsOf(reference, first, count), rowsOf(actual, first, count), sample);
+    Ints& place = parts[index].largest_.index;
+    place = indexAt((first + place[0]) * reference.dim(-1) + place[1], reference.shape());
+  });
   ErrorSums whole;
   Channels rows;
-  forEachRunOfRows(
-      actual.packedRows() != nullptr ? actual : reference, [&](std::int64_t first, std::int64_t count) {
-        ErrorSums part(0);
-        part.add(rowsOf(reference, first, count), rowsOf(actual, first, count), sample);
-        const Ints& place = part.largest_.index;
-        part.largest_.index = indexAt((first + place[0]) * reference.dim(-1) + place[1], reference.shape());
-        whole.merge(part);
-        if (!byRow) return;
-        for (const auto sums : {&Channels::signal, &Channels::noise})
-          std::ranges::copy(part.channels_.*sums, std::back_inserter(rows.*sums));
-        for (const auto extremes : {&Channels::lowest, &Channels::highest})
-          std::ranges::copy(part.channels_.*extremes, std::back_inserter(rows.*extremes));
-      });
+  for (const ErrorSums& part : parts) {
+    whole.merge(part);
+    if (!byRow) continue;
+    for (const auto sums : {&Channels::signal, &Channels::noise})
+      std::ranges::copy(part.channels_.*sums, std::back_inserter(rows.*sums));
+    for (const auto extremes : {&Channels::lowest, &Channels::highest})
+      std::ranges::copy(part.channels_.*extremes, std::back_inserter(rows.*extremes));
+  }
   whole.channels_ = std::move(rows);
   merge(whole);
 }
@@ -209,12 +250,7 @@ void ErrorSums::mergeChannels(const Channels& other) {
     channels_ = channelAxis_ < 0 ? Channels() : other;
     return;
   }
-  for (std::size_t channel = 0; channel < other.signal.size(); ++channel) {
-    channels_.signal[channel] += other.signal[channel];
-    channels_.noise[channel] += other.noise[channel];
-    channels_.lowest[channel] = std::min(channels_.lowest[channel], other.lowest[channel]);
-    channels_.highest[channel] = std::max(channels_.highest[channel], other.highest[channel]);
-  }
+  addChannels(channels_, other);
 }
 
 void ErrorSums::merge(const ErrorSums& other) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <array>
+#include "core/base/crew.h"
 #include "core/base/error.h"
 #include "core/base/progress.h"
 
@@ -93,7 +94,15 @@ Tensor rowsOf(const Tensor& tensor, std::int64_t first, std::int64_t count) {
   Tensor rows(DType::Float32, {count, tensor.rank() == 0 ? 1 : tensor.dim(-1)});
   float* values = rows.mutableValues<float>().data();
   if (const PackedRows* packed = tensor.packedRows()) {
-    packed->decode(first, count, values);
+    // Each stretch may be a read from a file.
+    constexpr std::int64_t kFewerReads = 4;
+    const std::int64_t unit = packed->rowsWorthDecoding();
+    const std::int64_t columns = rows.dim(1);
+    forEachStretch((count + unit - 1) / unit, unit * columns / kFewerReads,
+                   [&](std::int64_t start, std::int64_t end) {
+                     packed->decode(first + start * unit, std::min(end * unit, count) - start * unit,
+                                    values + start * unit * columns);
+                   });
   } else {
     std::copy_n(tensor.values<float>().data() + first * rows.dim(1), rows.size(), values);
   }

@@ -4,6 +4,7 @@
 
 #include "core/analysis/diagnosis/kinds.h"
 #include "core/analysis/diagnosis/prosecution.h"
+#include "core/analysis/diagnosis/rules/range_fit.h"
 #include "core/analysis/diagnosis/rules/rules.h"
 #include "core/analysis/fixes/advice.h"
 #include "core/analysis/weights/tensor_report.h"
@@ -59,6 +60,7 @@ std::vector<Finding> findCauses(Examination& examination, Comparison& comparison
   for (const Setting& setting : settings) comparison.shares.settings.push_back(setting.result);
 
   examination.weights = gatherWeightEvidence(examination.pair, comparison, progress);
+  examination.rangeFits = fitRanges(examination);
   for (const KindOfFinding& kind : kindsOfFinding()) {
     progress.begin(tr("Looking for causes"));
     if (kind.rule != nullptr) kind.rule(examination);

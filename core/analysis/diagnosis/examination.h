@@ -9,6 +9,8 @@
 
 namespace ql {
 
+struct RangeFit;
+
 /// A kind, and whether it depends on the data: weights and activations can both be clipped.
 using SuspectSort = std::pair<FindingKind, bool>;
 
@@ -53,6 +55,7 @@ struct Examination {
   Trials& trials;
   SiteLosses losses;
   std::vector<WeightEvidence> weights;
+  std::vector<std::shared_ptr<const RangeFit>> rangeFits;  ///< For each of `roundings`: see rangeFitOf().
   std::vector<Suspect> suspects;
   std::vector<Finding> remarks;  ///< Findings that need no trial.
 

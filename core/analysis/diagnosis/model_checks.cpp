@@ -110,7 +110,10 @@ class ModelChecker {
     if (!given.perTensor() || isFloat(given.grid.codeType) || given.grid.bits() < kFewestBitsJudged) return;
     const Tensor weights = constantOrAbsent(plan_, flow_.weightsOf(step));
     if (weights.size() == 0 || weights.rank() < (step.meaning.op == "MatMul" ? 2 : 3)) return;
-    const std::vector<double> largest = largestOfChannels(outputMajorOf(step, toFloat(weights)));
+    const std::vector<double> largest =
+        step.meaning.weights->layout == WeightLayout::IO && weights.rank() == 2
+            ? largestAlong(toFloat(weights), 1)
+            : largestOfChannels(outputMajorOf(step, toFloat(weights)));
     const double typical = medianOf(largest);
     // Half the channels all zero may be pruning, which the rounded weights alone cannot tell apart.
     if (typical == 0 || std::ranges::max(largest) < kImbalanceRatio * typical) return;

@@ -139,7 +139,7 @@ Tensor select(const Tensor& condition, const Tensor& whenTrue, const Tensor& whe
                            broadcastStrides(whenTrue.shape(), shape),
                            broadcastStrides(whenFalse.shape(), shape)};
   const int width = infoOf(result.type()).storageBytes;
-  forEachRun<3>(shape, strides, [&](const Run<3>& run) {
+  shareOutRuns<3>(shape, strides, [&](const Run<3>& run) {
     for (std::int64_t i = 0; i < run.length; ++i) {
       const int chosen = choices[run.offsets[0] + i * run.steps[0]] != 0 ? 1 : 2;
       const std::byte* source = chosen == 1 ? whenTrue.bytes() : whenFalse.bytes();

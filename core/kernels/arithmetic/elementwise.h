@@ -17,6 +17,8 @@ Tensor select(const Tensor& condition, const Tensor& whenTrue, const Tensor& whe
 /// An absent bound does not apply. NaN stays NaN.
 Tensor clamp(const Tensor& x, const Tensor& lowest, const Tensor& highest);
 
+// Both may call `function` from several threads.
+
 /// Applies `function(a, b)` under broadcasting to operands held as T.
 template <class T, class Result = T, class Function>
 Tensor zipElements(const Tensor& first, const Tensor& second, DType type, Function function) {
@@ -25,20 +27,20 @@ Tensor zipElements(const Tensor& first, const Tensor& second, DType type, Functi
   const T* secondValues = second.values<T>().data();
   Result* resultValues = result.mutableValues<Result>().data();
   const Shape& shape = result.shape();
-  forEachRun<2>(shape, {broadcastStrides(first.shape(), shape), broadcastStrides(second.shape(), shape)},
-                [&](const Run<2>& run) {
-                  const T* a = firstValues + run.offsets[0];
-                  const T* b = secondValues + run.offsets[1];
-                  Result* out = resultValues + run.start;
-                  const std::int64_t length = run.length;
-                  if (run.steps[0] == 0) {
-                    for (std::int64_t i = 0; i < length; ++i) out[i] = function(*a, b[i]);
-                  } else if (run.steps[1] == 0) {
-                    for (std::int64_t i = 0; i < length; ++i) out[i] = function(a[i], *b);
-                  } else {
-                    for (std::int64_t i = 0; i < length; ++i) out[i] = function(a[i], b[i]);
-                  }
-                });
+  shareOutRuns<2>(shape, {broadcastStrides(first.shape(), shape), broadcastStrides(second.shape(), shape)},
+                  [&](const Run<2>& run) {
+                    const T* a = firstValues + run.offsets[0];
+                    const T* b = secondValues + run.offsets[1];
+                    Result* out = resultValues + run.start;
+                    const std::int64_t length = run.length;
+                    if (run.steps[0] == 0) {
+                      for (std::int64_t i = 0; i < length; ++i) out[i] = function(*a, b[i]);
+                    } else if (run.steps[1] == 0) {
+                      for (std::int64_t i = 0; i < length; ++i) out[i] = function(a[i], *b);
+                    } else {
+                      for (std::int64_t i = 0; i < length; ++i) out[i] = function(a[i], b[i]);
+                    }
+                  });
   return result;
 }
 
@@ -47,9 +49,13 @@ template <class Function>
 Tensor mapElements(const Tensor& x, Function function) {
   const auto mapAs = [&]<class T>(T, const Tensor& source) {
     Tensor result(source.type(), source.shape());
-    const auto in = source.values<T>();
+    const T* in = source.values<T>().data();
     T* out = result.mutableValues<T>().data();
-    for (std::size_t i = 0; i < in.size(); ++i) out[i] = static_cast<T>(function(in[i]));
+    forEachStretch(source.size(), 1, [in, out, &function](std::int64_t first, std::int64_t end) {
+      // A copy of its own cannot be taken for a part of the result, which would keep the loop from vectors.
+      const Function own = function;
+      for (std::int64_t i = first; i < end; ++i) out[i] = static_cast<T>(own(in[i]));
+    });
     return result;
   };
   if (infoOf(x.type()).storage == DType::Float32) return mapAs(float{}, x);

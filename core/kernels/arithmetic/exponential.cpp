@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/base/crew.h"
 #include "core/base/simd.h"
 
 namespace ql {
@@ -125,7 +126,12 @@ QL_VECTORIZED void subtractLogOfSum(float* scores, std::int64_t count) {
 }  // namespace
 
 bool mapExponential(UnaryOp op, const float* in, float* out, std::int64_t count) {
-  return mapEach(op, in, out, count);
+  constexpr std::int64_t kSlowness = 4;
+  if (!mapEach(op, in, out, 0)) return false;
+  forEachStretch(count, kSlowness, [&](std::int64_t first, std::int64_t end) {
+    mapEach(op, in + first, out + first, end - first);
+  });
+  return true;
 }
 
 void softmaxOfRow(const float* in, float* out, std::int64_t count) { normalizeExponentials(in, out, count); }

@@ -12,16 +12,16 @@ namespace {
 
 template <class T>
 Tensor softmaxAs(const Tensor& x, int axis, bool logarithm) {
-  const auto [outer, length, inner] = AxisSplit(x.shape(), axis);
+  const AxisSplit split(x.shape(), axis);
   Tensor result(x.type(), x.shape());
-  for (std::int64_t line = 0; length > 0 && line < outer * inner; ++line) {
+  const auto normalize = [&, length = split.length, inner = split.inner](std::int64_t line) {
     const std::int64_t start = line / inner * length * inner + line % inner;
     const T* in = x.values<T>().data() + start;
     T* out = result.mutableValues<T>().data() + start;
     if constexpr (std::is_same_v<T, float>) {
       if (inner == 1 && !logarithm) {
         softmaxOfRow(in, out, length);
-        continue;
+        return;
       }
     }
     const std::int64_t end = length * inner;
@@ -32,7 +32,11 @@ Tensor softmaxAs(const Tensor& x, int axis, bool logarithm) {
     const auto total = static_cast<T>(logarithm ? std::log(sum) : sum);
     for (std::int64_t i = 0; i < end; i += inner)
       out[i] = logarithm ? in[i] - largest - total : out[i] / total;
-  }
+  };
+  forEachStretch(split.length > 0 ? split.outer * split.inner : 0, split.length,
+                 [&](std::int64_t first, std::int64_t end) {
+                   for (std::int64_t line = first; line < end; ++line) normalize(line);
+                 });
   return result;
 }
 
@@ -42,7 +46,7 @@ Standardized standardizeAs(const Tensor& x, int firstAxis, double epsilon, bool 
   std::fill(reduced.begin() + firstAxis, reduced.end(), 1);
   Standardized result{{dtypeOf<T>(), x.shape()}, {dtypeOf<T>(), reduced}, {dtypeOf<T>(), reduced}};
   const std::int64_t length = productOf(x.shape(), firstAxis, x.rank());
-  for (std::int64_t row = 0; row < result.mean.size(); ++row) {
+  const auto standardizeRow = [&, length, epsilon](std::int64_t row) {
     const T* in = x.values<T>().data() + row * length;
     T* out = result.values.mutableValues<T>().data() + row * length;
     double sum = 0;
@@ -56,7 +60,10 @@ Standardized standardizeAs(const Tensor& x, int firstAxis, double epsilon, bool 
     for (std::int64_t i = 0; i < length; ++i) out[i] = static_cast<T>((in[i] - mean) * inverse);
     result.mean.mutableValues<T>()[row] = static_cast<T>(mean);
     result.inverseDeviation.mutableValues<T>()[row] = static_cast<T>(inverse);
-  }
+  };
+  forEachStretch(result.mean.size(), length, [&](std::int64_t first, std::int64_t end) {
+    for (std::int64_t row = first; row < end; ++row) standardizeRow(row);
+  });
   return result;
 }
 

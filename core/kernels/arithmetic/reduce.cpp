@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/base/error.h"
+#include "core/base/simd.h"
 #include "core/kernels/moving/movement.h"
 #include "core/kernels/moving/strided.h"
 #include "core/tensor/convert.h"
@@ -27,6 +28,49 @@ Tensor accumulate(const Tensor& x, const Shape& kept, Total initial, Combine com
       *target = total;
     } else {
       for (std::int64_t i = 0; i < run.length; ++i) target[i] = combine(target[i], values[i]);
+    }
+  });
+  return result;
+}
+
+QL_VECTORIZED double sumOfFloats(const float* values, std::int64_t count) {
+  double sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (std::int64_t i = 0; i < count; ++i) sum += values[i];
+  return sum;
+}
+
+/// NaN if any is. A `sign` of -1 gives the smallest.
+QL_VECTORIZED float largestOfFloats(const float* values, std::int64_t count, float sign) {
+  float largest = -HUGE_VALF;
+  int nan = 0;
+#pragma omp simd reduction(max : largest) reduction(| : nan)
+  for (std::int64_t i = 0; i < count; ++i) {
+    const float value = sign * values[i];
+    largest = value > largest ? value : largest;
+    nan |= std::isnan(value) ? 1 : 0;
+  }
+  return nan != 0 ? NAN : sign * largest;
+}
+
+/// Whether the reduced axes are the last ones, so that each result has a row of its own.
+bool reducesRows(const Shape& shape, const Shape& kept) {
+  const auto reduced = std::ranges::mismatch(shape, kept).in2;
+  return std::all_of(reduced, kept.end(), [](std::int64_t length) { return length == 1; });
+}
+
+/// The usual case: a pool over a picture, a norm's mean, a channel's range.
+Tensor reduceFloatRows(ReduceOp op, const Tensor& x, const Shape& kept) {
+  Tensor result(DType::Float64, kept);
+  const std::int64_t length = x.size() / result.size();
+  const double divisor = op == ReduceOp::Mean ? static_cast<double>(length) : 1;
+  forEachStretch(result.size(), length, [&](std::int64_t first, std::int64_t end) {
+    const float* values = x.values<float>().data() + first * length;
+    for (double& total : result.mutableValues<double>().subspan(first, end - first)) {
+      total = op == ReduceOp::Min || op == ReduceOp::Max
+                  ? largestOfFloats(values, length, op == ReduceOp::Max ? 1 : -1)
+                  : sumOfFloats(values, length) / divisor;
+      values += length;
     }
   });
   return result;
@@ -67,6 +111,8 @@ Tensor reduce(ReduceOp op, const Tensor& x, const Ints& axes, bool keepDims) {
   Tensor totals;
   if (x.type() == DType::Float64) {
     totals = reduceAs<double, double>(op, x, kept, x.type());
+  } else if (isFloat(x.type()) && x.size() > 0 && op != ReduceOp::Product && reducesRows(x.shape(), kept)) {
+    totals = reduceFloatRows(op, x, kept);
   } else if (isFloat(x.type())) {
     totals = reduceAs<float, double>(op, x, kept, x.type());
   } else if (x.type() == DType::UInt64) {

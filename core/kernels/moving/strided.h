@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include <algorithm>
+#include "core/base/crew.h"
 #include "core/tensor/shape.h"
 
 namespace ql {
@@ -15,10 +17,12 @@ struct Run {
   std::array<std::int64_t, N> steps{};
 };
 
-/// Walks a result of `shape` in runs that are as long as the operands' strides allow.
+/// Walks elements `first` to before `end` of a result of `shape`, in runs that are as long as the operands'
+/// strides allow.
 template <std::size_t N, class Visitor>
-void forEachRun(const Shape& shape, const std::array<Ints, N>& strides, Visitor&& visitor) {
-  if (elementCount(shape) == 0) return;
+void forEachRun(const Shape& shape, const std::array<Ints, N>& strides, std::int64_t first, std::int64_t end,
+                const Visitor& visitor) {
+  if (first == end) return;
   Shape lengths;
   std::vector<std::array<std::int64_t, N>> steps;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -37,22 +41,39 @@ void forEachRun(const Shape& shape, const std::array<Ints, N>& strides, Visitor&
       steps.push_back(step);
     }
   }
-  Run<N> run;
+  Run<N> run{.start = first};
+  std::int64_t whole = 1;
   if (!lengths.empty()) {
-    run.length = lengths.back();
+    whole = lengths.back();
     run.steps = steps.back();
     lengths.pop_back();
   }
-  Ints index(lengths.size());
-  do {
-    run.offsets = {};
-    for (std::size_t axis = 0; axis < index.size(); ++axis) {
-      for (std::size_t operand = 0; operand < N; ++operand)
+  Ints index = indexAt(first / whole, lengths);
+  for (std::int64_t skipped = first % whole; run.start < end; skipped = 0, nextIndex(index, lengths)) {
+    run.length = std::min(whole - skipped, end - run.start);
+    for (std::size_t operand = 0; operand < N; ++operand) {
+      run.offsets[operand] = skipped * run.steps[operand];
+      for (std::size_t axis = 0; axis < index.size(); ++axis)
         run.offsets[operand] += index[axis] * steps[axis][operand];
     }
     visitor(run);
     run.start += run.length;
-  } while (nextIndex(index, lengths));
+  }
+}
+
+template <std::size_t N, class Visitor>
+void forEachRun(const Shape& shape, const std::array<Ints, N>& strides, const Visitor& visitor) {
+  forEachRun<N>(shape, strides, 0, elementCount(shape), visitor);
+}
+
+/// The same on the crew's threads, for runs that do not depend on each other. An element takes the time of
+/// `valuesEach` values.
+template <std::size_t N, class Visitor>
+void shareOutRuns(const Shape& shape, const std::array<Ints, N>& strides, const Visitor& visitor,
+                  std::int64_t valuesEach = 1) {
+  forEachStretch(elementCount(shape), valuesEach, [&](std::int64_t first, std::int64_t end) {
+    forEachRun<N>(shape, strides, first, end, visitor);
+  });
 }
 
 }  // namespace ql

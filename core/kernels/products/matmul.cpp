@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <bit>
 #include "core/base/crew.h"
 #include "core/base/error.h"
 #include "core/base/progress.h"
@@ -16,9 +17,30 @@
 namespace ql {
 namespace {
 
+/// The columns are cut by the sizes alone, so that the sums are the same on any number of threads. Parts of
+/// these sizes take about 1% longer than the whole.
 void multiply(const Product& p, const float* left, const float* right, float* result) {
-  multiplyViews(p, {left, p.transposeLeft ? p.rows : p.depth},
-                {right, p.transposeRight ? p.depth : p.columns}, result, p.columns);
+  constexpr std::int64_t kRowsForAPart = 8;
+  constexpr std::int64_t kColumnsOfAPart = 96;
+  constexpr std::int64_t kWorkOfAPart = 1 << 20;
+  constexpr std::int64_t kMostParts = 8;
+  constexpr std::int64_t kColumnsOfAPanel = 16;
+  const std::int64_t affordable = std::min({p.rows / kRowsForAPart, p.columns / kColumnsOfAPart,
+                                            p.rows * p.depth * p.columns / kWorkOfAPart, kMostParts});
+  const auto parts =
+      static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(std::max<std::int64_t>(affordable, 1)));
+  const auto startOf = [&](std::int64_t part) {
+    return part == parts ? p.columns : p.columns * part / parts / kColumnsOfAPanel * kColumnsOfAPanel;
+  };
+  const auto multiplyPart = [&](std::int64_t part) {
+    const std::int64_t first = startOf(part);
+    Product own = p;
+    own.columns = startOf(part + 1) - first;
+    multiplyViews(own, {left, p.transposeLeft ? p.rows : p.depth},
+                  {right + first * (p.transposeRight ? p.depth : 1), p.transposeRight ? p.depth : p.columns},
+                  result + first, p.columns);
+  };
+  parts == 1 ? multiplyPart(0) : forEachPiece(parts, multiplyPart);
 }
 
 template <class T>
@@ -55,13 +77,16 @@ Tensor multiplyBatches(const Tensor& left, const Tensor& right, Product p, DType
   }
   const std::array strides{broadcastStrides(batchShapeOf(left), batches),
                            broadcastStrides(batchShapeOf(right), batches)};
-  forEachRun<2>(batches, strides, [&](const Run<2>& run) {
-    for (std::int64_t i = 0; i < run.length; ++i) {
-      multiply(p, a + (run.offsets[0] + i * run.steps[0]) * p.rows * p.depth,
-               b + (run.offsets[1] + i * run.steps[1]) * p.depth * p.columns,
-               c + (run.start + i) * p.rows * p.columns);
-    }
-  });
+  shareOutRuns<2>(
+      batches, strides,
+      [&](const Run<2>& run) {
+        for (std::int64_t i = 0; i < run.length; ++i) {
+          multiply(p, a + (run.offsets[0] + i * run.steps[0]) * p.rows * p.depth,
+                   b + (run.offsets[1] + i * run.steps[1]) * p.depth * p.columns,
+                   c + (run.start + i) * p.rows * p.columns);
+        }
+      },
+      p.rows * p.columns);
   return result;
 }
 

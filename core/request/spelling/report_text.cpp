@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/base/crew.h"
 #include "core/request/spelling/archive.h"
 
 namespace ql {
@@ -20,10 +21,12 @@ bool holdsSealed(const Json& value) {
 /// Hands `text` to `write`, if there is one, whenever it is long.
 void appendIndented(std::string& text, const Json& value, std::size_t depth, const ByteSink& write = {}) {
   constexpr std::size_t kPieceBytes = 256 << 10;
-  if (write && text.size() >= kPieceBytes) {
+  const auto handOver = [&] {
+    if (!write || text.size() < kPieceBytes) return;
     write(text);
     text.clear();
-  }
+  };
+  handOver();
   if (value.is_binary()) {
     text.append(reinterpret_cast<const char*>(value.get_binary().data()), value.get_binary().size());
     return;
@@ -32,11 +35,20 @@ void appendIndented(std::string& text, const Json& value, std::size_t depth, con
     text += lineOf(value);
     return;
   }
+  // Turning numbers into text takes most of the time, and most of them lie in the list of layers.
+  std::vector<std::string> items(value.is_array() && depth == 1 && !holdsSealed(value) ? value.size() : 0);
+  forEachPiece(std::ssize(items),
+               [&](std::int64_t index) { appendIndented(items[index], value[index], depth + 1); });
   text += value.is_array() ? '[' : '{';
   for (auto item = value.begin(); item != value.end(); ++item) {
     text.append(item == value.begin() ? "\n" : ",\n").append(depth + 1, ' ');
     if (value.is_object()) text += lineOf(item.key()) + ": ";
-    appendIndented(text, *item, depth + 1, write);
+    if (items.empty()) {
+      appendIndented(text, *item, depth + 1, write);
+    } else {
+      text += items[item - value.begin()];
+      handOver();
+    }
   }
   text.append("\n").append(depth, ' ') += value.is_array() ? ']' : '}';
 }

@@ -6,6 +6,7 @@
 #include <set>
 
 #include <numeric>
+#include "core/base/crew.h"
 #include "core/base/memory.h"
 #include "core/runtime/execution.h"
 #include "core/stats/error_sums.h"
@@ -63,6 +64,40 @@ TEST(ErrorSums, AgreeWithPlainLoopsHoweverTheyAreMerged) {
               std::tie(largest.size, largest.sample, largest.index));
     for (std::size_t c = 0; c < signals.size(); ++c)
       EXPECT_NEAR(parts[0].channelSqnrDb().at(c), 10 * std::log10(signals[c] / noises[c]), 1e-9);
+  }
+}
+
+TEST(ErrorSums, OfALargeTensorAreThoseOfItsRows) {
+  const Crew crew(2);
+  std::mt19937 random(2);
+  const Tensor reference = randomFloats(random, {7, 300, 401});
+  Tensor actual = randomFloats(random, reference.shape());
+  actual.mutableValues<float>()[700'001] = 50;
+  for (const int axis : {-1, 1, 2}) {
+    ErrorSums whole(axis);
+    whole.add(reference, actual, 0);
+    ErrorSums byRows(axis);
+    for (std::int64_t row = 0; row < 7; ++row) byRows.add(reference.row(row), actual.row(row), 0);
+    EXPECT_NEAR(whole.figures().sqnrDb, byRows.figures().sqnrDb, 1e-9);
+    EXPECT_NEAR(whole.figures().meanError, byRows.figures().meanError, 1e-12);
+    EXPECT_NEAR(whole.figures().cosine, byRows.figures().cosine, 1e-12);
+    EXPECT_EQ(whole.figures().largest.index, indexAt(700'001, reference.shape()));
+    EXPECT_TRUE(isClose(Tensor::list(whole.channelSqnrDb()), Tensor::list(byRows.channelSqnrDb()), 1e-9));
+    EXPECT_EQ(whole.channels().lowest, byRows.channels().lowest);
+  }
+}
+
+TEST(Extremes, TheLargestAlongAnyAxisAgreeWithAPlainLoop) {
+  const Crew crew(2);
+  std::mt19937 random(6);
+  const Tensor x = randomFloats(random, {30, 41, 52});
+  for (const int axis : {0, 1, 2}) {
+    std::vector<double> expected(x.dim(axis));
+    for (std::int64_t offset = 0; offset < x.size(); ++offset) {
+      double& largest = expected[indexAt(offset, x.shape())[axis]];
+      largest = std::max(largest, std::abs(x.at(offset)));
+    }
+    EXPECT_EQ(largestAlong(x, axis), expected);
   }
 }
 

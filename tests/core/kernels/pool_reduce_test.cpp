@@ -5,6 +5,7 @@
 #include "core/kernels/arithmetic/reduce.h"
 #include "core/kernels/moving/movement.h"
 #include "core/kernels/spatial/pool.h"
+#include "core/tensor/convert.h"
 #include "tests/core/kernels/plain.h"
 
 namespace ql::test {
@@ -113,6 +114,22 @@ TEST(Reduce, AgreesWithFoldingEachGroup) {
     EXPECT_TRUE(isClose(reduce(op, x, axes, true), expected));
     EXPECT_TRUE(isClose(reduce(op, x, axes, false), expected.reshaped(dropped)));
   });
+}
+
+TEST(Reduce, GivesEachLongRowItsOwnResultAndItsNan) {
+  const Crew crew(2);
+  std::mt19937 random(3);
+  Tensor x = randomFloats(random, {9, 3, 2001});
+  x.mutableValues<float>()[4 * 6003 + 77] = NAN;
+  for (const ReduceOp op : {ReduceOp::Sum, ReduceOp::Mean, ReduceOp::Min, ReduceOp::Max}) {
+    // Doubles take the plain way.
+    const Tensor expected = toFloat(reduce(op, cast(x, DType::Float64), {1, 2}, false));
+    const Tensor found = reduce(op, x, {1, 2}, false);
+    for (std::int64_t row = 0; row < 9; ++row) {
+      EXPECT_EQ(std::isnan(found.at(row)), row == 4);
+      EXPECT_TRUE(row == 4 || std::abs(found.at(row) - expected.at(row)) < 1e-5) << row;
+    }
+  }
 }
 
 TEST(Reduce, FindsTheFirstOrLastExtreme) {

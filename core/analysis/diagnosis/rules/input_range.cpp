@@ -52,9 +52,9 @@ bool examineSwappedInputs(Examination& examination) {
     return fill >= kLeastFill && fill <= kMostFill;
   };
   for (const ActivationRounding* narrow : inputs) {
-    const RangeFit first(examination, *narrow);
+    const RangeFit first = rangeFitOf(examination, *narrow);
     for (const ActivationRounding* wide : first.clips() ? inputs : std::vector<const ActivationRounding*>()) {
-      const RangeFit second(examination, *wide);
+      const RangeFit second = rangeFitOf(examination, *wide);
       if (suits(first, first) || !suits(first, second) || !suits(second, first)) continue;
       const Sided<std::string> names{examination.nameOf(narrow->layer), examination.nameOf(wide->layer)};
       Suspect suspect = refittingAll(
@@ -90,7 +90,7 @@ void examineInputRange(Examination& examination) {
   bool anyFaulty = false;
   for (const ActivationRounding& rounding : examination.roundings) {
     if (!canJudgeRange(examination, rounding)) continue;
-    const RangeFit fit(examination, rounding);
+    const RangeFit fit = rangeFitOf(examination, rounding);
     const bool faulty =
         fit.clipsBadly() || fit.widthRatio >= faultyRatio(rounding.quantizer->quantization.grid);
     const bool isEntry = judged == 0 || examination.layer(rounding.layer).pair.by == PairedBy::Input;
@@ -110,7 +110,7 @@ void examineInputRange(Examination& examination) {
   const bool atInput = examination.layer(first->layer).pair.by == PairedBy::Input;
   if (!atInput && 2 * misfits < judged) return;
 
-  const RangeFit fit(examination, *first);
+  const RangeFit fit = rangeFitOf(examination, *first);
   Finding finding = examination.findingAt(
       first->layer, FindingKind::InputRange,
       tr("The inputs are not in the range that the model was calibrated for."),

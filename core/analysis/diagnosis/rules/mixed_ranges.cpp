@@ -103,7 +103,7 @@ void examineMixedRanges(Examination& examination) {
     suspect.fixes = {
         examination.fixAt(FixKind::FloatTensors, {suspect.explains.begin(), suspect.explains.end()})};
     // A small part that was given the whole's scale looks like a wide range, but this is its cause.
-    const bool wholeFits = !RangeFit(examination, rounding).isWide();
+    const bool wholeFits = !rangeFitOf(examination, rounding).isWide();
     if (suspect.strong) suspect.covers = suspect.explains;
     if (wholeFits) examination.suspects.push_back(std::move(suspect));
   }

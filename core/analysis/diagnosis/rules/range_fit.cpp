@@ -1,6 +1,7 @@
 #include "core/analysis/diagnosis/rules/range_fit.h"
 
 #include <algorithm>
+#include "core/base/crew.h"
 
 namespace ql {
 
@@ -56,6 +57,21 @@ bool canJudgeRange(const Examination& examination, const ActivationRounding& rou
   // The reference's values lack the factors that the range was made for.
   return rounding.roundsLayer && !examination.layer(rounding.layer).factors && rounding.hasPlainRange() &&
          lowest < highest;
+}
+
+std::vector<std::shared_ptr<const RangeFit>> fitRanges(const Examination& examination) {
+  std::vector<std::shared_ptr<const RangeFit>> fits(examination.roundings.size());
+  forEachTask(std::ssize(fits), [&](std::int64_t index) {
+    if (const ActivationRounding& rounding = examination.roundings[index];
+        canJudgeRange(examination, rounding))
+      fits[index] = std::make_shared<const RangeFit>(examination, rounding);
+  });
+  return fits;
+}
+
+RangeFit rangeFitOf(const Examination& examination, const ActivationRounding& rounding) {
+  const auto& known = examination.rangeFits.at(&rounding - examination.roundings.data());
+  return known ? *known : RangeFit(examination, rounding);
 }
 
 void refitAllRanges(const Examination& examination, Suspect& suspect) {

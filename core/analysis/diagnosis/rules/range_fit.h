@@ -30,6 +30,11 @@ struct RangeFit {
 /// False for a rounding that has no plain range, or none of the reference's values to hold it against.
 bool canJudgeRange(const Examination& examination, const ActivationRounding& rounding);
 
+/// Null for those whose range cannot be judged. Several rules ask for each.
+std::vector<std::shared_ptr<const RangeFit>> fitRanges(const Examination& examination);
+/// Of one of the examination's own roundings.
+RangeFit rangeFitOf(const Examination& examination, const ActivationRounding& rounding);
+
 /// Gives a suspect the fix of fitting every range to the inputs.
 void refitAllRanges(const Examination& examination, Suspect& suspect);
 

@@ -1,7 +1,6 @@
 // clipping and wide-range, of activations.
 #include "core/analysis/diagnosis/rules/range_fit.h"
 #include "core/analysis/diagnosis/rules/rules.h"
-#include "core/base/crew.h"
 
 namespace ql {
 namespace {
@@ -68,16 +67,10 @@ void examineRanges(Examination& examination) {
   std::multimap<int, int> layersOfTie;
   for (const ActivationRounding& rounding : examination.roundings)
     layersOfTie.emplace(rounding.tie, rounding.layer);
-  std::vector<Boxed<RangeFit>> misfits(examination.roundings.size());
-  forEachTask(std::ssize(misfits), [&](std::int64_t index) {
-    if (!canJudgeRange(examination, examination.roundings[index])) return;
-    if (const RangeFit fit(examination, examination.roundings[index]); fit.clips() || fit.isWide())
-      misfits[index] = fit;
-  });
-  for (std::size_t index = 0; index < misfits.size(); ++index) {
-    if (!misfits[index]) continue;
-    const ActivationRounding& rounding = examination.roundings[index];
-    const RangeFit& fit = *misfits[index];
+  for (const ActivationRounding& rounding : examination.roundings) {
+    if (!canJudgeRange(examination, rounding)) continue;
+    const RangeFit fit = rangeFitOf(examination, rounding);
+    if (!fit.clips() && !fit.isWide()) continue;
     Suspect suspect =
         fit.clips() ? clipping(examination, rounding, fit) : wideRange(examination, rounding, fit);
     if (const auto earlier = byTie.find(rounding.tie);

@@ -16,7 +16,7 @@ constexpr double kMostOfThem = 0.75;
 /// A Relu6 and a Sigmoid fill a range that is the same everywhere, and a position of the point has few
 /// values.
 bool isNatural(const Examination& examination, const ActivationRounding& rounding) {
-  const RangeFit fit(examination, rounding);
+  const RangeFit fit = rangeFitOf(examination, rounding);
   const bool fits = !fit.clips() && !fit.isWide();
   return fits && rounding.quantizer->quantization.scale.item() != 1;
 }
@@ -44,7 +44,7 @@ void examineCalibration(Examination& examination) {
     return;
 
   const int layer = alike.front()->layer;
-  const RangeFit fit(examination, *alike.front());
+  const RangeFit fit = rangeFitOf(examination, *alike.front());
   Suspect suspect{
       .finding = examination.findingAt(
           layer, FindingKind::Uncalibrated,

@@ -31,7 +31,7 @@ std::vector<Expectation> expectations(const Examination& examination) {
   for (const ActivationRounding& rounding : examination.roundings) {
     lower(rounding.layer, ordinaryDb(rounding.quantizer->quantization.grid.bits()));
     if (canJudgeRange(examination, rounding))
-      lower(rounding.layer, RangeFit(examination, rounding).sqnrDb, kBelowOwnRangeDb);
+      lower(rounding.layer, rangeFitOf(examination, rounding).sqnrDb, kBelowOwnRangeDb);
   }
   // A rounding whose loss was measured is explained by that.
   for (const Suspect& suspect : examination.suspects) {
