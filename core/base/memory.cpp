@@ -40,14 +40,14 @@ std::atomic<std::int64_t> inUse = 0;
 
 /// Asks for large pages where the heap will grow from this block on, once for each stretch of addresses. A
 /// fault for each small page takes a fifth of a short run.
-void preferLargePagesFrom(std::byte* block) {
+void preferLargePagesFrom(std::byte* block, std::int64_t bytes) {
   constexpr std::uintptr_t kStretch = 2 << 20;
   static std::array<std::atomic<std::uintptr_t>, 1024> asked;
-  const auto address = reinterpret_cast<std::uintptr_t>(block);
+  const auto address = reinterpret_cast<std::uintptr_t>(block + bytes);
   std::atomic<std::uintptr_t>& known = asked[address / kStretch % asked.size()];
   if (known.load(std::memory_order_relaxed) == address / kStretch) return;
   known = address / kStretch;
-  os::preferLargePages(block, kHeapStep);
+  os::preferLargePages(block, bytes + kHeapStep);
 }
 
 /// The last few large blocks that were freed. The system would clear each page of a fresh one.
@@ -124,7 +124,7 @@ std::shared_ptr<std::byte> allocateSmall(std::int64_t bytes) {
   using Units = Unit[];  // NOLINT(*-c-arrays): only this spelling shares a block with the count.
   const auto units = std::allocate_shared_for_overwrite<Units>(
       CountingAllocator<Unit>(bytes), std::max<std::size_t>((bytes + sizeof(Unit) - 1) / sizeof(Unit), 1));
-  preferLargePagesFrom(reinterpret_cast<std::byte*>(units.get()));
+  preferLargePagesFrom(reinterpret_cast<std::byte*>(units.get()), bytes);
   return {units, reinterpret_cast<std::byte*>(units.get())};
 }
 
@@ -192,7 +192,7 @@ std::shared_ptr<std::byte> allocate(std::int64_t bytes) {
 #endif
   if (block == nullptr) block = static_cast<std::byte*>(::operator new(bytes + kAlignment, std::nothrow));
   if (block == nullptr) throw Error(tr("the system has no memory for another {}", formatBytes(bytes)), true);
-  isLarge ? os::preferLargePages(block, bytes) : preferLargePagesFrom(block);
+  isLarge ? os::preferLargePages(block, bytes) : preferLargePagesFrom(block, bytes);
   inUse += bytes;
   const std::int64_t gap =
       kAlignment - static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(block) % kAlignment);

@@ -97,9 +97,9 @@ void NodeLowering::checkComplete() const {
     if (value == kNone) continue;
     const bool computed =
         plan_.producerOf(value, Form::Written) != kNone && plan_.producerOf(value, Form::Canonical) != kNone;
-    const bool used =
-        !graph().values[value].consumers.empty() || std::ranges::count(graph().outputs, value) > 0;
-    if (used && !computed) refuse("output {} is not computed", index);
+    if (computed) continue;
+    if (!graph().values[value].consumers.empty() || std::ranges::count(graph().outputs, value) > 0)
+      refuse("output {} is not computed", index);
   }
 }
 

@@ -63,7 +63,7 @@ class PartialComparisons {
 
  private:
   /// A run that is over by then would only flicker.
-  static constexpr std::chrono::milliseconds kFirstWait{200};
+  static constexpr std::chrono::milliseconds kFirstWait{100};
   static constexpr std::chrono::seconds kLeastPause{1};
   static constexpr int kPausePerDescription = 20;
 

@@ -132,13 +132,14 @@ void Judge::recognise(TaskClues clues, std::optional<TaskKind> wanted) {
     for (const TaskRow& row : kTasks) {
       if (!task) std::tie(task, kind) = std::pair(row.recognise(clues), row.kind);
     }
-    const auto isTaken = [&](const OutputClue& clue) {
-      return std::ranges::count(task->outputs, clue.index) > 0;
-    };
     // Landmarks, masks and the like follow the order of suppression, so they cannot be held against each
     // other in place.
     const bool inPlace = kind == TaskKind::Boxes || !clues.outputs.front().selected || tasks_.empty();
-    std::erase_if(clues.outputs, isTaken);
+    for (const int output : task->outputs) {
+      const auto taken = std::ranges::find(clues.outputs, output, &OutputClue::index);
+      if (taken != clues.outputs.end()) clues.outputs.erase(taken);
+      if (inPlace) kindOfOutput_[output] = kind;
+    }
     if (inPlace) tasks_.emplace_back(kind, std::move(task));
   }
   if (wanted && anyOutput && std::ranges::count(tasks_, *wanted, &decltype(tasks_)::value_type::first) == 0)
@@ -147,9 +148,8 @@ void Judge::recognise(TaskClues clues, std::optional<TaskKind> wanted) {
 }
 
 bool Judge::isJudgedAs(int output, TaskKind kind) const {
-  return std::ranges::any_of(tasks_, [&](const auto& task) {
-    return task.first == kind && std::ranges::count(task.second->outputs, output) > 0;
-  });
+  const auto found = kindOfOutput_.find(output);
+  return found != kindOfOutput_.end() && found->second == kind;
 }
 
 std::optional<TaskSample> Judge::sampleFor(std::size_t index, std::int64_t sample, const Tensors& inputs,

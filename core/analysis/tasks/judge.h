@@ -45,6 +45,7 @@ class Judge {
 
   const PreparedPair& pair_;
   std::vector<std::pair<TaskKind, std::shared_ptr<const Task>>> tasks_;
+  std::map<int, TaskKind> kindOfOutput_;
   std::vector<int> outputs_;
   std::vector<int> cacheOutputs_;
   int tokenInput_ = kNone;

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include <deque>
 #include "core/analysis/tasks/portrait.h"
 #include "core/analysis/tasks/task_result.h"
 #include "core/analysis/tasks/text_scores.h"
@@ -68,9 +69,9 @@ struct OutputClue {
 };
 
 struct TaskClues {
-  std::vector<OutputClue> outputs;  ///< Those that no task has taken yet.
-  Tensor tokens;                    ///< The input of token ids, or absent.
-  std::int64_t vocabulary = 0;      ///< The rows of the table that those look up.
+  std::deque<OutputClue> outputs;  ///< Those that no task has taken yet.
+  Tensor tokens;                   ///< The input of token ids, or absent.
+  std::int64_t vocabulary = 0;     ///< The rows of the table that those look up.
   bool hasCache = false;
   bool hasLabels = false;
   /// The user named the task, so any output that can be read that way is taken.

@@ -22,6 +22,8 @@ namespace io = google::protobuf::io;
 constexpr std::int64_t kPieceBytes = 256 << 10;
 constexpr std::int64_t kSkimmedBytes = 16 << 10;
 constexpr std::int64_t kBytesForAThread = 1 << 20;
+/// Protobuf reserves no more for a field. A longer one grows, and leaves that first block behind in the heap.
+constexpr std::int64_t kBytesReserved = 50'000'000;
 /// Far past our own nesting limit, so that it is the one to speak, and well within a thread's stack.
 constexpr int kMessageDepth = 2048;
 
@@ -95,8 +97,10 @@ void moveItems(google::protobuf::RepeatedPtrField<Item>& from, google::protobuf:
 /// A message that is cut between two fields is the merger of its parts.
 bool mergeGraph(const Path& path, Stretch whole, onnx::GraphProto& graph) {
   std::vector<std::int64_t> cuts{whole.start};
+  std::int64_t longest = 0;
   forEachLongField(path, whole, [&](int /*number*/, Stretch field, Stretch /*content*/) {
     if (field.end - cuts.back() >= kBytesForAThread) cuts.push_back(field.end);
+    longest = std::max(longest, field.end - field.start);
   });
   cuts.push_back(whole.end);
   std::vector<onnx::GraphProto> parts(cuts.size() - 1);
@@ -110,6 +114,7 @@ bool mergeGraph(const Path& path, Stretch whole, onnx::GraphProto& graph) {
     moveItems(*part.mutable_initializer(), *graph.mutable_initializer());
     graph.MergeFrom(part);
   }
+  if (longest > kBytesReserved) releaseSpareMemory();
   return parsed;
 }
 
