@@ -1,7 +1,7 @@
 #include "core/graph/graph.h"
 
-#include <algorithm>
 #include "core/base/text.h"
+#include "core/graph/name_table.h"
 
 namespace ql {
 namespace {
@@ -42,9 +42,7 @@ const FunctionDetails& Node::inFunctions() const {
 }
 
 ValueId Graph::findValue(const std::string& valueName) const {
-  const auto found = std::ranges::lower_bound(
-      valuesByName, valueName, {}, [this](ValueId id) -> const std::string& { return values[id].name; });
-  return found != valuesByName.end() && values[*found].name == valueName ? *found : kNone;
+  return valuesByName.empty() ? kNone : valuesByName[placeOfName(*this, valueName)];
 }
 
 const std::string& Graph::labelOf(NodeId node) const {

@@ -75,7 +75,7 @@ struct Graph {
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
   std::vector<ValueId> captures;      ///< In a subgraph: values of enclosing graphs, by name.
-  std::vector<ValueId> valuesByName;  ///< All of them, sorted.
+  std::vector<ValueId> valuesByName;  ///< A hash table of all: see name_table.h.
 
   ValueId findValue(const std::string& valueName) const;
   /// The node's name or, if it has none, that of its first output.

@@ -5,6 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/base/limits.h"
+#include "core/graph/name_table.h"
 
 namespace ql {
 namespace {
@@ -40,18 +41,14 @@ NodeId nodeOnCycle(const Graph& graph, const ById<NodeId, int>& waiting) {
 void GraphBuilder::reserve(std::size_t nodes, std::size_t values) {
   graph_.nodes.reserve(nodes);
   graph_.values.reserve(values);
-  valueByName_.reserve(2 * values);
+  makeRoomForNames(graph_, values);
 }
 
 ValueId GraphBuilder::valueNamed(const std::string& name) {
-  const auto [entry, added] = valueByName_.try_emplace(name, graph_.values.nextId());
-  if (added) graph_.values.push_back({.name = name});
-  return entry->second;
-}
-
-ValueId GraphBuilder::findValue(const std::string& name) const {
-  const auto found = valueByName_.find(name);
-  return found == valueByName_.end() ? kNone : found->second;
+  makeRoomForNames(graph_, graph_.values.size() + 1);
+  ValueId& id = graph_.valuesByName[placeOfName(graph_, name)];
+  if (id == kNone) id = graph_.values.add({.name = name});
+  return id;
 }
 
 ValueId GraphBuilder::addConstant(const std::string& name, Tensor constant) {
@@ -79,9 +76,6 @@ std::shared_ptr<const Graph> GraphBuilder::finish(Undefined undefined) {
   linkProducers();
   checkDefinitions(undefined);
   if (sortNodes()) linkProducers();
-  for (const ValueId id : graph_.values.ids()) graph_.valuesByName.push_back(id);
-  std::ranges::stable_sort(graph_.valuesByName, {},
-                           [this](ValueId id) -> const std::string& { return value(id).name; });
   return std::make_shared<const Graph>(std::move(graph_));
 }
 

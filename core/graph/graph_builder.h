@@ -1,6 +1,5 @@
 #pragma once
 
-#include <unordered_map>
 #include "core/graph/graph.h"
 
 namespace ql {
@@ -15,8 +14,8 @@ class GraphBuilder {
 
   /// The value of that name, which is added on first use.
   ValueId valueNamed(const std::string& name);
-  ValueId findValue(const std::string& name) const;
-  /// The reference holds until the next value is added.
+  ValueId findValue(const std::string& name) const { return graph_.findValue(name); }
+  /// The reference holds until the next value is added. The name must stay as it is.
   Value& value(ValueId id) { return graph_.values[id]; }
   ValueId addConstant(const std::string& name, Tensor constant);
   void addInput(ValueId id) { graph_.inputs.push_back(id); }
@@ -37,7 +36,6 @@ class GraphBuilder {
   bool sortNodes();
 
   Graph graph_;
-  std::unordered_map<std::string, ValueId> valueByName_;
 };
 
 }  // namespace ql

@@ -54,12 +54,13 @@ DataFlow::DataFlow(const Plan& plan, Slots outputs)
     steps_.push_back(id);
     const Step& step = plan.step(id);
     if (step.meaning.role == Role::Describe) continue;
-    for (const SlotId input :
-         step.inputs | std::views::take(isTransparent(step.meaning.role) ? 1 : step.inputs.size())) {
+    const auto read =
+        step.inputs | std::views::take(isTransparent(step.meaning.role) ? 1 : step.inputs.size());
+    for (const SlotId input : read) {
       if (input != kNone && (readers_[input].empty() || readers_[input].back() != id))
         readers_[input].push_back(id);
     }
-    const bool data = !dataInputs(step).empty();
+    const bool data = std::ranges::any_of(read, [this](SlotId input) { return carriesData(input); });
     for (const SlotId output : step.outputs) {
       if (output != kNone) carriesData_[output] = data;
     }

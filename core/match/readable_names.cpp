@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <memory_resource>
+#include <unordered_map>
 #include "core/base/text.h"
 #include "core/match/fused_names.h"
 
@@ -70,14 +72,14 @@ std::string_view wordForInput(const std::string& op, std::size_t index) {
 template <class Key, class Original>
 ById<Key, std::string> madeUnique(const ById<Key, Name>& names, const Original& original) {
   ById<Key, std::string> unique(names.size());
-  std::unordered_map<std::string, int> taken(2 * names.size());
+  std::pmr::monotonic_buffer_resource memory;
+  std::pmr::unordered_map<std::string_view, int> taken(2 * names.size(), &memory);
   for (const bool unchanged : {true, false}) {
     for (const Key id : names.ids()) {
       const std::string wanted = names[id].text();
       if ((wanted == original(id)) != unchanged) continue;
-      std::string name = wanted;
-      while (!taken.try_emplace(name, 1).second) name = fmt::format("{} #{}", wanted, ++taken[wanted]);
-      unique[id] = std::move(name);
+      std::string& name = unique[id] = wanted;
+      while (!taken.try_emplace(name, 1).second) name = fmt::format("{} #{}", wanted, ++taken.at(wanted));
     }
   }
   return unique;

@@ -22,7 +22,8 @@ constexpr int kFewestBitsJudged = 6;
 
 class ModelChecker {
  public:
-  explicit ModelChecker(const OpenModel& model) : model_(model), plan_(*model.plan), flow_(plan_) {}
+  ModelChecker(const OpenModel& model, const DataFlow& flow)
+      : model_(model), plan_(*model.plan), flow_(flow) {}
 
   std::vector<Finding> check() {
     for (const StepId id : flow_.steps()) {
@@ -180,7 +181,7 @@ class ModelChecker {
 
   const OpenModel& model_;
   const Plan& plan_;
-  DataFlow flow_;
+  const DataFlow& flow_;
   std::vector<Finding> findings_;
 };
 
@@ -188,9 +189,10 @@ class ModelChecker {
 
 std::vector<Finding> checkModel(const OpenModel& model) {
   std::vector<Finding> findings = invalidFindings(model);
-  std::ranges::move(ModelChecker(model).check(), std::back_inserter(findings));
+  const DataFlow flow(*model.plan);
+  std::ranges::move(ModelChecker(model, flow).check(), std::back_inserter(findings));
   // A model without any quantizer is a float model, and meant to be.
-  if (auto unrounded = model.quantizers.empty() ? std::nullopt : floatWeightsFinding(model))
+  if (auto unrounded = model.quantizers.empty() ? std::nullopt : floatWeightsFinding(model, flow))
     findings.push_back(*std::move(unrounded));
   return findings;
 }

@@ -8,6 +8,7 @@
 #include <numeric>
 #include "core/base/crew.h"
 #include "core/base/memory.h"
+#include "core/graph/graph_builder.h"
 #include "core/runtime/execution.h"
 #include "core/stats/error_sums.h"
 #include "core/stats/layer_statistics.h"
@@ -328,6 +329,20 @@ TEST(Graph, SortsShuffledNodesAndKeepsAValidOrder) {
       }
     }
   }
+}
+
+TEST(Graph, FindsEachOfManyValuesByItsNameAndNoOther) {
+  EXPECT_EQ(Graph().findValue("x"), kNone);
+  GraphBuilder builder;
+  for (int index = 0; index < 3000; ++index) {
+    ASSERT_EQ(builder.findValue(std::to_string(index)), kNone);
+    ASSERT_EQ(builder.valueNamed(std::to_string(index)), ValueId(index));
+    ASSERT_EQ(builder.valueNamed(std::to_string(index / 2)), ValueId(index / 2));
+  }
+  const auto graph = builder.finish();
+  for (int index = 0; index < 3000; ++index)
+    ASSERT_EQ(graph->findValue(std::to_string(index)), ValueId(index));
+  EXPECT_EQ(graph->findValue(""), kNone);
 }
 
 TEST(Graph, NamesANodeOnACycleAndATensorDefinedTwice) {

@@ -18,8 +18,7 @@ class WeightCount {
   double rounded = 0;
   NodeId largest;  ///< The node of the main graph with the most in float.
 
-  explicit WeightCount(const OpenModel& model) {
-    const DataFlow flow(*model.plan);
+  WeightCount(const OpenModel& model, const DataFlow& flow) {
     for (const StepId id : flow.steps()) {
       const Step& step = model.plan->step(id);
       const SlotId weights = flow.weightsOf(step);
@@ -83,8 +82,8 @@ class WeightCount {
 
 }  // namespace
 
-std::optional<Finding> floatWeightsFinding(const OpenModel& model) {
-  const WeightCount count(model);
+std::optional<Finding> floatWeightsFinding(const OpenModel& model, const DataFlow& flow) {
+  const WeightCount count(model, flow);
   if (count.inFloat <= count.rounded) return std::nullopt;
   const bool inBranches = 2 * count.inBranches > count.inFloat;
   const std::string& name = model.names.ofNode(count.largest);
@@ -110,7 +109,8 @@ std::optional<Finding> floatWeightsFinding(const OpenModel& model) {
 
 void examineFloatWeights(Examination& examination) {
   if (std::ranges::count(examination.remarks, FindingKind::SameFile, &Finding::kind) > 0) return;
-  if (auto finding = floatWeightsFinding(*examination.comparison.models.quantized))
+  const OpenModel& model = *examination.comparison.models.quantized;
+  if (auto finding = floatWeightsFinding(model, DataFlow(*model.plan)))
     examination.remarks.push_back(*std::move(finding));
 }
 
