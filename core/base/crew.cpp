@@ -45,7 +45,7 @@ struct Crew::SharedWork {
 
 class Crew::Helpers {
  public:
-  explicit Helpers(int threads) : hasAny_(threads > 1), unstarted_(threads - 1), idle_(threads - 1) {}
+  explicit Helpers(int threads) : size_(threads), unstarted_(threads - 1), idle_(threads - 1) {}
   ~Helpers() {
     std::unique_lock lock(mutex_);
     dismissed_ = true;
@@ -55,7 +55,12 @@ class Crew::Helpers {
   Helpers(const Helpers&) = delete;
   Helpers& operator=(const Helpers&) = delete;
 
-  bool hasAny() const { return hasAny_; }
+  bool hasAny() const { return size_ > 1; }
+  /// One of a few busy threads may be idle before the pieces are done. Many would only fight over the mutex.
+  bool mayTakePieces() const {
+    constexpr int kFewThreads = 4;
+    return hasAny() && (size_ <= kFewThreads || idle_ > 0);
+  }
 
   void share(SharedWork& shared) {
     std::unique_lock lock(mutex_, std::defer_lock);
@@ -132,9 +137,9 @@ class Crew::Helpers {
   std::atomic<std::int64_t> changes_ = 0;
   std::vector<SharedWork*> open_;
   std::vector<std::thread> threads_;
-  const bool hasAny_;
+  const int size_;
   int unstarted_;
-  int idle_;  ///< Counts those that are not started too.
+  std::atomic<int> idle_;  ///< Counts those that are not started too.
   bool dismissed_ = false;
 };
 
@@ -150,12 +155,14 @@ Crew::~Crew() {
 
 namespace {
 
-bool hasHelpers() { return helpersHere != nullptr && helpersHere->hasAny(); }
+bool mayBeHelped(bool withPieces) {
+  return helpersHere != nullptr && (withPieces ? helpersHere->mayTakePieces() : helpersHere->hasAny());
+}
 
 void shareOut(std::int64_t count, const IndexedWork& work, bool ofPieces) {
   Crew::SharedWork shared{count, work, ofPieces};
-  // Where no thread is idle now, one may be before the work is done.
-  if (count > 1 && hasHelpers()) {
+  // A task may be worth taking long after it was offered.
+  if (count > 1 && mayBeHelped(ofPieces)) {
     helpersHere->share(shared);
   } else {
     shared.doWhatIsLeft(helpersHere, false);
@@ -172,7 +179,7 @@ void forEachStretch(std::int64_t count, std::int64_t valuesEach, StretchWork wor
   constexpr std::int64_t kFewestValues = 16 << 10;
   constexpr std::int64_t kMostPieces = 64;
   const std::int64_t pieces = std::min({count, count * valuesEach / kFewestValues, kMostPieces});
-  if (pieces < 2 || !hasHelpers()) return work(0, count);
+  if (pieces < 2 || !mayBeHelped(true)) return work(0, count);
   forEachPiece(pieces,
                [&](std::int64_t piece) { work(count * piece / pieces, count * (piece + 1) / pieces); });
 }
