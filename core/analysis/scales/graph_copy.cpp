@@ -1,5 +1,7 @@
 #include "core/analysis/scales/graph_copy.h"
 
+#include <fmt/core.h>
+
 namespace ql {
 
 GraphCopy::GraphCopy(const Graph& original) : original_(original), builder_(original.name) {
