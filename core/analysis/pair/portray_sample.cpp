@@ -152,9 +152,11 @@ void nameClasses(const NamesOfClasses& names, Portrait& portrait) {
   }
   if (portrait.task != TaskKind::Classes || portrait.scores.empty()) return;
   for (Portrait::Score& score : portrait.scores) score.name = nameOfClass(names, score.number);
+  // Rounded scores are often equal. The first class then wins, as in the figures and in a runtime's ArgMax.
   const auto topOn = [&](Side side) {
-    return &*std::ranges::max_element(portrait.scores, {},
-                                      [&](const Portrait::Score& score) { return score.probability[side]; });
+    return &*std::ranges::max_element(portrait.scores, {}, [&](const Portrait::Score& score) {
+      return std::pair(score.probability[side], -score.number);
+    });
   };
   const Portrait::Score* before = topOn(Side::Reference);
   const Portrait::Score* after = topOn(Side::Quantized);

@@ -125,6 +125,15 @@ TEST_F(Tasks, TheSamplesWhoseAnswerChangedAreShownFirst) {
   }
 }
 
+TEST_F(Tasks, ASamplesSentenceBreaksATieAsItsFiguresDo) {
+  add({1, 4}, {0, 3, 6, 0}, {0, 5, 5, 0});
+  add({1, 4}, {0, 6, 3, 0}, {0, 5, 5, 0});
+  judge("Identity", "y");
+  EXPECT_EQ(comparison->samples.at(0).answer.quantized, 1);
+  EXPECT_EQ(comparison->portraits.at(0).sentence, "class 2 becomes class 1");
+  EXPECT_EQ(comparison->portraits.at(1).sentence, "class 1 stays the answer");
+}
+
 TEST_F(Tasks, AShareOfSamplesHasWilsonsInterval) {
   addClasses(100, 10);
   const TaskResult task = judge("Identity", "y");
