@@ -282,7 +282,8 @@ class Pass {
         parts_(pair.threadsFor(pair.samples().size())),
         hasHelpers_(pair.threadsFor(2 * std::ssize(parts_)) == 2 * std::ssize(parts_)),
         samples_(pair.samples().size()) {
-    std::ranges::fill(std::span(parts_).subspan(1), parts_[0] = emptyMeasurements(pair));
+    parts_[0] = emptyMeasurements(pair);
+    std::ranges::fill(std::span(parts_).subspan(1), parts_[0]);
     for (const std::int64_t sample : pair.someSamples(kTrialSamples)) kept_[sample];
     progress.begin(tr("Measuring samples"), pair.sampleCount(), std::ssize(pair.matching().layers) + 1);
     // Rounds are multiples of the threads, so each sample goes to the same thread however long they are.

@@ -80,28 +80,9 @@ QL_VECTORIZED void clampRun(const float* values, std::int64_t count, float low, 
   }
 }
 
-QL_VECTORIZED void addRun(const float* first, const float* second, std::int64_t count, float* out) {
-  for (std::int64_t i = 0; i < count; ++i) out[i] = first[i] + second[i];
-}
-
-/// As at the end of every residual block.
-Tensor sumOfLikeFloats(const Tensor& first, const Tensor& second) {
-  Tensor result(DType::Float32, first.shape());
-  forEachStretch(first.size(), 1, [&](std::int64_t start, std::int64_t end) {
-    addRun(first.values<float>().data() + start, second.values<float>().data() + start, end - start,
-           result.mutableValues<float>().data() + start);
-  });
-  return result;
-}
-
 }  // namespace
 
 Tensor binary(BinaryOp op, const Tensor& first, const Tensor& second) {
-  const auto isPlainFloat = [](const Tensor& x) {
-    return x.type() == DType::Float32 && x.packedRows() == nullptr;
-  };
-  if (op == BinaryOp::Add && isPlainFloat(first) && isPlainFloat(second) && first.shape() == second.shape())
-    return sumOfLikeFloats(first, second);
   if (op != BinaryOp::Pow) {
     requireSameKind(first, second);
   } else if (!isFloat(first.type()) && isFloat(second.type())) {
