@@ -26,8 +26,8 @@ include(formats/tflite/schema.cmake)
 
 ql_library(ql_kernels kernels HOT USES ql_tensor PRIVATE ${DNNL_LIBRARY} OpenMP::OpenMP_CXX)
 # Their sums are a convolution's, whose last bits depend on the processor anyway.
-set_source_files_properties(kernels/products/planar.cpp kernels/products/winograd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
-                            COMPILE_OPTIONS -ffp-contract=fast)
+set_source_files_properties(kernels/products/depthwise.cpp kernels/products/planar.cpp kernels/products/winograd.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -ffp-contract=fast)
 ql_library(ql_runtime runtime HOT USES ql_graph)
 ql_library(ql_lowering lowering USES ql_runtime ql_kernels)
 ql_library(ql_match match USES ql_runtime ql_kernels)

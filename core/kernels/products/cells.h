@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #ifdef __x86_64__
@@ -71,6 +72,23 @@ struct OfCodes {
     reals = __builtin_convertvector(reinterpret_cast<Ints8>(sums), Reals);
   }
 };
+
+/// For the short rows of an image, where a call or a loop's own remainder would take longer than the copy.
+template <class Cell>
+[[gnu::always_inline]] inline void copy(const Cell* source, std::int64_t count, Cell* target) {
+  using Floats4 [[gnu::vector_size(16)]] = float;
+  if (count >= 8) {
+    for (std::int64_t next = 0; next < count; next += 8) {
+      const std::int64_t at = std::min(next, count - 8);
+      loose<Floats8>(target + at)->values = loose<Floats8>(source + at)->values;
+    }
+  } else if (count >= 4) {
+    loose<Floats4>(target)->values = loose<Floats4>(source)->values;
+    loose<Floats4>(target + count - 4)->values = loose<Floats4>(source + count - 4)->values;
+  } else {
+    for (std::int64_t at = 0; at < count; ++at) target[at] = source[at];
+  }
+}
 
 /// A sum becomes a result by its channel's factor and bias.
 struct Finish {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/base/crew.h"
 #include "core/base/error.h"
 #include "core/base/memory.h"
 #include "core/kernels/products/onednn.h"
@@ -32,12 +33,24 @@ Shape dimensionsOf(const Shape& shape, Layout layout) {
 }
 
 /// The strides tell oneDNN where those dimensions lie.
-memory::desc activationDescription(const Shape& dimensions, Layout layout) {
-  if (layout == Layout::ChannelsFirst) return denseDescription(dimensions);
+Ints stridesIn(Layout layout, const Shape& dimensions) {
+  if (layout == Layout::ChannelsFirst) return stridesOf(dimensions);
   Ints strides = stridesOf(
       shapeIn(layout, dimensions[0], dimensions[1], spatialShapeOf(dimensions, Layout::ChannelsFirst)));
   std::rotate(strides.begin() + 1, strides.end() - 1, strides.end());
-  return {dimensions, kFloat, strides};
+  return strides;
+}
+
+/// The outputs are cut by the sizes alone, so that the sums are the same on any number of threads. Equal
+/// parts share their compiled code, and parts of whole blocks of channels keep the registers full.
+std::int64_t partsFor(const Shape& weights, std::int64_t groups, std::int64_t pixels) {
+  constexpr std::int64_t kMostParts = 8;
+  constexpr std::int64_t kWorkOfAPart = 1 << 21;
+  constexpr std::int64_t kOutputsOfABlock = 64;
+  std::int64_t parts = std::min(kMostParts, elementCount(weights) * pixels / kWorkOfAPart);
+  while (parts > 1 && (weights[0] % (parts * kOutputsOfABlock) != 0 || (groups > 1 && groups % parts != 0)))
+    --parts;
+  return std::max<std::int64_t>(parts, 1);
 }
 
 void reorder(memory from, memory to) { dnnl::reorder(from, to).execute(dnnl::stream(engine()), from, to); }
@@ -63,6 +76,21 @@ dnnl::convolution_forward::primitive_desc describeDirect(const Shape& source, co
 #endif
 }
 
+/// Holds the memory that it hands out.
+class Workspace {
+ public:
+  memory fresh(const memory::desc& layout) {
+    return viewOf(layout, buffers_.emplace_back(allocate(layout.get_size())).get());
+  }
+  /// `known` itself where it has that layout.
+  memory inLayout(const memory::desc& layout, const memory& known) {
+    return known.get_desc() == layout ? known : fresh(layout);
+  }
+
+ private:
+  std::vector<std::shared_ptr<std::byte>> buffers_;
+};
+
 template <class Work>
 void withOneDnn(Work work) {
   keepOneDnnOnThisThread();
@@ -76,56 +104,88 @@ void withOneDnn(Work work) {
 
 }  // namespace
 
+/// One of so many equal stretches of a tensor's channels.
+struct DirectConvolution::ChannelPart {
+  ChannelPart(Shape whole, Layout layout, std::int64_t parts) : dimensions(std::move(whole)) {
+    const Ints strides = stridesIn(layout, dimensions);
+    dimensions[1] /= parts;
+    description = {dimensions, kFloat, strides};
+    step = dimensions[1] * strides[1];
+  }
+
+  memory within(const float* whole, std::int64_t part) const {
+    return viewOf(description, whole + part * step);
+  }
+
+  Shape dimensions;
+  memory::desc description;
+  std::int64_t step;
+};
+
+/// Computes one part of the outputs.
 struct DirectConvolution::Primitive {
-  memory::desc source;
-  memory::desc target;
+  ChannelPart source;
+  ChannelPart target;
+  bool sharesSource;
   dnnl::convolution_forward::primitive_desc description;
   dnnl::convolution_forward convolution;
-  std::shared_ptr<std::byte> weights;
+  std::vector<std::shared_ptr<std::byte>> weights;  ///< Of each part.
 };
 
 DirectConvolution::DirectConvolution(const Shape& input, const Tensor& weights, const PlacedWindow& window,
                                      Layout layout) {
-  const Shape source = dimensionsOf(input, layout);
-  const Shape target = shapeIn(Layout::ChannelsFirst, input[0], weights.dim(0), window.output);
+  const Shape given = dimensionsOf(input, layout);
+  const std::int64_t groups = given[1] / weights.dim(1);
+  const std::int64_t parts = partsFor(weights.shape(), groups, input[0] * elementCount(window.output));
   Shape grouped = weights.shape();
-  if (const std::int64_t groups = source[1] / weights.dim(1); groups > 1) {
-    grouped[0] /= groups;
-    grouped.insert(grouped.begin(), groups);
-  }
+  grouped[0] /= std::max(groups, parts);
+  if (groups > parts) grouped.insert(grouped.begin(), groups / parts);
   withOneDnn([&] {
-    const auto description = describeDirect(source, grouped, target, window);
-    primitive_ = std::make_shared<const Primitive>(
-        Primitive{activationDescription(source, layout), activationDescription(target, layout), description,
-                  dnnl::convolution_forward(description), allocate(description.weights_desc().get_size())});
-    reorder(viewOf(denseDescription(grouped), weights.bytes()),
-            viewOf(description.weights_desc(), primitive_->weights.get()));
+    const ChannelPart source(given, layout, groups > 1 ? parts : 1);
+    const ChannelPart target(shapeIn(Layout::ChannelsFirst, input[0], weights.dim(0), window.output), layout,
+                             parts);
+    const auto description = describeDirect(source.dimensions, grouped, target.dimensions, window);
+    Primitive primitive{source, target, groups == 1, description, dnnl::convolution_forward(description)};
+    primitive.weights.resize(parts);
+    forEachPiece(parts, [&](std::int64_t part) {
+      primitive.weights[part] = allocate(description.weights_desc().get_size());
+      withOneDnn([&] {
+        reorder(
+            viewOf(denseDescription(grouped), weights.values<float>().data() + part * elementCount(grouped)),
+            viewOf(description.weights_desc(), primitive.weights[part].get()));
+      });
+    });
+    primitive_ = std::make_shared<const Primitive>(std::move(primitive));
   });
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): oneDNN writes through it.
 void DirectConvolution::run(const Tensor& x, const float* biases, float* target) const {
-  withOneDnn([&] {
-    const auto& description = primitive_->description;
-    std::vector<std::shared_ptr<std::byte>> buffers;
-    const auto workspace = [&](const memory::desc& layout) {
-      return viewOf(layout, buffers.emplace_back(allocate(layout.get_size())).get());
-    };
-    const memory given = viewOf(primitive_->source, x.bytes());
-    const memory wanted = viewOf(primitive_->target, target);
-    const memory source =
-        description.src_desc() == primitive_->source ? given : workspace(description.src_desc());
-    const memory results =
-        description.dst_desc() == primitive_->target ? wanted : workspace(description.dst_desc());
+  const Primitive& primitive = *primitive_;
+  const auto& description = primitive.description;
+  const auto sourceOf = [&](std::int64_t part, Workspace& workspace) {
+    const memory given = primitive.source.within(x.values<float>().data(), part);
+    memory source = workspace.inLayout(description.src_desc(), given);
     if (source != given) reorder(given, source);
-    primitive_->convolution.execute(
-        dnnl::stream(engine()),
-        {{DNNL_ARG_SRC, source},
-         {DNNL_ARG_DST, results},
-         {DNNL_ARG_WEIGHTS, viewOf(description.weights_desc(), primitive_->weights.get())},
-         {DNNL_ARG_BIAS, viewOf(description.bias_desc(), biases)},
-         {DNNL_ARG_SCRATCHPAD, workspace(description.scratchpad_desc())}});
-    if (results != wanted) reorder(results, wanted);
+    return source;
+  };
+  Workspace common;
+  memory shared;
+  if (primitive.sharesSource) withOneDnn([&] { shared = sourceOf(0, common); });
+  forEachPiece(std::ssize(primitive.weights), [&](std::int64_t part) {
+    withOneDnn([&] {
+      Workspace own;
+      const memory wanted = primitive.target.within(target, part);
+      const memory results = own.inLayout(description.dst_desc(), wanted);
+      primitive.convolution.execute(
+          dnnl::stream(engine()),
+          {{DNNL_ARG_SRC, shared ? shared : sourceOf(part, own)},
+           {DNNL_ARG_DST, results},
+           {DNNL_ARG_WEIGHTS, viewOf(description.weights_desc(), primitive.weights[part].get())},
+           {DNNL_ARG_BIAS, viewOf(description.bias_desc(), biases + part * primitive.target.dimensions[1])},
+           {DNNL_ARG_SCRATCHPAD, own.fresh(description.scratchpad_desc())}});
+      if (results != wanted) reorder(results, wanted);
+    });
   });
 }
 

@@ -16,6 +16,7 @@ class DirectConvolution {
   void run(const Tensor& x, const float* biases, float* target) const;
 
  private:
+  struct ChannelPart;
   struct Primitive;
   std::shared_ptr<const Primitive> primitive_;
 };

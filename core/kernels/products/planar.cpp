@@ -64,7 +64,7 @@ class PlanarConvolution::Run {
         channels_(method.weights_.dim(1)),
         outputs_(method.weights_.dim(0)),
         depth_(std::ssize(method.operands_)),
-        pixels_(elementCount(method.window_.output)),
+        pixels_(elementCount(method.plane_.window().output)),
         storage_(allocate((channels_ * method.channelCells_ + kLanes) * sizeof(Cell))),
         sorted_(reinterpret_cast<Cell*>(storage_.get())) {}
 
@@ -73,20 +73,23 @@ class PlanarConvolution::Run {
     constexpr std::int64_t kFewestPieces = 8;
     constexpr std::int64_t kFewestOutputsOfAPiece = 128;
     constexpr std::int64_t kWorkOfAPiece = 1 << 20;
-    const std::int64_t vectors = vectorsIn(method_.window_);
+    const std::int64_t vectors = vectorsIn(method_.plane_.window());
     const std::int64_t blocks = (vectors + kMostVectors - 1) / kMostVectors;
     const std::int64_t parts =
         std::max<std::int64_t>(std::min(kFewestPieces / blocks, outputs_ / kFewestOutputsOfAPiece), 1);
     const std::int64_t stretches =
         std::clamp<std::int64_t>(pixels_ * depth_ * outputs_ / kWorkOfAPiece, 1, blocks);
     const std::int64_t sortings = std::min(channels_, kFewestPieces);
-    const std::int64_t plane = elementCount(method_.window_.input);
+    const std::int64_t plane = elementCount(method_.plane_.window().input);
     for (std::int64_t image = 0; image < x.dim(0); ++image, target += outputs_ * pixels_) {
       const Cell* source = x.values<Cell>().data() + image * channels_ * plane;
       forEachPiece(sortings, [&](std::int64_t piece) {
         for (std::int64_t channel = channels_ * piece / sortings;
-             channel < channels_ * (piece + 1) / sortings; ++channel)
-          sort(source + channel * plane, sorted_ + channel * method_.channelCells_);
+             channel < channels_ * (piece + 1) / sortings; ++channel) {
+          Cell* const sorted = sorted_ + channel * method_.channelCells_;
+          if (method_.plane_.isPadded()) std::fill_n(sorted, method_.channelCells_, Cell{});
+          method_.plane_.sort(source + channel * plane, sorted);
+        }
       });
       forEachPiece(stretches * parts, [&](std::int64_t piece) {
         const auto panel = allocate((depth_ * kMostVectors + 1) * kLanes * sizeof(Cell));
@@ -94,7 +97,7 @@ class PlanarConvolution::Run {
         const std::int64_t part = piece / stretches;
         for (std::int64_t index = blocks * stretch / stretches; index < blocks * (stretch + 1) / stretches;
              ++index) {
-          const Block block(method_.window_, method_.columns_.length, vectors * index / blocks,
+          const Block block(method_.plane_.window(), method_.plane_.rowCells(), vectors * index / blocks,
                             vectors * (index + 1) / blocks);
           const auto sum =
               block.vectors == kMostVectors ? &Run::sumBlock<kMostVectors> : &Run::sumBlock<kMostVectors - 1>;
@@ -106,37 +109,6 @@ class PlanarConvolution::Run {
   }
 
  private:
-  [[QL_AVX2]] void sort(const Cell* source, Cell* target) const {
-    const PlacedWindow& window = method_.window_;
-    const std::int64_t length = method_.columns_.length;
-    const std::int64_t stride = window.strides[1];
-    if (window.size == Ints{1, 1} && window.strides == Ints{1, 1} && window.output == window.input) {
-      std::copy_n(source, pixels_, target);
-      return;
-    }
-    std::fill_n(target, method_.channelCells_, Cell{});
-    for (const std::int64_t rowRemainder : method_.rows_.remainders) {
-      for (const std::int64_t remainder : method_.columns_.remainders) {
-        const std::int64_t start = remainder - window.before[1];
-        const auto countBelow = [&](std::int64_t end) {
-          return std::clamp<std::int64_t>((end - start + stride - 1) / stride, 0, length);
-        };
-        const std::int64_t first = countBelow(0);
-        const std::int64_t end = countBelow(window.input[1]);
-        for (std::int64_t index = 0; index < method_.rows_.length; ++index, target += length) {
-          const std::int64_t row = index * window.strides[0] + rowRemainder - window.before[0];
-          if (row < 0 || row >= window.input[0] || first >= end) continue;
-          const Cell* line = source + row * window.input[1] + start + first * stride;
-          if (stride == 2) {
-            for (std::int64_t i = 0; i < end - first; ++i) target[first + i] = line[2 * i];
-          } else {
-            for (std::int64_t i = 0; i < end - first; ++i) target[first + i] = line[stride * i];
-          }
-        }
-      }
-    }
-  }
-
   /// A count that is known, and not 0, keeps the copies in registers.
   template <int Count>
   [[QL_AVX2]] void gather(const Block& block, std::int64_t width, Cell* panel) const {
@@ -215,41 +187,21 @@ class PlanarConvolution::Run {
   Cell* sorted_;
 };
 
-PlanarConvolution::Phases::Phases(const PlacedWindow& window, int axis)
-    : length(window.output[axis] + (window.reach(axis) - 1) / window.strides[axis]) {
-  for (std::int64_t tap = 0; tap < window.size[axis]; ++tap) {
-    const auto [shift, remainder] = std::div(tap * window.dilations[axis], window.strides[axis]);
-    shiftOfTap.push_back(shift);
-    phaseOfTap.push_back(std::ranges::find(remainders, remainder) - remainders.begin());
-    if (phaseOfTap.back() == std::ssize(remainders)) remainders.push_back(remainder);
-  }
-}
-
 bool PlanarConvolution::suits(const Shape& weights, const PlacedWindow& window) {
   constexpr std::int64_t kFewestOutputs = 16;
   constexpr std::int64_t kFewestVectors = 4;
-  // A window that reaches mostly into the padding would have far more cells sorted than there are.
-  const auto isModest = [&](int axis) { return window.reach(axis) <= 2 * window.input[axis]; };
-  return window.size.size() == 2 && weights[0] >= kFewestOutputs && weights[1] > 0 &&
-         vectorsIn(window) >= kFewestVectors && isModest(0) && isModest(1);
+  return SortedPlane::suits(window) && weights[0] >= kFewestOutputs && weights[1] > 0 &&
+         vectorsIn(window) >= kFewestVectors;
 }
 
 PlanarConvolution::PlanarConvolution(Tensor weights, PlacedWindow window)
-    : weights_(std::move(weights)), window_(std::move(window)), rows_(window_, 0), columns_(window_, 1) {
-  const std::int64_t plane = rows_.length * columns_.length;
-  const std::int64_t columnPhases = std::ssize(columns_.remainders);
-  // An odd number of cache lines keeps the channels from falling on the same sets.
-  channelCells_ =
-      ((std::ssize(rows_.remainders) * columnPhases * plane + kCellsInALine - 1) / kCellsInALine | 1) *
-      kCellsInALine;
+    : weights_(std::move(weights)),
+      plane_(std::move(window)),
+      // An odd number of cache lines keeps the channels from falling on the same sets.
+      channelCells_(((plane_.cells() + kCellsInALine - 1) / kCellsInALine | 1) * kCellsInALine) {
   for (std::int64_t channel = 0; channel < weights_.dim(1); ++channel) {
-    for (std::int64_t row = 0; row < window_.size[0]; ++row) {
-      for (std::int64_t column = 0; column < window_.size[1]; ++column) {
-        const std::int64_t phase = rows_.phaseOfTap[row] * columnPhases + columns_.phaseOfTap[column];
-        operands_.push_back(channel * channelCells_ + phase * plane +
-                            rows_.shiftOfTap[row] * columns_.length + columns_.shiftOfTap[column]);
-      }
-    }
+    for (const std::int64_t operand : plane_.operands())
+      operands_.push_back(channel * channelCells_ + operand);
   }
 }
 

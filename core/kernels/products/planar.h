@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/kernels/products/cells.h"
-#include "core/kernels/spatial/window.h"
+#include "core/kernels/products/sorted_plane.h"
 #include "core/tensor/tensor.h"
 
 namespace ql {
@@ -23,21 +23,8 @@ class PlanarConvolution {
   template <class Arithmetic>
   class Run;
 
-  /// Along one axis, padded positions are sorted by their remainder under the stride. The pixels that one tap
-  /// meets then lie side by side.
-  struct Phases {
-    Phases(const PlacedWindow& window, int axis);
-
-    Ints remainders;
-    std::int64_t length;
-    Ints phaseOfTap;
-    Ints shiftOfTap;
-  };
-
   Tensor weights_;
-  PlacedWindow window_;
-  Phases rows_;
-  Phases columns_;
+  SortedPlane plane_;
   std::int64_t channelCells_;
   /// For each weight of an output, where the first pixel's operand lies among the sorted cells.
   Ints operands_;

@@ -43,20 +43,22 @@ PreparedConvolution::PreparedConvolution(ConvolutionSetup given, const ExpectedS
   requireMemory(elementCount(output_) * sizeof(float));
   if (sums == KindOfSums::Plain) largestRowSum_ = largestAbsoluteSum(ordered, WeightLayout::OI);
   factors_.assign(outputs, 1);
-  if (elementCount(output_) > 0) chooseMethod(ordered, placed, groups == 1 ? cells::lanesHere() : 0, scales);
+  if (elementCount(output_) > 0) chooseMethod(ordered, placed, groups, scales);
 }
 
 /// With 16 lanes, oneDNN's plain sums of floats are as quick as ours of codes with 8.
-void PreparedConvolution::chooseMethod(Tensor weights, const PlacedWindow& window, int lanes,
+void PreparedConvolution::chooseMethod(Tensor weights, const PlacedWindow& window, std::int64_t groups,
                                        const ExpectedScales& scales) {
   const Layout layout = setup.options.layout;
-  const bool hasPlanes = lanes == 8 && layout == Layout::ChannelsFirst;
-  const bool byTiles = lanes > 0 && setup.sums != KindOfSums::Plain &&
+  const int lanes = cells::lanesHere();
+  const bool hasPlanes = lanes > 0 && layout == Layout::ChannelsFirst;
+  const bool hasNarrowPlanes = hasPlanes && lanes == 8;
+  const bool byTiles = groups == 1 && lanes > 0 && setup.sums != KindOfSums::Plain &&
                        Winograd::suits(weights.shape(), window, setup.input[0]);
-  const bool byPlanes = hasPlanes && PlanarConvolution::suits(weights.shape(), window);
+  const bool byPlanes = groups == 1 && hasNarrowPlanes && PlanarConvolution::suits(weights.shape(), window);
   if (setup.sums == KindOfSums::OfCodes) {
     // Winograd's method takes cells by sixteens, and there are half as many as channels.
-    const bool suits = byTiles ? hasPlanes && weights.dim(1) % 32 == 0 : byPlanes;
+    const bool suits = byTiles ? hasNarrowPlanes && weights.dim(1) % 32 == 0 : byPlanes;
     if (!suits || weights.size() / weights.dim(0) > kMostProductsOfCodes) return;
     weights = pairedCodes(weights, scales.weights);
     if (!weights) return;
@@ -69,6 +71,8 @@ void PreparedConvolution::chooseMethod(Tensor weights, const PlacedWindow& windo
     winograd_.emplace(weights, window, layout, lanes);
   } else if (byPlanes) {
     planar_.emplace(weights, window);
+  } else if (hasPlanes && DepthwiseConvolution::suits(weights.shape(), window)) {
+    depthwise_.emplace(weights, window);
   } else {
     direct_.emplace(setup.input, weights, window, layout);
   }
@@ -85,6 +89,7 @@ Tensor PreparedConvolution::run(const Tensor& x, const Tensor& bias, DType type)
   float* target = result.mutableValues<float>().data();
   if (winograd_ && !winograd_->run(x, finish, target)) return {};
   if (planar_) planar_->run(x, finish, target);
+  if (depthwise_) depthwise_->run(x, finish.biases, target);
   if (direct_) direct_->run(x, finish.biases, target);
   return result;
 }

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/kernels/products/convolution.h"
+#include "core/kernels/products/depthwise.h"
 #include "core/kernels/products/direct_convolution.h"
 #include "core/kernels/products/planar.h"
 #include "core/kernels/products/winograd.h"
@@ -27,7 +28,7 @@ class PreparedConvolution {
   PreparedConvolution(ConvolutionSetup given, const ExpectedScales& scales);
 
   /// Of sums of codes, false where the weights or the processor do not allow them.
-  bool hasMethod() const { return winograd_ || planar_ || direct_; }
+  bool hasMethod() const { return winograd_ || planar_ || depthwise_ || direct_; }
   /// Known for plain sums.
   double largestRowSum() const { return largestRowSum_; }
 
@@ -37,13 +38,15 @@ class PreparedConvolution {
   const ConvolutionSetup setup;
 
  private:
-  void chooseMethod(Tensor weights, const PlacedWindow& window, int lanes, const ExpectedScales& scales);
+  void chooseMethod(Tensor weights, const PlacedWindow& window, std::int64_t groups,
+                    const ExpectedScales& scales);
 
   Shape output_;
   double largestRowSum_ = 0;
   std::vector<float> factors_;
   std::optional<Winograd> winograd_;
   std::optional<PlanarConvolution> planar_;
+  std::optional<DepthwiseConvolution> depthwise_;
   std::optional<DirectConvolution> direct_;
 };
 

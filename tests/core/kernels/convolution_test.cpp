@@ -3,6 +3,7 @@
 #include "core/base/crew.h"
 #include "core/kernels/arithmetic/elementwise.h"
 #include "core/kernels/moving/movement.h"
+#include "core/kernels/products/depthwise.h"
 #include "core/kernels/products/paired_codes.h"
 #include "core/kernels/products/planar.h"
 #include "core/kernels/products/winograd.h"
@@ -173,6 +174,59 @@ TEST(PlanarConvolution, AgreesWithThePlainSumAndIsExactOnCodes) {
               expected.toInts());
   });
   EXPECT_GE(tried, 6);
+}
+
+TEST(DepthwiseConvolution, AgreesWithThePlainSum) {
+  if (cells::lanesHere() == 0) GTEST_SKIP() << "This processor has no AVX2.";
+  forEachSeed(40, [](std::mt19937& random) {
+    Case c(random);
+    c.axes = 2;
+    c.inputs = 1;
+    c.window = randomWindow(random, 2);
+    c.spatial = {randomBetween(random, 5, 12), randomBetween(random, 5, 27)};
+    const Tensor x = randomCodes(random, Ints{c.input[0], c.groups} + c.spatial);
+    const Tensor weights = randomCodes(random, Ints{c.groups * c.outputs, 1} + c.window.size);
+    const Tensor bias = randomCodes(random, {weights.dim(0)});
+    const Tensor expected = plainConvolution(c, x, weights, bias);
+    Tensor result = Tensor::filled(DType::Float32, expected.shape(), NAN);
+    DepthwiseConvolution(weights, placeWindow(c.window, c.spatial))
+        .run(x, bias.values<float>().data(), result.mutableValues<float>().data());
+    EXPECT_EQ(result.toDoubles(), expected.toDoubles());
+  });
+}
+
+/// The rows are summed together with the cells between them, which must reach no result.
+TEST(DepthwiseConvolution, KeepsAnInfiniteValueInsideItsWindows) {
+  Tensor x = Tensor::filled(DType::Float32, {1, 2, 6, 6}, 1);
+  x.mutableValues<float>()[5 * 6] = INFINITY;
+  const Convolution convolve({.window = {.before = {1, 1}, .after = {1, 1}}});
+  const std::vector<double> sums = convolve(x, Tensor::filled(DType::Float32, {2, 1, 3, 3}, 1)).toDoubles();
+  EXPECT_EQ(std::ranges::count_if(sums, [](double sum) { return !std::isfinite(sum); }), 4);
+}
+
+/// Each has enough work to be cut into parts. One output at a time is too few for that.
+TEST(DirectConvolution, GivesInPartsWhatItGivesForEachOutputAlone) {
+  std::mt19937 random(1);
+  for (const auto& [groups, inputs, length] :
+       {std::tuple(1, 24, 160), std::tuple(3, 24, 160), std::tuple(6, 24, 160), std::tuple(192, 1, 4000)}) {
+    const Tensor x = randomCodes(random, {2, std::int64_t{groups} * inputs, length});
+    const Tensor weights = randomCodes(random, {192, inputs, 5});
+    const Tensor bias = randomCodes(random, {192});
+    const auto stretchOf = [](const Tensor& all, int axis, std::int64_t first, std::int64_t count) {
+      std::vector<SliceRange> ranges(all.rank());
+      ranges[axis] = {.begin = first, .end = first + count};
+      return slice(all, ranges);
+    };
+    const Crew crew(2);
+    const Tensor first = Convolution({})(x, weights, bias);
+    const Tensor last = Convolution({.layout = Layout::ChannelsLast})(transpose(x, {0, 2, 1}), weights, bias);
+    EXPECT_TRUE(identical(transpose(last, {0, 2, 1}), first)) << groups;
+    for (const std::int64_t output : {0, 63, 64, 127, 128, 191}) {
+      const Tensor alone = Convolution({})(stretchOf(x, 1, output / (192 / groups) * inputs, inputs),
+                                           stretchOf(weights, 0, output, 1), stretchOf(bias, 0, output, 1));
+      EXPECT_TRUE(identical(stretchOf(first, 1, output, 1), alone)) << groups << ' ' << output;
+    }
+  }
 }
 
 TEST(PairedCodes, AreAbsentUnlessEachValueIsOnItsGrid) {
