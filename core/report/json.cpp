@@ -130,10 +130,9 @@ void addDescriptions(Json& root, const Results& results) {
                     {"weight_bytes", scheme.weightBytes},
                     {"float_layers", jsonOf(floatLayerTable(results.mainModel(), results.scheme))}};
   root["quantizers"] = jsonOf(quantizerTable(results.mainModel()));
-  Json names = Json::array();
-  for (const NodeId node : results.names->nodes.ids())
-    sealIfOneOfMany(names.emplace_back(originsOf(*results.names, node)), results.names->nodes.size());
-  root["names"] = std::move(names);
+  root["names"] = sealedList(results.names->nodes.size(), [&](std::size_t node) {
+    return originsOf(*results.names, NodeId(static_cast<int>(node)));
+  });
 }
 
 Json summaryOf(const TargetCoverage& result) {

@@ -67,14 +67,13 @@ std::string csvOf(const Table& table) {
 
 Json jsonOf(const Table& table) {
   const std::vector<Column> columns = table.dataColumns();
-  Json rows = Json::array();
-  for (const int item : table.items) {
-    Json& row = rows.emplace_back(Json::object());
-    row.get_ref<Json::object_t&>().reserve(columns.size());
-    for (const Column& column : columns) row[column.key] = std::visit(ToJson(), column.cell(item).value);
-    sealIfOneOfMany(row, table.items.size());
-  }
-  return rows;
+  return sealedList(table.items.size(), [&](std::size_t index) {
+    Json::object_t row;
+    row.reserve(columns.size());
+    for (const Column& column : columns)
+      row[column.key] = std::visit(ToJson(), column.cell(table.items[index]).value);
+    return Json(std::move(row));
+  });
 }
 
 }  // namespace ql

@@ -18,6 +18,8 @@ using Json = nlohmann::ordered_json;
 /// A document takes many times the memory of its text. So in a report, an item of a long list is replaced by
 /// its text as soon as it is complete, held as a binary value. Only reportText() can write that.
 void sealIfOneOfMany(Json& item, std::size_t count);
+/// A list whose items are made and sealed on the crew's threads, in any order.
+Json sealedList(std::size_t count, const std::function<Json(std::size_t)>& itemAt);
 /// Indented, with each list of plain values and each sealed item on one line.
 PiecewiseContent reportText(Json document);
 

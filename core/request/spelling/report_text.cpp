@@ -18,54 +18,60 @@ bool holdsSealed(const Json& value) {
   return value.is_primitive() ? value.is_binary() : std::ranges::any_of(value, holdsSealed);
 }
 
+void appendSealed(std::string& text, const Json& sealed, std::size_t depth) {
+  std::string_view rest(reinterpret_cast<const char*>(sealed.get_binary().data()),
+                        sealed.get_binary().size());
+  for (std::size_t end = rest.find('\n'); end != std::string_view::npos; end = rest.find('\n')) {
+    text.append(rest.substr(0, end + 1)).append(depth, ' ');
+    rest.remove_prefix(end + 1);
+  }
+  text += rest;
+}
+
 /// Hands `text` to `write`, if there is one, whenever it is long.
 void appendIndented(std::string& text, const Json& value, std::size_t depth, const ByteSink& write = {}) {
   constexpr std::size_t kPieceBytes = 256 << 10;
-  const auto handOver = [&] {
-    if (!write || text.size() < kPieceBytes) return;
+  if (write && text.size() >= kPieceBytes) {
     write(text);
     text.clear();
-  };
-  handOver();
-  if (value.is_binary()) {
-    text.append(reinterpret_cast<const char*>(value.get_binary().data()), value.get_binary().size());
-    return;
   }
+  if (value.is_binary()) return appendSealed(text, value, depth);
   if (takesOneLine(value)) {
     text += lineOf(value);
     return;
   }
-  // Turning numbers into text takes most of the time, and most of them lie in the list of layers.
-  std::vector<std::string> items(value.is_array() && depth == 1 && !holdsSealed(value) ? value.size() : 0);
-  forEachPiece(std::ssize(items),
-               [&](std::int64_t index) { appendIndented(items[index], value[index], depth + 1); });
   text += value.is_array() ? '[' : '{';
   for (auto item = value.begin(); item != value.end(); ++item) {
     text.append(item == value.begin() ? "\n" : ",\n").append(depth + 1, ' ');
     if (value.is_object()) text += lineOf(item.key()) + ": ";
-    if (items.empty()) {
-      appendIndented(text, *item, depth + 1, write);
-    } else {
-      text += items[item - value.begin()];
-      handOver();
-    }
+    appendIndented(text, *item, depth + 1, write);
   }
   text.append("\n").append(depth, ' ') += value.is_array() ? ']' : '}';
+}
+
+constexpr std::size_t kManyItems = 1000;
+
+/// Each of many takes one line, unless it holds a long list of its own.
+Json sealed(const Json& item, std::size_t count) {
+  std::string text;
+  if (count < kManyItems || holdsSealed(item)) {
+    appendIndented(text, item, 0);
+  } else {
+    text = lineOf(item);
+  }
+  return Json::binary({text.begin(), text.end()});
 }
 
 }  // namespace
 
 void sealIfOneOfMany(Json& item, std::size_t count) {
-  constexpr std::size_t kMany = 1000;
-  if (count < kMany || !item.is_structured()) return;
-  std::string line;
-  // An item may hold a long list of its own.
-  if (holdsSealed(item)) {
-    appendIndented(line, item, 0);
-  } else {
-    line = lineOf(item);
-  }
-  item = Json::binary({line.begin(), line.end()});
+  if (count >= kManyItems && item.is_structured()) item = sealed(item, count);
+}
+
+Json sealedList(std::size_t count, const std::function<Json(std::size_t)>& itemAt) {
+  Json::array_t items(count);
+  forEachPiece(std::ssize(items), [&](std::int64_t index) { items[index] = sealed(itemAt(index), count); });
+  return items;
 }
 
 PiecewiseContent reportText(Json document) {

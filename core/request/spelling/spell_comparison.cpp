@@ -284,12 +284,21 @@ void spellComparison(const Archive& root, Comparison& comparison, std::vector<La
   inputs["samples"].tell(comparison.samples.size());
   root["seconds"].number(comparison.seconds);
   root["outputs"].list(comparison.outputs, std::bind_front(&ComparisonSpeller::output, &speller));
-  std::size_t index = 0;
-  root["layers"].list(comparison.layers, [&](const Archive& item, LayerResult& layer) {
-    if (index == quantizers.size()) quantizers.emplace_back();
-    speller.layer(item, layer, quantizers[index++]);
-    if (!root.stores()) layer = LayerResult();
-  });
+  if (root.stores()) {
+    std::size_t index = 0;
+    root["layers"].list(comparison.layers, [&](const Archive& item, LayerResult& layer) {
+      if (index == quantizers.size()) quantizers.emplace_back();
+      speller.layer(item, layer, quantizers[index++]);
+    });
+  } else {
+    root["layers"].tell(sealedList(layers, [&](std::size_t index) {
+      Json item;
+      LayerResult layer = std::move(comparison.layers[index]);
+      LayerQuantizers unused;
+      speller.layer(Archive(item, Archive::Way::Report), layer, unused);
+      return item;
+    }));
+  }
   root["samples"].list(comparison.samples, spellSample);
   root["samples"].check(!comparison.samples.empty());
   if (root.reading() || comparison.tensors) spellTensorReport(root["weight_file"], comparison.tensors);

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "core/base/crew.h"
 #include "core/request/spelling/archive.h"
 
 namespace ql::test {
@@ -21,6 +22,17 @@ TEST(ReportText, ReadsBackWhateverWasSealed) {
     EXPECT_EQ(Json::parse(wholeOf(reportText(document))), (Json{{"rows", expected}}));
     EXPECT_EQ(count > 0 && document["rows"][0].is_binary(), count == 1200);
   }
+}
+
+TEST(ReportText, WritesAListThatThreadsSealedAsItWritesAPlainOne) {
+  const auto itemAt = [](std::size_t index) {
+    return Json{{"name", "a\nb"}, {"inner", {{"index", index}, {"values", {1.5, nullptr}}}}};
+  };
+  Json plain = Json::array();
+  for (std::size_t index = 0; index < 200; ++index) plain.push_back(itemAt(index));
+  const Crew crew(3);
+  EXPECT_EQ(wholeOf(reportText({{"after", {{"rows", sealedList(plain.size(), itemAt)}}}})),
+            wholeOf(reportText({{"after", {{"rows", plain}}}})));
 }
 
 TEST(ReportText, ComesInSmallPiecesThatAddUp) {
