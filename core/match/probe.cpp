@@ -41,29 +41,33 @@ Sighting sight(const Tensor& tensor) {
 
 }  // namespace
 
-Probe probePlan(const Plan& plan, const Tensors& inputs, Form form) {
+Probe probePlan(const Plan& plan, const Tensors& inputs, std::map<SlotId, Tensor>* outputs) {
   Slots wanted = slotsOf(plan.graph().inputs);
   for (const Step& step : plan.steps()) {
-    if (step.form != form && step.form != Form::Both) continue;
+    if (step.form != Form::Written && step.form != Form::Both) continue;
     std::ranges::copy_if(step.outputs, std::back_inserter(wanted),
                          [&](SlotId slot) { return slot != kNone && !plan.isConstant(slot); });
   }
   Probe probe;
   probe.sightings.resize(plan.slotCount());
   probe.failureOf.assign(plan.slotCount(), kNone);
-  const Program program(plan, form, wanted);
+  const Program program(plan, Form::Written, wanted);
   Execution execution(program);
   execution.feedInputs(inputs);
+  ById<SlotId, std::uint8_t> isOutput(plan.slotCount());
+  for (const SlotId slot : slotsOf(plan.graph().outputs)) isOutput[slot] = 1;
   std::map<NodeId, int> failureOfNode;
   for (const SlotId slot : wanted) {
     Refusal refusal;
     try {
-      probe.sightings[slot] = sight(execution.take(slot));
+      const Tensor tensor = execution.take(slot);
+      probe.sightings[slot] = sight(tensor);
+      if (outputs != nullptr && isOutput[slot]) (*outputs)[slot] = tensor;
       continue;
     } catch (const NodeFailure& failure) {
       refusal = failure.refusal();
     } catch (const Error& error) {
-      const StepId producer = plan.producerOf(slot, form);
+      const StepId producer = plan.producerOf(slot, Form::Written);
       if (producer == kNone) throw;
       refusal = {.node = plan.step(producer).node, .reason = error.what(), .forMemory = error.forMemory()};
     }

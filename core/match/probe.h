@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include <map>
 #include "core/runtime/plan.h"
 
 namespace ql {
@@ -25,7 +26,8 @@ struct Probe {
   std::vector<Refusal> failures;
 };
 
-Probe probePlan(const Plan& plan, const Tensors& inputs, Form form = Form::Written);
+/// Runs the written form. `outputs`, if given, gets those of the graph's outputs that a step computed.
+Probe probePlan(const Plan& plan, const Tensors& inputs, std::map<SlotId, Tensor>* outputs = nullptr);
 
 /// Pearson's, over the places where both are finite; 0 when there is too little to tell.
 double correlation(const std::vector<float>& first, const std::vector<float>& second);

@@ -70,11 +70,13 @@ void PreparedPair::prepare(const Progress& progress) {
   const Sided<Tensors> first = inputsFor(firstUsableSample());
   const bool areDecoders = models_.reference->file->weightFile && models_.quantized->file->weightFile &&
                            first.reference.size() == 1;
+  std::map<SlotId, Tensor> answers;
   forEachInParallel(2, threadsFor(2), progress, [&](int /*worker*/, std::int64_t index) {
     const Side side = kSides[index];
-    anatomies_[side].emplace(std::move(flows[side]), areDecoders
-                                                         ? probeDecoder(plan(side), first[side].front())
-                                                         : probePlan(plan(side), first[side]));
+    anatomies_[side].emplace(
+        std::move(flows[side]),
+        areDecoders ? probeDecoder(plan(side), first[side].front())
+                    : probePlan(plan(side), first[side], side == Side::Reference ? &answers : nullptr));
   });
   for (const Side side : kSides) {
     for (const Refusal& failure : anatomy(side).probe().failures) {
@@ -86,7 +88,7 @@ void PreparedPair::prepare(const Progress& progress) {
   const std::vector<Quantizer>& quantizers = models_.quantized->quantizers;
   for (int index = 0; index < quantizers.size(); ++index)
     quantizerOfSlot_.emplace(quantizers[index].slot, index);
-  judge_.emplace(*this, first.reference, options_.task);
+  judge_.emplace(*this, first.reference, std::move(answers), options_.task);
 }
 
 Sided<ValueId> PreparedPair::valuesAt(const TapPair& pair) const {

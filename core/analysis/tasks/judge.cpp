@@ -86,7 +86,9 @@ bool selects(const std::string& kind) {
   return suppresses(kind) || kind == "TopK" || kind == "ArgMax" || kind == "ArgMin" || kind == "NonZero";
 }
 
-Judge::Judge(const PreparedPair& pair, const Tensors& first, std::optional<TaskKind> wanted) : pair_(pair) {
+Judge::Judge(const PreparedPair& pair, const Tensors& first, std::map<SlotId, Tensor> known,
+             std::optional<TaskKind> wanted)
+    : pair_(pair) {
   const Anatomy& model = pair.anatomy(Side::Reference);
   const Graph& graph = model.plan().graph();
   const std::vector<Output>& outputs = pair.matching().outputs;
@@ -94,13 +96,14 @@ Judge::Judge(const PreparedPair& pair, const Tensors& first, std::optional<TaskK
     return namesCache(model.plan().value(output.taps.reference.slot).name);
   };
   const bool onlyCaches = std::ranges::all_of(outputs, isCache);
-  Slots slots;
+  Slots unknown;
   for (int index = 0; index < outputs.size(); ++index) {
     if (!onlyCaches && isCache(outputs[index])) {
       cacheOutputs_.push_back(index);
     } else if (pair.measurable(outputs[index])) {
       outputs_.push_back(index);
-      slots.push_back(outputs[index].taps.reference.slot);
+      if (const SlotId slot = outputs[index].taps.reference.slot; !known.contains(slot))
+        unknown.push_back(slot);
     }
   }
   TaskClues clues{.hasCache = !cacheOutputs_.empty(), .hasLabels = std::ranges::max(pair.labelsOf(0)) >= 0};
@@ -114,9 +117,10 @@ Judge::Judge(const PreparedPair& pair, const Tensors& first, std::optional<TaskK
   for (const Group& group : model.groups())
     suppressed.push_back(suppresses(group.kind) ||
                          std::ranges::any_of(group.inputs, [&](int input) { return suppressed[input]; }));
-  const Tensors held = runPlan(model.plan(), first, slots);
-  for (std::size_t index = 0; index < held.size(); ++index)
-    clues.outputs.push_back(clueFor(pair, outputs_[index], held[index], suppressed));
+  const Tensors computed = runPlan(model.plan(), first, unknown);
+  for (std::size_t index = 0; index < computed.size(); ++index) known[unknown[index]] = computed[index];
+  for (const int index : outputs_)
+    clues.outputs.push_back(clueFor(pair, index, known.at(outputs[index].taps.reference.slot), suppressed));
   recognise(std::move(clues), wanted);
 }
 

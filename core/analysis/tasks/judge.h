@@ -11,8 +11,10 @@ class PreparedPair;
 /// Knows what a pair's outputs are for, and judges them by that. Any thread may call.
 class Judge {
  public:
-  /// `first` are the reference's inputs on some sample. Throws if no output can be read as `wanted`.
-  Judge(const PreparedPair& pair, const Tensors& first, std::optional<TaskKind> wanted);
+  /// `first` are the reference's inputs on some sample, and `known` what has been computed of them already.
+  /// Throws if no output can be read as `wanted`.
+  Judge(const PreparedPair& pair, const Tensors& first, std::map<SlotId, Tensor> known,
+        std::optional<TaskKind> wanted);
 
   using Tallies = std::vector<TaskTally>;
   using Held = std::function<Tensor(Side, SlotId)>;
