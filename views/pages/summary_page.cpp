@@ -149,8 +149,7 @@ Card* verdictCard(Workspace& workspace) {
   content->addWidget(iconLabel(iconOf(toneOf(comparison.verdict)), 28), 0, Qt::AlignTop);
   content->addLayout(words, 1);
   QVBoxLayout* actions = column({taskChooser(documents), nullptr});
-  const bool harmed =
-      comparison.verdict.answers == Answers::Lost || comparison.verdict.answers == Answers::Degraded;
+  const bool harmed = isHarmed(comparison.verdict.answers);
   if (harmed && !documents.isOfDump() && !documents.provisional()) {
     actions->insertWidget(0, primaryButton(qtr("Repair the model"), [&workspace] {
                             if (!workspace.repairing.running() &&

@@ -41,7 +41,7 @@ void judgeWithDevice(Comparison& comparison, const PreparedPair& pair) {
   Verdict& verdict = comparison.verdict = verdictOn(pair, comparison);
   const DeviceResult& device = *comparison.device;
   if (!device.failure.empty()) return;
-  const bool harmed = device.answers == Answers::Degraded || device.answers == Answers::Lost;
+  const bool harmed = isHarmed(device.answers);
   const std::string ofFile = tr("As the file is written: {}", verdict.headline);
   if (harmed && (verdict.answers == Answers::Unknown || device.answers > verdict.answers)) {
     verdict.answers = device.answers;

@@ -54,7 +54,7 @@ std::optional<Finding> causeInDump(DeviceInquiry& inquiry, const Judgement& judg
   std::vector<int> departing = inquiry.departingPoints();
   std::erase_if(departing, [&](int point) { return sqnrAt(point) > all[all.size() / 2] - kStandsOutDb; });
   if (departing.empty()) {
-    if (answers != Answers::Degraded && answers != Answers::Lost) return std::nullopt;
+    if (!isHarmed(answers)) return std::nullopt;
     return Finding{
         .kind = FindingKind::Spread,
         .severity = answers == Answers::Lost ? Severity::Error : Severity::Warning,

@@ -72,11 +72,14 @@ std::vector<double> largestOfChannels(const Tensor& weights) {
   return largest;
 }
 
+double nthSmallest(std::vector<double>& values, std::size_t place) {
+  const auto nth = values.begin() + static_cast<std::ptrdiff_t>(place);
+  std::ranges::nth_element(values, nth);
+  return *nth;
+}
+
 double medianOf(std::vector<double> values) {
-  if (values.empty()) return kUndefined;
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
+  return values.empty() ? kUndefined : nthSmallest(values, values.size() / 2);
 }
 
 Picture valuesAgainst(const Histogram& values, Range range, std::string title) {

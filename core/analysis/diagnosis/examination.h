@@ -64,9 +64,7 @@ struct Examination {
   /// The reference's own values: evidence drawn from them cannot be a symptom of a fault upstream.
   Histogram valuesOf(int index) const { return measurements.references[index].histogram(); }
   bool measured(int index) const { return measurements.references[index].anyFinite(); }
-  bool harmed() const {
-    return comparison.verdict.answers == Answers::Degraded || comparison.verdict.answers == Answers::Lost;
-  }
+  bool harmed() const { return isHarmed(comparison.verdict.answers); }
   /// Never packed.
   WeightPair weightsOf(const WeightEvidence& evidence) const;
 
@@ -95,6 +93,8 @@ double ordinaryDb(int bits);
 
 /// As largestAlong() axis 0, of output-major weights that may be a packed matrix.
 std::vector<double> largestOfChannels(const Tensor& weights);
+/// Counted from 0. Reorders the values.
+double nthSmallest(std::vector<double>& values, std::size_t place);
 double medianOf(std::vector<double> values);
 Picture valuesAgainst(const Histogram& values, Range range, std::string title);
 

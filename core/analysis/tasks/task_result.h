@@ -27,6 +27,7 @@ std::vector<std::string> taskNames();
 /// Whether the quantized model still does the task as the reference does. The first three run from best to
 /// worst.
 enum class Answers : std::uint8_t { Kept, Degraded, Lost, Unknown };
+constexpr bool isHarmed(Answers answers) { return answers == Answers::Degraded || answers == Answers::Lost; }
 
 /// "kept", "degraded", "lost", "unknown": the keys of JSON. Pass them through tr() for showing.
 const char* nameOf(Answers answers);

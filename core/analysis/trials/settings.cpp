@@ -58,9 +58,9 @@ class SettingMaker {
           isFloat(gridOf(site).grid.codeType) || comparison_.quantizerAt(site.quantizer)->packed())
         return false;
       const bool isTable = !model_.plan().step(site.step).meaning.channelAxis;
-      const bool usesFewBits = patcher_.usesFewBits(*comparison_.quantizerAt(site.quantizer));
-      return bits > 0 ? gridOf(site).grid.bits() < bits || usesFewBits
-                      : gridOf(site).perTensor() && !isTable && !usesFewBits;
+      const auto usesFewBits = [&] { return patcher_.usesFewBits(*comparison_.quantizerAt(site.quantizer)); };
+      return bits > 0 ? gridOf(site).grid.bits() < bits || usesFewBits()
+                      : gridOf(site).perTensor() && !isTable && !usesFewBits();
     });
     std::int64_t copied = 0;
     std::vector<int> layers;

@@ -150,7 +150,7 @@ double careFor(const Comparison& comparison) {
   // of kept answers, nobody acts on any but the largest.
   constexpr double kHarmlessLoss = 0.03;
   const Answers answers = comparison.verdict.answers;
-  if (answers == Answers::Degraded || answers == Answers::Lost) return 1;
+  if (isHarmed(answers)) return 1;
   return answers == Answers::Kept && comparison.judgement.loss() < kHarmlessLoss ? 1.0 / 12 : 1.0 / 3;
 }
 

@@ -140,7 +140,7 @@ double taskGainDb(const Judgement& before, const Judgement& after) {
 }
 
 bool Gain::bringsAnswersBack() const {
-  if (before.answers() != Answers::Degraded && before.answers() != Answers::Lost) return false;
+  if (!isHarmed(before.answers())) return false;
   return after.answers() == Answers::Kept
              ? taskDb >= kPastLuckDb
              : after.answers() == Answers::Degraded && taskDb >= kMostOfTheLossDb;

@@ -125,7 +125,7 @@ class SensitivityRun {
   void search(std::optional<double> targetDb) {
     const double usable = std::isfinite(result_.baselineDb) ? result_.baselineDb : 20;
     const Answers answers = comparison_.verdict.answers;
-    const bool aimsAtAnswers = !targetDb && (answers == Answers::Degraded || answers == Answers::Lost);
+    const bool aimsAtAnswers = !targetDb && isHarmed(answers);
     PrecisionPlan plan{.targetDb = aimsAtAnswers ? kUndefined
                                                  : targetDb.value_or(std::ceil(usable + kDefaultGainDb))};
     const std::string stage = tr("Searching for layers to keep at higher precision");

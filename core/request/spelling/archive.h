@@ -119,6 +119,18 @@ class Archive {
     }
   }
 
+  /// The same for large items that can be described in any order. A report takes them out of `items`.
+  template <class Items, class Describe>
+  void listOfLarge(Items& items, const Describe& describe) const {
+    if (stores()) return list(items, describe);
+    tell(sealedList(items.size(), [&](std::size_t index) {
+      Json json;
+      auto item = std::move(items[index]);
+      describe(Archive(json, way_), item);
+      return json;
+    }));
+  }
+
   /// Of a std::optional or a Boxed.
   template <template <class> class Optional, class Item, class Describe>
   void optional(Optional<Item>& item, const Describe& describe) const {

@@ -128,8 +128,7 @@ class ComparisonSpeller {
     for (const Side side : kSides) io["accuracy"][keyOf(side)].number(output.accuracy[side]);
   }
 
-  void layer(const Archive& io, LayerResult& layer, LayerQuantizers& keys) const {
-    if (io.stores()) placeInOutline(io["outline"], layer, keys);
+  void layer(const Archive& io, LayerResult& layer) const {
     names(io, layer.values);
     std::string name = io.reading() ? "" : comparison_.shortNameOf(layer);
     io.textIfAny("name", name);
@@ -158,6 +157,17 @@ class ComparisonSpeller {
     io["weights"].optional(layer.weights, std::bind_front(&ComparisonSpeller::weights, this));
   }
 
+  void placeInOutline(const Archive& io, LayerResult& layer, LayerQuantizers& keys) const {
+    for (const Side side : kSides) {
+      const Archive part = io[keyOf(side)];
+      part["tensor"].index(layer.values[side], tensorsOf(side));
+      part["nodes"].indices(layer.nodes[side], nodesOf(side));
+      part["main_node"].indexOrNone(layer.mainNode[side], nodesOf(side));
+    }
+    io["quantizer"].optional(keys.result, spellQuantizerKey);
+    io["weight_quantizer"].optional(keys.weights, spellQuantizerKey);
+  }
+
   std::size_t nodesOf(Side side) const { return comparison_.models[side]->graph().nodes.size(); }
 
  private:
@@ -171,17 +181,6 @@ class ComparisonSpeller {
       std::string name = comparison_.models[side]->graph().values[values[side]].name;
       place.text(name);
     }
-  }
-
-  void placeInOutline(const Archive& io, LayerResult& layer, LayerQuantizers& keys) const {
-    for (const Side side : kSides) {
-      const Archive part = io[keyOf(side)];
-      part["tensor"].index(layer.values[side], tensorsOf(side));
-      part["nodes"].indices(layer.nodes[side], nodesOf(side));
-      part["main_node"].indexOrNone(layer.mainNode[side], nodesOf(side));
-    }
-    io["quantizer"].optional(keys.result, spellQuantizerKey);
-    io["weight_quantizer"].optional(keys.weights, spellQuantizerKey);
   }
 
   void weights(const Archive& io, WeightResult& weights) const {
@@ -258,7 +257,7 @@ void spellComparison(const Archive& root, Comparison& comparison, std::vector<La
   verdict["headline"].text(comparison.verdict.headline);
   verdict["detail"].text(comparison.verdict.detail);
   spellJudgement(root, comparison, layers);
-  root["findings"].list(comparison.findings, [&](const Archive& item, Finding& finding) {
+  root["findings"].listOfLarge(comparison.findings, [&](const Archive& item, Finding& finding) {
     spellFinding(item, finding, layers, speller.nodesOf(Side::Quantized));
   });
   root["device"].optional(comparison.device,
@@ -284,21 +283,14 @@ void spellComparison(const Archive& root, Comparison& comparison, std::vector<La
   inputs["samples"].tell(comparison.samples.size());
   root["seconds"].number(comparison.seconds);
   root["outputs"].list(comparison.outputs, std::bind_front(&ComparisonSpeller::output, &speller));
-  if (root.stores()) {
-    std::size_t index = 0;
-    root["layers"].list(comparison.layers, [&](const Archive& item, LayerResult& layer) {
-      if (index == quantizers.size()) quantizers.emplace_back();
-      speller.layer(item, layer, quantizers[index++]);
-    });
-  } else {
-    root["layers"].tell(sealedList(layers, [&](std::size_t index) {
-      Json item;
-      LayerResult layer = std::move(comparison.layers[index]);
-      LayerQuantizers unused;
-      speller.layer(Archive(item, Archive::Way::Report), layer, unused);
-      return item;
-    }));
-  }
+  std::size_t stored = 0;
+  root["layers"].listOfLarge(comparison.layers, [&](const Archive& item, LayerResult& layer) {
+    if (item.stores()) {
+      if (stored == quantizers.size()) quantizers.emplace_back();
+      speller.placeInOutline(item["outline"], layer, quantizers[stored++]);
+    }
+    speller.layer(item, layer);
+  });
   root["samples"].list(comparison.samples, spellSample);
   root["samples"].check(!comparison.samples.empty());
   if (root.reading() || comparison.tensors) spellTensorReport(root["weight_file"], comparison.tensors);

@@ -21,15 +21,15 @@ void examineBalanceOf(Examination& examination, const WeightEvidence& evidence) 
   std::vector<double> live = largest;
   std::erase(live, 0);
   if (live.size() < 2) return;
-  std::ranges::sort(live);
+  const double most = std::ranges::max(live);
   // The median misses damage to a minority, so the smallest tenth counts too, at a higher bar.
-  const double median = live[(live.size() - 1) / 2];
-  const double faint = live[(live.size() - 1) / 10];
-  const double ratio = std::max(live.back() / median, live.back() / faint / kFaintAllowance);
+  const double median = nthSmallest(live, (live.size() - 1) / 2);
+  const double faint = nthSmallest(live, (live.size() - 1) / 10);
+  const double ratio = std::max(most / median, most / faint / kFaintAllowance);
   const double faulty = std::max(kLeastFaultyRatio, faultyRatio(given.grid) * kWeightsHaveLessSlack);
   if (ratio < faulty / 2) return;
 
-  const double small = live.back() / median >= ratio ? median : faint;
+  const double small = most / median >= ratio ? median : faint;
   const double step = std::abs(given.scale.item());
   Suspect suspect{
       .finding = examination.findingAt(
@@ -38,7 +38,7 @@ void examineBalanceOf(Examination& examination, const WeightEvidence& evidence) 
              examination.nameOf(evidence.layer)),
           tr("The largest channel reaches {:.4g}, which is {:.0f} times the {:.4g} of the small ones. At a "
              "step of {:.4g}, those keep about {:.0f} levels.",
-             live.back(), live.back() / small, small, step, 1 + 2 * std::floor(small / step + 0.5)),
+             most, most / small, small, step, 1 + 2 * std::floor(small / step + 0.5)),
           examination.comparison.layers[evidence.layer].weights->folded
               ? tr("Quantize these weights per channel. A batch norm was folded into them: look for channels "
                    "with a variance near zero.")

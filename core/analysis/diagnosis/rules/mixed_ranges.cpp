@@ -43,16 +43,16 @@ Parts partsByChannel(const Examination& examination, int layer) {
   const ReferenceValues& values = examination.measurements.references[layer];
   const std::vector<float>& largest = values.largestOfChannels;
   Parts parts;
-  if (examination.valuesOf(layer).total() < kEnoughValuesPerChannel * std::ssize(largest)) return parts;
+  const std::int64_t count = examination.valuesOf(layer).total();
+  if (count < kEnoughValuesPerChannel * std::ssize(largest)) return parts;
   parts.sizes.assign(largest.begin(), largest.end());
   std::vector<double> live = parts.sizes;
   std::erase(live, 0);
   if (live.empty()) return parts;
-  std::ranges::sort(live);
+
   const bool isOutput = std::ranges::count(examination.pair.matching().outputs, layer, &Output::layer) > 0;
-  parts.small = live[(live.size() - 1) / (isOutput ? kTenth : kHalf)];
-  const double perChannel =
-      static_cast<double>(examination.valuesOf(layer).total()) / static_cast<double>(parts.sizes.size());
+  parts.small = nthSmallest(live, (live.size() - 1) / (isOutput ? kTenth : kHalf));
+  const double perChannel = static_cast<double>(count) / static_cast<double>(parts.sizes.size());
   const auto channel = std::ranges::find(parts.sizes, parts.small) - parts.sizes.begin();
   parts.smallRms = std::sqrt(values.squaresOfChannels[channel] / perChannel);
   return parts;
