@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include <array>
 #include "core/base/crew.h"
 #include "core/base/error.h"
 #include "core/base/progress.h"
+#include "core/tensor/transposition.h"
 
 namespace ql {
 namespace {
@@ -49,33 +49,13 @@ class TransposedRows : public PackedRows {
       scatter(rowsOf(matrix_, row, rows), first, count, values + row);
     });
   }
-  std::int64_t rowsWorthDecoding() const override { return 4 * kSide; }
+  std::int64_t rowsWorthDecoding() const override { return kTransposedAtOnce; }
   const Tensor* transposeOf() const override { return &matrix_; }
 
  private:
-  /// A square of this side is whole cache lines in both directions.
-  static constexpr std::int64_t kSide = 16;
-
-  /// So many columns of `part`, which is some of the matrix's rows.
   void scatter(const Tensor& part, std::int64_t first, std::int64_t count, float* target) const {
-    const std::int64_t rows = part.dim(0);
-    const std::int64_t sourceStride = part.dim(1);
-    const std::int64_t targetStride = matrix_.dim(0);
-    const float* source = part.values<float>().data() + first;
-    // Rows of a large matrix share their cache sets, so each line is read or written at one go.
-    std::array<std::array<float, kSide>, kSide> square{};
-    for (std::int64_t top = 0; top < rows; top += kSide) {
-      const std::int64_t height = std::min(kSide, rows - top);
-      for (std::int64_t left = 0; left < count; left += kSide) {
-        const std::int64_t width = std::min(kSide, count - left);
-        for (std::int64_t row = 0; row < height; ++row) {
-          const float* line = source + (top + row) * sourceStride + left;
-          for (std::int64_t column = 0; column < width; ++column) square[column][row] = line[column];
-        }
-        for (std::int64_t column = 0; column < width; ++column)
-          std::copy_n(square[column].data(), height, target + (left + column) * targetStride + top);
-      }
-    }
+    copyTransposed<sizeof(float)>(part.bytes() + first * sizeof(float), part.dim(1),
+                                  reinterpret_cast<std::byte*>(target), matrix_.dim(0), count, part.dim(0));
   }
 
   Tensor matrix_;

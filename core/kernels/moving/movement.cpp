@@ -9,71 +9,15 @@
 #include "core/kernels/moving/strided.h"
 #include "core/tensor/convert.h"
 #include "core/tensor/packed_rows.h"
+#include "core/tensor/transposition.h"
 
 namespace ql {
 namespace {
 
-constexpr std::int64_t kTile = 64;
-
-/// Four columns of a tile become four rows' parts, by two rounds of interleaving.
-void turnFourByFour(const std::byte* tile, std::byte* target, std::int64_t rowBytes) {
-  using Four [[gnu::vector_size(16)]] = std::int32_t;
-  std::array<Four, 4> lines;
-#pragma GCC unroll 4
-  for (std::int64_t line = 0; line < 4; ++line)
-    std::memcpy(&lines[line], tile + line * kTile * 4, sizeof(Four));
-#pragma GCC unroll 2
-  for (int round = 0; round < 2; ++round) {
-    lines = {__builtin_shufflevector(lines[0], lines[2], 0, 4, 1, 5),
-             __builtin_shufflevector(lines[0], lines[2], 2, 6, 3, 7),
-             __builtin_shufflevector(lines[1], lines[3], 0, 4, 1, 5),
-             __builtin_shufflevector(lines[1], lines[3], 2, 6, 3, 7)};
-  }
-#pragma GCC unroll 4
-  for (std::int64_t line = 0; line < 4; ++line)
-    std::memcpy(target + line * rowBytes, &lines[line], sizeof(Four));
-}
-
-/// Through a buffer: rows that lie a power of two apart would evict each other from the cache.
-template <std::size_t Width>
-void copyTileTransposed(const std::byte* source, std::int64_t sourceStride, std::byte* target,
-                        std::int64_t targetStride, std::int64_t height, std::int64_t width) {
-  std::array<std::byte, kTile * kTile * Width> tile;
-  for (std::int64_t column = 0; column < width; ++column)
-    std::memcpy(&tile[column * kTile * Width], source + column * sourceStride * Width, height * Width);
-  const std::int64_t step = Width == 4 && height % 4 == 0 && width % 4 == 0 ? 4 : 1;
-  for (std::int64_t row = 0; row < height; row += step) {
-    std::byte* to = target + row * targetStride * Width;
-    if (step == 4) {
-      for (std::int64_t column = 0; column < width; column += 4)
-        turnFourByFour(&tile[(column * kTile + row) * Width], to + column * Width, targetStride * Width);
-    } else {
-      for (std::int64_t column = 0; column < width; ++column)
-        std::memcpy(to + column * Width, &tile[(column * kTile + row) * Width], Width);
-    }
-  }
-}
-
-template <std::size_t Width>
-void copyTransposed(const std::byte* source, std::byte* target, std::int64_t rows, std::int64_t columns,
-                    std::int64_t sourceStride) {
-  const std::int64_t across = (columns + kTile - 1) / kTile;
-  const std::int64_t tiles = (rows + kTile - 1) / kTile * across;
-  forEachStretch(tiles, rows * columns / tiles, [&](std::int64_t first, std::int64_t end) {
-    for (std::int64_t tile = first; tile < end; ++tile) {
-      const std::int64_t top = tile / across * kTile;
-      const std::int64_t left = tile % across * kTile;
-      copyTileTransposed<Width>(source + (left * sourceStride + top) * Width, sourceStride,
-                                target + (top * columns + left) * Width, columns, std::min(kTile, rows - top),
-                                std::min(kTile, columns - left));
-    }
-  });
-}
-
 template <std::size_t Width>
 void copyRuns(const std::byte* source, std::byte* target, const Shape& shape, const Ints& strides) {
   if (shape.size() == 2 && strides[0] == 1 && strides[1] > 1)
-    return copyTransposed<Width>(source, target, shape[0], shape[1], strides[1]);
+    return copyTransposed<Width>(source, strides[1], target, shape[1], shape[0], shape[1]);
   constexpr auto kWidth = static_cast<std::int64_t>(Width);
   shareOutRuns<1>(shape, {strides}, [&](const Run<1>& run) {
     const std::byte* from = source + run.offsets[0] * kWidth;
