@@ -3,6 +3,7 @@
 #include <QAccessible>
 #include <QApplication>
 #include <QClipboard>
+#include <QHeaderView>
 #include <QMenuBar>
 #include <QProcess>
 #include <QProgressBar>
@@ -10,6 +11,7 @@
 #include <QTest>
 #include <QWindow>
 
+#include <numeric>
 #include <thread>
 
 #include "core/layout/colors.h"
@@ -333,6 +335,28 @@ class HabitsTest : public QObject {
     table.copy();
     QCOMPARE(QApplication::clipboard()->text(),
              "Name\tFigure\n<b>x</b>\tinf\nconv2\t3\nconv10\t-1\n'=cmd()\t–");
+  }
+
+  void aFigureThatSortingOrFilteringBringsUpIsNotCut() {
+    Table counts{.items = std::vector<int>(1000),
+                 .columns = {{"count", "N", Unit::Count, Detail::Brief,
+                              [](int row) { return row == 600 ? 987'654'321 : 1; }}}};
+    std::iota(counts.items.begin(), counts.items.end(), 0);
+    for (const bool bySorting : {true, false}) {
+      TableView table("Counts");
+      table.setContent(counts);
+      table.show();
+      const int needed = table.fontMetrics().horizontalAdvance("987,654,321");
+      QVERIFY(table.columnWidth(0) < needed);
+      if (bySorting) {
+        for (int click = 0; click < 2; ++click)
+          QTest::mouseClick(table.horizontalHeader()->viewport(), Qt::LeftButton, {}, {8, 10});
+      } else {
+        table.setFilter("987");
+      }
+      QCOMPARE(table.content().rowAt(0), 600);
+      QVERIFY(table.columnWidth(0) > needed);
+    }
   }
 
   void anEmptyBinDrawsNoBar() {

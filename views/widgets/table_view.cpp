@@ -131,6 +131,9 @@ TableView::TableView(const QString& accessibleName) : model_(new TableModel(this
   header->setSortIndicator(-1, Qt::AscendingOrder);
   header->setSortIndicatorClearable(true);
   setSortingEnabled(true);
+  connect(model_, &TableModel::layoutChanged, this, [this] {
+    if (widenColumns()) spreadColumns();
+  });
   connect(this, &TableView::doubleClicked, this,
           [this](const QModelIndex& index) { emit opened(model_->rowAt(index.row())); });
   connect(this, &TableView::clicked, this, [this](const QModelIndex& index) {
@@ -143,21 +146,29 @@ void TableView::setContent(Table table, Detail detail) {
   shownRow_ = -1;
   model_->setContent(std::move(table), detail);
   ensurePolished();
-  naturalWidths_.clear();
+  naturalWidths_.assign(model_->columnCount(), 0);
+  widenColumns();
+  spreadColumns();
+}
+
+bool TableView::widenColumns() {
+  const std::vector<int> before = naturalWidths_;
   for (int index = 0; index < model_->columnCount(); ++index) {
     // Only the first rows are measured, and a figure must never be cut.
     const Unit unit = model_->columns()[index].unit;
     const char* longest = "";
     if (unit == Unit::Share || unit == Unit::Loss) longest = "<0.01%";
     if (unit == Unit::Decibels || unit == Unit::Sqnr) longest = "-88.8 dB";
-    naturalWidths_.push_back(std::max({horizontalHeader()->sectionSizeHint(index), sizeHintForColumn(index),
-                                       fontMetrics().horizontalAdvance(longest) + 2 * kPadding}));
+    naturalWidths_[index] =
+        std::max({naturalWidths_[index], horizontalHeader()->sectionSizeHint(index), sizeHintForColumn(index),
+                  fontMetrics().horizontalAdvance(longest) + 2 * kPadding});
   }
-  spreadColumns();
+  return naturalWidths_ != before;
 }
 
 void TableView::setFilter(const QString& text) {
   model_->setFilter(text);
+  widenColumns();
   spreadColumns();
   revealRow(shownRow_);
 }

@@ -36,6 +36,8 @@ class TableView : public QTableView {
   void keyPressEvent(QKeyEvent* event) override;
   void contextMenuEvent(QContextMenuEvent* event) override;
   void resizeEvent(QResizeEvent* event) override;
+  /// For the rows that are now in sight. False if all fit.
+  bool widenColumns();
   void spreadColumns();
 
   TableModel* model_;
