@@ -308,6 +308,18 @@ std::int64_t samplesOfProof(const Trials& trials) {
   return std::min(affordable, trials.mostSamples());
 }
 
+std::string sentenceOnAnswers(const Gain& gain) {
+  const std::string& figures = gain.after.tasks.front().sentence;
+  if (gain.after.answers() == Answers::Lost)
+    return tr("The answers stay lost, so this trial does not prove the cause: {}.", figures);
+  if (gain.before.answers() == Answers::Kept) {
+    return tr(
+        "The trial's samples keep their answers without it too, so this does not show that they come back.");
+  }
+  return gain.after.answers() == Answers::Kept ? tr("The answers are then kept: {}.", figures)
+                                               : tr("The answers are then degraded: {}.", figures);
+}
+
 Proof proofOf(const Examination& examination, const std::string& remedy, const Gain& gain, bool helps) {
   const std::int64_t samples = samplesOfProof(examination.trials);
   Proof proof{.beforeDb = gain.beforeDb,
@@ -315,20 +327,8 @@ Proof proofOf(const Examination& examination, const std::string& remedy, const G
               .samples = samples,
               .answers = gain.after.answers(),
               .sentence = sentenceOnOutput(examination.comparison, remedy, gain, helps)};
-  if (examination.harmed() && proof.answers != Answers::Unknown) {
-    const std::string& figures = gain.after.tasks.front().sentence;
-    if (proof.answers == Answers::Lost) {
-      proof.sentence +=
-          ' ' + tr("The answers stay lost, so this trial does not prove the cause: {}.", figures);
-    } else if (gain.before.answers() == Answers::Kept) {
-      proof.sentence += ' ' + tr("The trial's samples keep their answers without it too, so this does not "
-                                 "show that they come back.");
-    } else {
-      proof.sentence +=
-          ' ' + (proof.answers == Answers::Kept ? tr("The answers are then kept: {}.", figures)
-                                                : tr("The answers are then degraded: {}.", figures));
-    }
-  }
+  if (examination.harmed() && proof.answers != Answers::Unknown)
+    proof.sentence += ' ' + sentenceOnAnswers(gain);
   if (samples < examination.pair.sampleCount())
     proof.sentence += " " + tr("The trial ran on {} of the samples.", samples);
   return proof;

@@ -18,6 +18,8 @@ Convictions prosecute(const Examination& examination);
 
 /// On how many samples a fix is proved.
 std::int64_t samplesOfProof(const Trials& trials);
+/// What a trial shows of harmed answers. They must be known after it.
+std::string sentenceOnAnswers(const Gain& gain);
 /// `remedy` begins its sentence.
 Proof proofOf(const Examination& examination, const std::string& remedy, const Gain& gain, bool helps);
 
