@@ -4,8 +4,6 @@
 
 #include "core/analysis/diagnosis/rules/rules.h"
 #include "core/analysis/trials/weight_rounding.h"
-#include "core/base/boxed.h"
-#include "core/base/crew.h"
 #include "core/kernels/arithmetic/reduce.h"
 #include "core/kernels/moving/movement.h"
 
@@ -36,11 +34,11 @@ bool fitsFewerBits(const Tensor& weights, const Quantizer& quantizer) {
   return steps >= 2 && std::abs(span / steps - 1) < 1e-3 && levels - steps <= 2;
 }
 
-std::optional<Suspect> suspectRangeOf(const Examination& examination, const WeightEvidence& evidence) {
-  if (evidence.quantizer == nullptr || std::isnan(evidence.roundingSqnrDb)) return std::nullopt;
+void examineWeightRangeOf(Examination& examination, const WeightEvidence& evidence) {
+  if (evidence.quantizer == nullptr || std::isnan(evidence.roundingSqnrDb)) return;
   const Quantization& given = evidence.quantizer->quantization;
   // Fitting scales gives at best about 6 dB a bit: no need to try where that much is kept.
-  if (evidence.roundingSqnrDb > ordinaryDb(given.grid.bits())) return std::nullopt;
+  if (evidence.roundingSqnrDb > ordinaryDb(given.grid.bits())) return;
   const WeightPair weights = examination.weightsOf(evidence);
   const Tensor& reference = weights.values.reference;
   const Tensor fitted = roundedToFit(reference, *evidence.quantizer, !given.perTensor());
@@ -58,8 +56,8 @@ std::optional<Suspect> suspectRangeOf(const Examination& examination, const Weig
   const bool narrow = reach < needed;
   if (narrow ? lossDb < std::min(kClippedBadlyDb, fittedSqnrDb / 2)
              : reach < needed * faultyRatio(given.grid) / 2)
-    return std::nullopt;
-  if (!narrow && fitsFewerBits(reference, *evidence.quantizer)) return std::nullopt;
+    return;
+  if (!narrow && fitsFewerBits(reference, *evidence.quantizer)) return;
 
   const std::string& name = examination.nameOf(evidence.layer);
   Suspect suspect{
@@ -79,19 +77,13 @@ std::optional<Suspect> suspectRangeOf(const Examination& examination, const Weig
       tr("Take the scales from these weights' own extremes, after any batch norm has been folded in.");
   suspect.finding.picture =
       valuesAgainst(histogramOf(reference), {-reach, reach}, tr("The reference's weights and the range"));
-  return suspect;
+  examination.suspects.push_back(std::move(suspect));
 }
 
 }  // namespace
 
 void examineWeightRanges(Examination& examination) {
-  std::vector<Boxed<Suspect>> found(examination.weights.size());
-  forEachTask(std::ssize(found), [&](std::int64_t index) {
-    found[index] = suspectRangeOf(examination, examination.weights[index]);
-  });
-  for (Boxed<Suspect>& suspect : found) {
-    if (suspect) examination.suspects.push_back(std::move(*suspect));
-  }
+  for (const WeightEvidence& evidence : examination.weights) examineWeightRangeOf(examination, evidence);
 }
 
 }  // namespace ql
