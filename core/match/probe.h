@@ -1,8 +1,8 @@
 #pragma once
 
 #include <array>
-
 #include <map>
+
 #include "core/runtime/plan.h"
 
 namespace ql {

@@ -49,7 +49,6 @@ Parts partsByChannel(const Examination& examination, int layer) {
   std::vector<double> live = parts.sizes;
   std::erase(live, 0);
   if (live.empty()) return parts;
-
   const bool isOutput = std::ranges::count(examination.pair.matching().outputs, layer, &Output::layer) > 0;
   parts.small = nthSmallest(live, (live.size() - 1) / (isOutput ? kTenth : kHalf));
   const double perChannel = static_cast<double>(count) / static_cast<double>(parts.sizes.size());
