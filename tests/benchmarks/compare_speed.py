@@ -58,16 +58,12 @@ def run_peer(folder: Path) -> None:
     debugger.compute_activation_error(debugger.create_activation_matching(activations[1], activations[0]))
 
 
-def two_cores_pay(cli: Path, folder: Path, samples: int) -> bool:
-    options = ["--samples", str(samples)]
-    # A virtual machine's host takes idle memory back, and a short run's first repeats wait for it.
-    repeats = 3 if samples == SAMPLES else 20
+def two_cores_pay(cli: Path, folder: Path, options: list[str]) -> bool:
     one, two = (
         measure(
             f"  QuantLens {' '.join(options)}, {n} cores",
             compare_command(cli, folder, "onnx", n) + options,
             n,
-            repeats,
         )
         for n in (1, 2)
     )
@@ -83,7 +79,7 @@ def holds_bounds(cli: Path, folder: Path, seconds: float) -> bool:
     inference = measure("  ONNX Runtime running both, optimized", [sys.executable, script, folder])
     print(f"  {seconds / inference.seconds:.2f} times its time")
     measure("  QuantLens, 320 samples", compare_command(cli, folder, "onnx", inputs="many"), repeats=1)
-    paid = [two_cores_pay(cli, folder, count) for count in (SAMPLES, 1)]
+    paid = [two_cores_pay(cli, folder, ["--samples", str(count)]) for count in (SAMPLES, 1)]
     return all(paid) and seconds <= MOST_TIMES_INFERENCE * inference.seconds
 
 
