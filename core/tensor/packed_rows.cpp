@@ -53,6 +53,7 @@ class TransposedRows : public PackedRows {
   const Tensor* transposeOf() const override { return &matrix_; }
 
  private:
+  /// So many columns of `part`, which is some of the matrix's rows.
   void scatter(const Tensor& part, std::int64_t first, std::int64_t count, float* target) const {
     copyTransposed<sizeof(float)>(part.bytes() + first * sizeof(float), part.dim(1),
                                   reinterpret_cast<std::byte*>(target), matrix_.dim(0), count, part.dim(0));

@@ -1,7 +1,6 @@
 #include "core/kernels/moving/movement.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <numeric>
 

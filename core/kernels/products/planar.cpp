@@ -87,7 +87,7 @@ class PlanarConvolution::Run {
         for (std::int64_t channel = channels_ * piece / sortings;
              channel < channels_ * (piece + 1) / sortings; ++channel) {
           Cell* const sorted = sorted_ + channel * method_.channelCells_;
-          if (method_.plane_.isPadded()) std::fill_n(sorted, method_.channelCells_, Cell{});
+          if (!method_.plane_.isUnchanged()) std::fill_n(sorted, method_.channelCells_, Cell{});
           method_.plane_.sort(source + channel * plane, sorted);
         }
       });

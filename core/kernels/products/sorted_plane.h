@@ -18,7 +18,8 @@ class SortedPlane {
   std::int64_t rowCells() const { return columns_.length; }
   /// For each tap, where the first pixel's operand lies.
   const Ints& operands() const { return operands_; }
-  bool isPadded() const { return !isUnchanged_; }
+  /// Sorting only copies the image, and leaves no padding.
+  bool isUnchanged() const { return isUnchanged_; }
 
   /// Writes only the image's own cells: the padding is the caller's to clear. Needs cells::lanesHere().
   template <class Cell>

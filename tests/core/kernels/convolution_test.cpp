@@ -212,19 +212,16 @@ TEST(DirectConvolution, GivesInPartsWhatItGivesForEachOutputAlone) {
     const Tensor x = randomCodes(random, {2, std::int64_t{groups} * inputs, length});
     const Tensor weights = randomCodes(random, {192, inputs, 5});
     const Tensor bias = randomCodes(random, {192});
-    const auto stretchOf = [](const Tensor& all, int axis, std::int64_t first, std::int64_t count) {
-      std::vector<SliceRange> ranges(all.rank());
-      ranges[axis] = {.begin = first, .end = first + count};
-      return slice(all, ranges);
-    };
     const Crew crew(2);
     const Tensor first = Convolution({})(x, weights, bias);
     const Tensor last = Convolution({.layout = Layout::ChannelsLast})(transpose(x, {0, 2, 1}), weights, bias);
     EXPECT_TRUE(identical(transpose(last, {0, 2, 1}), first)) << groups;
     for (const std::int64_t output : {0, 63, 64, 127, 128, 191}) {
-      const Tensor alone = Convolution({})(stretchOf(x, 1, output / (192 / groups) * inputs, inputs),
-                                           stretchOf(weights, 0, output, 1), stretchOf(bias, 0, output, 1));
-      EXPECT_TRUE(identical(stretchOf(first, 1, output, 1), alone)) << groups << ' ' << output;
+      const auto own = [&](const Tensor& all, int axis) { return sliceAxis(all, axis, output, output + 1); };
+      const std::int64_t group = output / (192 / groups);
+      const Tensor alone = Convolution({})(sliceAxis(x, 1, group * inputs, (group + 1) * inputs),
+                                           own(weights, 0), own(bias, 0));
+      EXPECT_TRUE(identical(own(first, 1), alone)) << groups << ' ' << output;
     }
   }
 }
